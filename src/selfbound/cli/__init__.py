@@ -1,0 +1,85 @@
+"""The command line: pick a command's module, and turn its failures into one message each."""
+
+import argparse
+import os
+import sys
+import warnings
+from collections.abc import Sequence
+from importlib import import_module
+
+from selfbound._version import __version__
+from selfbound.errors import MissingExtraError
+
+# Each is a module of this package with `main(argv) -> int`, imported only when it is asked for.
+COMMANDS = {
+    "fit": "learn a classifier from a table, with a certificate on its error",
+    "predict": "label the rows of a table with a model that `fit` saved",
+    "certify": "certify the majority vote of a table of predictions, from any tool",
+    "verify": "recompute a certificate from its ingredients, in high precision",
+    "run": "run one experiment, or a sweep with -m (Hydra)",
+    "reproduce": "run the published experiments in the current folder (Snakemake)",
+    "report": "turn a sweep's folder into tables and plots",
+}
+
+FAILED, BAD_INPUT, INTERRUPTED, BROKEN_PIPE = 1, 2, 130, 141
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run ``selfbound COMMAND ...`` and return its exit status."""
+    words = list(sys.argv[1:] if argv is None else argv)
+    command = _parser().parse_args(words[:1] or ["--help"]).command
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: say(f"warning: {message}")
+            status: int = import_module(f"selfbound.cli.{command}").main(words[1:])
+        sys.stdout.flush()
+    except KeyboardInterrupt:
+        say("interrupted")
+        return INTERRUPTED
+    except BrokenPipeError:
+        _discard_output()
+        return BROKEN_PIPE
+    except ValueError as error:
+        say(f"error: {error}")
+        return BAD_INPUT
+    except MissingExtraError as error:
+        say(f"error: {error}")
+        return FAILED
+    except MemoryError:
+        say("error: out of memory. Use fewer rows or columns, or a larger machine.")
+        return FAILED
+    except OSError as error:
+        place = f"{error.filename}: " if error.filename else ""
+        say(f"error: {place}{error.strerror or error}")
+        _discard_output()
+        return FAILED
+    return status
+
+
+def say(message: str) -> None:
+    """Tell the user something, on standard error: standard output is for results."""
+    print(f"selfbound: {message}", file=sys.stderr, flush=True)
+
+
+def _discard_output() -> None:
+    """Keep Python from failing a second time on exit, if standard output is what failed."""
+    try:
+        sys.stdout.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+def _parser() -> argparse.ArgumentParser:
+    listing = "\n".join(f"  {name:<10} {summary}" for name, summary in COMMANDS.items())
+    parser = argparse.ArgumentParser(
+        prog="selfbound",
+        usage="selfbound [-h] [--version] COMMAND ...",
+        description="Majority votes that come with a certificate on their own error.\n\n"
+        f"commands:\n{listing}",
+        epilog="Start with:  selfbound fit table.csv --target COLUMN --out FOLDER\n"
+        "`selfbound COMMAND --help` describes a command.",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("--version", action="version", version=f"selfbound {__version__}")
+    parser.add_argument("command", choices=COMMANDS, metavar="COMMAND", help=argparse.SUPPRESS)
+    return parser
