@@ -1,0 +1,59 @@
+"""Keeping users' text as text in Markdown, LaTeX and spreadsheets."""
+
+import re
+import unicodedata
+
+_PLAIN_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
+# An underscore between letters or digits cannot open emphasis, so `first_order` stays readable.
+_MARKDOWN_SPECIAL = re.compile(r"[\\`*\[\]|$~#]|(?<![^\W_])_|_(?![^\W_])")
+
+_GREEK = {"α": "alpha", "β": "beta", "γ": "gamma", "δ": "delta", "θ": "theta", "λ": "lambda"}
+_MATH = {"μ": "mu", "±": "pm", "≤": "leq", "≥": "geq", "×": "times", "†": "dagger", **_GREEK}
+_LATEX = {
+    **{character: "\\" + character for character in "&%$#_{}"},
+    **{character: f"$\\{command}$" for character, command in _MATH.items()},
+    # At the start of a row these would be read as arguments of the line break before it.
+    **{character: "{" + character + "}" for character in "[]*"},
+    **{character: f"${character}$" for character in "<>|"},
+    "\\": r"$\backslash$",
+    "~": r"\~{}",
+    "^": r"\^{}",
+    "`": r"\`{}",
+    "-": "-{}",
+    "$": r"{\char36}",
+    "−": "$-$",
+    "–": "--",
+    "½": "1/2",
+    "ß": r"\ss{}",
+    "ø": r"\o{}",
+    "’": "'",
+}
+_ACCENTS = dict(zip("\u0300\u0301\u0302\u0303\u0308\u030a\u030c\u0327", "`'^~\"rvc", strict=True))
+
+
+def spreadsheet_text(text: str) -> str:
+    """Put an apostrophe before text that a spreadsheet would run as a formula."""
+    runs = text.lstrip().startswith(("=", "+", "-", "@")) and not _PLAIN_NUMBER.fullmatch(text)
+    return "'" + text if runs else text
+
+
+def markdown_text(text: str) -> str:
+    text = _MARKDOWN_SPECIAL.sub(r"\\\g<0>", " ".join(text.split()))
+    return text.replace("&", "&amp;").replace("<", "&lt;")
+
+
+def latex_text(text: str) -> str:
+    """ASCII that pdflatex sets with its default fonts. Other scripts appear as code points."""
+    characters = unicodedata.normalize("NFC", " ".join(text.split()))
+    return "".join(map(_latex_character, characters))
+
+
+def _latex_character(character: str) -> str:
+    if character in _LATEX:
+        return _LATEX[character]
+    if character.isascii() and character.isprintable():
+        return character
+    letter, *marks = unicodedata.normalize("NFD", character)
+    if letter.isascii() and letter.isalpha() and len(marks) == 1 and marks[0] in _ACCENTS:
+        return f"\\{_ACCENTS[marks[0]]}{{{letter}}}"
+    return f"(U+{ord(character):04X})"

@@ -1,0 +1,72 @@
+import re
+import subprocess
+import sys
+from itertools import combinations
+
+import numpy as np
+from matplotlib.text import Text
+
+from selfbound.reports import plots
+from selfbound.reports.names import METHOD_NAMES, task_name
+from selfbound.reports.page import Figure, Markup, Notice, Section, render_page
+from selfbound.reports.tables import Table
+
+
+def test_page_is_self_contained_and_only_markup_is_trusted(tmp_path):
+    text = '"><script>{{ 7 * 7 }}'
+    figure, _ = plots.new_figure(size=(1, 1))
+    picture = Figure(plots.save(figure, tmp_path, "f"), text)
+    blocks = [text, [text], Notice(text), Table(text, text, [text], [[text]]), picture]
+    page = render_page(
+        text,
+        text,
+        [Section(text, [*blocks, Markup("<hr>")])],
+        settings={text: {"inner": [text]}},
+        versions={"numpy": text},
+        timings={text: 1.5},
+    )
+    assert "<script>" not in page
+    assert page.count("&lt;script&gt;{{ 7 * 7 }}") == 18
+    assert "<hr>" in page
+    assert all(
+        link.startswith(("#", "data:")) for link in re.findall(r'(?:src|href)="(.*?)"', page)
+    )
+
+
+def test_page_needs_nothing_from_the_experiments_extra():
+    code = (
+        "import sys, selfbound.reports.page, selfbound.reports.names;"
+        "sys.exit(bool({'matplotlib', 'hydra', 'omegaconf'} & set(sys.modules)))"
+    )
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+def test_figures_are_reproducible_and_users_text_is_no_formula(tmp_path):
+    for name in "ab":
+        figure, axes = plots.new_figure(size=(2, 1))
+        axes[0, 0].set_title(plots.plain(r"$\frac{$ ${x}"))
+        plots.save(figure, tmp_path, name)
+    for suffix in "png", "pdf":
+        assert (tmp_path / f"a.{suffix}").read_bytes() == (tmp_path / f"b.{suffix}").read_bytes()
+
+
+def test_labels_of_crowded_points_do_not_overlap():
+    figure, axes = plots.new_figure(size=(2.5, 2.5))
+    axis = axes[0, 0]
+    xs, ys = np.random.default_rng(0).uniform(0, 0.08, (2, 16))
+    axis.set(xlim=(0, 1), ylim=(0, 1))
+    plots.label_points(axis, xs, ys, map(str, range(1, 17)))
+    figure.draw_without_rendering()
+    boxes = [Text.get_window_extent(label).padded(-0.5) for label in axis.texts]
+    assert len(boxes) == 16
+    assert not any(a.overlaps(b) for a, b in combinations(boxes, 2))
+
+
+def test_every_method_has_its_own_style():
+    assert len({tuple(plots.style(name).values()) for name in METHOD_NAMES}) == len(METHOD_NAMES)
+
+
+def test_tasks_are_spelled_as_in_the_paper():
+    names = ["fashion_co_sh", "mnist_1_7", "letter_a_b", "mnist", "wdbc_sklearn"]
+    expected = ["fash:COvsSH", "mnist:1vs7", "letter:AvsB", "mnist", "wdbc_sklearn"]
+    assert list(map(task_name, names)) == expected
