@@ -1,0 +1,13 @@
+name: a1a
+title: a1a
+large: false
+classes: null
+split: {kind: stratified, test_share: 0.2}
+categories: one_hot
+scale: standard
+source:
+  name: a1a
+  fingerprint: 3377ba2d7703976610403d2e2e406188ccee40782a6936d5abb2f854f7e10011
+  urls: [https://www.csie.ntu.edu.tw/~cjlin/libsvmtools/datasets/binary/]
+  files: [a1a, a1a.t]
+  layout: {format: libsvm}

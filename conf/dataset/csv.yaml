@@ -1,0 +1,17 @@
+# Any table that `selfbound fit` reads: dataset=csv dataset.path=FILE dataset.target=COLUMN
+path: ???
+target: ???
+options: {} # what cannot be detected, such as +dataset.options.sheet=Results
+name: csv
+title: ${.name}
+large: false
+classes: null
+split: {kind: shuffled, test_share: 0.2}
+categories: one_hot
+scale: none
+source:
+  name: ${..name}
+  reader: table
+  path: ${..path}
+  target: ${..target}
+  options: ${..options}

@@ -1,0 +1,1 @@
+"""Where files come from, how they become tasks, and users' own tables."""
