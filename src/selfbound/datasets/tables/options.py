@@ -1,0 +1,45 @@
+"""What a user can say about a table when the file alone does not settle it, and the limits."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from selfbound.errors import InputError
+
+MAX_BYTES = 500_000_000  # of the file, and of what it unpacks to
+MAX_ROWS = 10_000_000
+MAX_COLUMNS = 10_000
+MAX_CELLS = 100_000_000
+MAX_CATEGORIES = 100_000  # distinct values in a text column
+MAX_CLASSES = 1_000
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """Each field is the command-line flag of that name. None leaves the matter to detection."""
+
+    encoding: str | None = None
+    separator: str | None = None
+    sheet: str | None = None
+    header_row: int | None = None
+    no_header: bool = False
+    decimal: Literal["point", "comma"] | None = None
+    date_order: Literal["dmy", "mdy"] | None = None
+    spellings: Literal["merge", "keep"] | None = None
+    missing: tuple[str, ...] = ()
+    ignore: tuple[str, ...] = ()
+    keep: tuple[str, ...] = ()
+    text: tuple[str, ...] = ()
+
+
+def check_size(*, n_bytes: int = 0, rows: int = 0, columns: int = 0, cells: int = 0) -> None:
+    for count, limit, what in (
+        (n_bytes, MAX_BYTES, "bytes (unpacked)"),
+        (columns, MAX_COLUMNS, "columns"),
+        (rows, MAX_ROWS, "rows"),
+        (max(cells, rows * columns), MAX_CELLS, "cells"),
+    ):
+        if count > limit:
+            raise InputError(
+                f"the table has more than {limit:,} {what}, which is the limit. "
+                "Use a part of it, or the Python interface."
+            )
