@@ -1,0 +1,3 @@
+# The lowest of several certificates, with delta split among them.
+name: auto
+learn: auto

@@ -1,0 +1,11 @@
+# The majority of voters drawn from the weights (Lacasse et al. 2010).
+name: binomial
+learn: binomial
+options:
+  draws: 100
+  sharp: true
+paper:
+  epochs: 100
+  batch_size: 1024
+  learning_rate: 0.1
+  patience: 2

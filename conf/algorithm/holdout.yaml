@@ -1,0 +1,3 @@
+# Uniform weights, with the hold-out bound (Langford 2005).
+name: holdout
+learn: holdout

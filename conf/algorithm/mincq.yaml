@@ -1,0 +1,5 @@
+# MinCq (Laviolette et al. 2011) on all rows, paying its true KL. Two classes.
+name: mincq
+learn: mincq
+options:
+  margin: null # cross-validated

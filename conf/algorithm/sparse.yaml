@@ -1,0 +1,3 @@
+# An unweighted vote of a few voters.
+name: sparse
+learn: sparse

@@ -1,0 +1,67 @@
+# One fit, as `selfbound run` composes it. The files of experiment/ describe grids of such fits.
+defaults:
+  - _self_
+  - data: default
+  - dataset: wdbc
+  - voters: trees
+  - algorithm: lacasse
+  - override hydra/launcher: joblib
+
+seed: 0 # the repetition: picks the split and the voters; 0 is the paper's
+draw: 0 # reseeds the learner alone
+delta: 0.05
+use: # cut the votes down without growing new voters; null keeps all
+  rows: null
+  voters: null
+
+voters: # what a file of voters/ may set, beside the options of its family
+  name: ???
+  family: ??? # trees, stumps or forest
+  split: one_way # one_way, halves, out_of_bag or same_rows
+
+algorithm: # all that a file of algorithm/ may set
+  name: ???
+  learn: ??? # an algorithm of selfbound.learn, or module.function
+  solver: auto
+  method: auto # certifies the weights that module.function returns
+  options: {}
+  paper: {} # more options, when the solver is `paper`
+  adam: {} # more options, when the solver is `adam`
+  also_certify: {} # label: {method, options}; a further row for the same weights
+  balanced_rows: null # published MinCq: train on this many rows, as many of each class
+
+data:
+  cache: results/cache
+
+task_lists:
+  paper: [letter_a_b, letter_d_o, letter_o_q, credit, glass, heart, tictactoe, usvotes, wdbc,
+          mnist_1_7, mnist_4_9, mnist_5_6, fashion_co_sh, fashion_sa_bo, fashion_to_pu, adult]
+
+hydra:
+  job:
+    name: run
+    chdir: false
+  run:
+    dir: results/runs/${now:%Y-%m-%d_%H-%M-%S_%f}
+  sweep:
+    dir: results/runs/${now:%Y-%m-%d_%H-%M-%S_%f}
+  callbacks:
+    folder:
+      _target_: selfbound.experiments.sweep.NoteFolder
+  help:
+    app_name: selfbound run
+    header: Run one fit, or a sweep with -m.
+    footer: Hydra's own flags are listed by --hydra-help.
+    template: |
+      usage: selfbound run [-m] [--config-dir FOLDER] [KEY=VALUE ...]
+
+      ${hydra.help.header}
+
+        selfbound run dataset=wdbc algorithm=lacasse
+        selfbound run -m dataset=wdbc,glass algorithm=seeger,lacasse delta=0.05,0.01
+
+      Choices:
+
+      $APP_CONFIG_GROUPS
+      `selfbound run --cfg job` prints every key that can be set.
+      ${hydra.help.footer}

@@ -1,0 +1,19 @@
+# Every stage, on data that need no network.
+title: A quick run
+grids:
+  table1:
+    datasets: [wdbc_sklearn]
+    algorithms:
+      - mcallester
+      - seeger
+      - lacasse
+      - cb_boost
+      - {use: mincq_published, set: {algorithm.name: mincq}}
+      - tandem
+      - first_order
+    set: {algorithm.solver: paper}
+  table1_exact:
+    datasets: [wdbc_sklearn]
+    algorithms: [mcallester, seeger, lacasse, tandem, first_order]
+    set: {algorithm.solver: exact}
+reports: {}

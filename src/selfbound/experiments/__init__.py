@@ -1,0 +1,1 @@
+"""Experiments: resolved settings in, result records out."""

@@ -1,0 +1,1 @@
+"""Voters: growing trees and stumps, and reading the votes of fitted ensembles."""

@@ -1,0 +1,89 @@
+"""The families of voters that experiments grow. Each sees only the rows that it is given."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from selfbound.errors import InputError
+
+Array = NDArray[Any]
+
+
+@dataclass(frozen=True)
+class Voters:
+    vote: Callable[[Array], Array]  # features in, (rows, voters) labels out
+    out_of_bag: Array | None = None  # (rows given, voters): True where a bootstrap missed a row
+    paired: bool = False  # voter j + n/2 negates voter j
+
+
+def trees(X: Array, y: Array, classes: Array, seed: int, *, n_trees: int) -> Voters:
+    """Unpruned trees on all the rows; tree i has ``random_state`` seed + i."""
+    from sklearn.tree import DecisionTreeClassifier
+
+    _require_count("n_trees", n_trees)
+    columns = np.asfortranarray(X)  # a split reads one feature of many rows
+    check = not np.isfinite(X).all()  # missing values are found only by the input check
+    grown = [
+        DecisionTreeClassifier(max_features="sqrt", random_state=seed + i).fit(
+            columns, y, check_input=check
+        )
+        for i in range(n_trees)
+    ]
+    return Voters(lambda rows: _predictions(grown, rows, y.dtype))
+
+
+def forest(
+    X: Array, y: Array, classes: Array, seed: int, *, n_trees: int, bootstrap: float, balanced: bool
+) -> Voters:
+    """Bagged trees, each on a sample of ``bootstrap`` times the rows."""
+    from sklearn.ensemble import RandomForestClassifier
+
+    _require_count("n_trees", n_trees)
+    model = RandomForestClassifier(
+        n_trees,
+        max_samples=float(bootstrap),
+        # Balancing over all the rows would let a tree depend on those out of its bag.
+        class_weight="balanced_subsample" if balanced else None,
+        random_state=seed,
+    ).fit(np.asfortranarray(X), y)
+    out_of_bag = np.ones((len(y), n_trees), dtype=bool)
+    for tree, bag in enumerate(model.estimators_samples_):
+        out_of_bag[bag, tree] = False
+    # A forest's trees predict indices into its classes.
+    return Voters(
+        lambda rows: model.classes_[_predictions(model.estimators_, rows, np.intp)], out_of_bag
+    )
+
+
+def stumps(X: Array, y: Array, classes: Array, seed: int, *, thresholds: int) -> Voters:
+    """Cuts at min + i (max − min) / thresholds on each feature, then their negations."""
+    _require_count("thresholds", thresholds)
+    if len(classes) != 2:
+        raise InputError(f"Stumps vote on two classes, not {len(classes)}. Use voters=forest.")
+    low, high = np.fmin.reduce(X).astype(float), np.fmax.reduce(X).astype(float)
+    cuts = low[:, None] + (high - low)[:, None] * np.arange(thresholds) / thresholds
+
+    def vote(rows: Array) -> Array:
+        above = (rows[:, :, None] > cuts).reshape(len(rows), cuts.size)
+        return np.where(np.hstack([above, ~above]), classes[1], classes[0])
+
+    return Voters(vote, paired=True)
+
+
+FAMILIES: dict[str, Callable[..., Voters]] = {"trees": trees, "forest": forest, "stumps": stumps}
+
+
+def _predictions(grown: list[Any], rows: Array, dtype: Any) -> Array:
+    rows = np.ascontiguousarray(rows, dtype=np.float32)
+    votes = np.empty((len(rows), len(grown)), dtype=dtype)
+    for column, tree in enumerate(grown):
+        votes[:, column] = tree.predict(rows, check_input=False)
+    return votes
+
+
+def _require_count(name: str, value: object) -> None:
+    if not isinstance(value, int) or value < 1:
+        raise InputError(f"voters.{name} must be a whole number of at least 1, not {value!r}.")
