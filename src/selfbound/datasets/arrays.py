@@ -1,8 +1,10 @@
 """Hashing and storing a dataclass whose fields are plain arrays."""
 
 import hashlib
+import io
 import os
 import zipfile
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -11,6 +13,7 @@ from selfbound.errors import InputError
 from selfbound.files import replacing
 
 FORMAT_VERSION = 1
+_DAMAGE = (zipfile.BadZipFile, EOFError, KeyError, OSError, RuntimeError, TypeError, ValueError)
 
 
 def fingerprint(*arrays: np.ndarray) -> str:
@@ -33,16 +36,18 @@ class Stored:
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
-        try:
-            with zipfile.ZipFile(path) as archive:
-                arrays = {
-                    name.removesuffix(".npy"): np.lib.format.read_array(archive.open(name))
-                    for name in archive.namelist()
-                }
-            if arrays.pop("format_version") != FORMAT_VERSION:
-                raise ValueError("another format version")
-            return cls(**arrays)
-        except (zipfile.BadZipFile, EOFError, KeyError, TypeError, ValueError) as error:
-            raise InputError(
-                f"{path} is damaged ({error}). Delete it, and it will be made again."
-            ) from error
+        with Path(path).open("rb") as file:
+            try:
+                with zipfile.ZipFile(file) as archive:
+                    # Members are read whole: only then does zipfile compare their checksums.
+                    arrays = {
+                        name.removesuffix(".npy"): np.load(io.BytesIO(archive.read(name)))
+                        for name in archive.namelist()
+                    }
+                if arrays.pop("format_version") != FORMAT_VERSION:
+                    raise ValueError("another format version")
+                return cls(**arrays)
+            except _DAMAGE as error:
+                raise InputError(
+                    f"{path} is damaged ({error}). Delete it, and it will be made again."
+                ) from error

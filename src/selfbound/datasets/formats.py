@@ -56,6 +56,7 @@ def _libsvm(contents: Sequence[bytes], layout: Layout) -> Rows:
     from sklearn.datasets import load_svmlight_file
 
     features, labels = load_svmlight_file(io.BytesIO(b"\n".join(contents)), dtype=np.float32)
+    features = features[:, : layout.get("features")]
     check_size(*features.shape)
     if not np.array_equal(labels, labels.round()) or np.isinf(labels).any():
         raise InputError("the labels must be whole numbers that name classes")
@@ -75,7 +76,6 @@ def _text(contents: Sequence[bytes], layout: Layout) -> Rows:
             skipinitialspace=True,
             na_values=[MISSING, ""],
             keep_default_na=False,
-            float_precision="round_trip",
             low_memory=False,
         )
         for content in contents

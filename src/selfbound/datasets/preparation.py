@@ -62,7 +62,7 @@ def _assign_classes(rows: Rows, groups: list[Any] | None) -> tuple[tuple[str, ..
 
 
 def _test_share(split: Settings) -> float:
-    share = split["test_share"]
+    share = split.get("test_share")
     if not (isinstance(share, float) and 0 < share < 1):
         raise InputError(f"dataset.split.test_share is {share!r}; give a number between 0 and 1.")
     return share
@@ -75,8 +75,11 @@ def _shuffled(classes: np.ndarray, split: Settings, seed: int) -> Split:
 
 
 def _official(classes: np.ndarray, split: Settings, seed: int) -> Split:
+    boundary = split.get("train_rows")
+    if not isinstance(boundary, int):
+        raise InputError("An official split needs dataset.split.train_rows, a number of rows.")
     kept = np.flatnonzero(classes >= 0)
-    return _reshuffled(kept[kept < split["train_rows"]], kept[kept >= split["train_rows"]], seed)
+    return _reshuffled(kept[kept < boundary], kept[kept >= boundary], seed)
 
 
 def _reshuffled(train: np.ndarray, test: np.ndarray, seed: int) -> Split:

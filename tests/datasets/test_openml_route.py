@@ -1,0 +1,122 @@
+import gzip
+import hashlib
+
+import numpy as np
+import pytest
+from support.data_host import SHARED_DATA, TOY_FILE, configured, data_settings, toy_dataset
+
+from selfbound.datasets.errors import DownloadError
+from selfbound.datasets.formats import parse, read_idx
+from selfbound.datasets.loading import download, load_task
+from selfbound.errors import InputError
+
+DESCRIPTION = "/api/v1/xml/data/7"
+FILE = "/data/v1/download/7/toy.arff"
+HEADER = (
+    b"@relation toy\n@attribute x real\n@attribute w {c,b,a}\n@attribute class {yes,no}\n@data\n"
+)
+
+
+def publish(host, folder, arff, extra="", **settings):
+    host.files[FILE] = arff
+    host.files[DESCRIPTION] = f"""<oml:data_set_description xmlns:oml="http://openml.org/openml">
+        <oml:id>7</oml:id><oml:name>toy</oml:name><oml:version>1</oml:version>
+        <oml:format>ARFF</oml:format><oml:url>{host.url}{FILE}</oml:url>
+        <oml:default_target_attribute>class</oml:default_target_attribute>{extra}
+        <oml:md5_checksum>{hashlib.md5(arff).hexdigest()}</oml:md5_checksum>
+        </oml:data_set_description>""".encode()
+    return data_settings(folder, "url", "openml", openml_server=f"{host.url}/api/v1/xml") | settings
+
+
+@pytest.mark.slow
+def test_openml_serves_when_upstream_fails_and_is_retried_when_busy(host, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    data = publish(host, tmp_path, HEADER + TOY_FILE)
+    host.faults[FILE] = ["503"]
+    task = load_task(toy_dataset(urls=[f"{host.url}/"], openml={"id": 7}), 0, data)
+    assert task.X_train.shape == (20, 4)
+    assert host.requests == ["/toy.data", DESCRIPTION, FILE, FILE]
+    assert not (tmp_path / "home").exists()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("path", "fault", "reason"),
+    [
+        (DESCRIPTION, "error page", "OpenML data set 7: .*Error"),
+        (FILE, "half a file", "Checksum"),
+        (DESCRIPTION, "503", "503"),
+        (FILE, "no answer", "no answer within"),
+    ],
+)
+def test_a_bad_answer_is_named_and_leaves_nothing(host, tmp_path, path, fault, reason):
+    data = publish(host, tmp_path, HEADER + TOY_FILE, attempts=1, timeout=2)
+    host.faults[path] = [fault] * 5
+    with pytest.raises(DownloadError, match=reason):
+        download(toy_dataset(openml={"id": 7}), data)
+    assert host.requests.count(path) == 1
+    assert {path.name for path in (tmp_path / "toy").iterdir()} <= {".lock"}
+
+
+@pytest.mark.slow
+def test_any_openml_set_loads_by_id_and_then_from_the_cache(host, tmp_path):
+    arff = b"""@relation toy
+        @attribute id integer\n@attribute class {1,2,3}\n@attribute x real\n@attribute zip {10,20}
+        @data\n1,1,0.5,10\n2,2,?,20\n3,3,2.5,?\n4,?,1,10\n5,1,3,10\n6,2,4,20\n"""
+    data = publish(host, tmp_path, arff, "<oml:row_id_attribute>id</oml:row_id_attribute>")
+    dataset = configured("dataset", "openml", "dataset.id=7")
+    task = load_task(dataset, 0, data)
+    rows = np.column_stack([[*task.y_train, *task.y_test], [*task.X_train, *task.X_test]])
+    # class, x, x is missing, then zip as 10, 20 and missing
+    assert sorted(rows.tolist()) == [
+        [0, 0.5, 0, 1, 0, 0],
+        [0, 3, 0, 1, 0, 0],
+        [1, 0, 1, 0, 1, 0],
+        [1, 4, 0, 0, 1, 0],
+        [2, 2.5, 0, 0, 0, 1],
+    ]
+    assert load_task(dataset, 0, data).fingerprint == task.fingerprint
+    assert host.requests == [DESCRIPTION, FILE]
+
+
+def test_sparse_files_are_read_and_regression_is_refused():
+    sparse = HEADER + b"{0 1.5, 2 no}\n{1 a}\n"
+    rows = parse([sparse], {"format": "OpenML data", "target": "class", "ignore": []})
+    assert rows.numbers.tolist() == [[1.5], [0]]
+    assert rows.words[rows.labels].tolist() == ["no", "yes"]
+    with pytest.raises(InputError, match="not one column of classes"):
+        parse([sparse], {"format": "OpenML data", "target": "x", "ignore": []})
+
+
+def as_arff(rows):
+    columns = [set(column) - {"?"} for column in zip(*rows, strict=True)]
+    kinds = ["{" + ",".join(values) + "}" if len(values) < 45 else "real" for values in columns]
+    header = [f"@attribute a{number} {kind}" for number, kind in enumerate(kinds)]
+    return "\n".join(["@relation r", *header, "@data", *map(",".join, rows)]).encode()
+
+
+@pytest.mark.skipif(not SHARED_DATA.is_dir(), reason="needs the raw files")
+@pytest.mark.parametrize("name", ["credit", "heart", "tictactoe", "usvotes", "adult"])
+def test_files_arranged_as_on_openml_give_the_recorded_rows(name):
+    source = configured("dataset", name)["source"]
+    text = "".join((SHARED_DATA / name / file).read_text() for file in source["files"][::-1])
+    rows = [
+        line.rstrip(".").replace(" ", "").split(",") for line in text.split("\n") if "," in line
+    ]
+    if name == "usvotes":
+        rows = [[*row[1:], row[0]] for row in rows]
+    layout = {**source["layout"], "format": "arff", **source["openml"].get("layout", {})}
+    assert parse([as_arff(rows)], layout).fingerprint == source["fingerprint"]
+
+
+@pytest.mark.skipif(not SHARED_DATA.is_dir(), reason="needs the raw files")
+def test_images_as_arff_equal_images_as_idx():
+    source = configured("dataset", "mnist")["source"]
+    files = [gzip.decompress((SHARED_DATA / "mnist" / f).read_bytes()) for f in source["files"][2:]]
+    images, labels = (read_idx(file)[:50] for file in files)
+    table = np.column_stack([images.reshape(50, -1), labels]).astype(str).tolist()
+    rows = parse([as_arff(table)], {"format": "arff", **source["openml"]["layout"]})
+    expected = parse(files, source["layout"])
+    assert rows.numbers.dtype == expected.numbers.dtype
+    assert np.array_equal(rows.numbers, expected.numbers[:50])
+    assert np.array_equal(rows.words[rows.labels], expected.words[expected.labels[:50]])
