@@ -36,8 +36,6 @@ def to_utf8(raw: bytes, encoding: str | None, likely: str) -> bytes:
         raise InputError(f"--encoding {encoding!r} is unknown. Try utf-8 or cp1252.") from None
     except UnicodeError as error:
         raise InputError(f"the file is not {encoding} text ({error}). Set --encoding.") from None
-    if re.search(rb"[\x01-\x08\x0e-\x19]", text[:4096]):
-        raise InputError("the file is not text. Save it as CSV, Excel (.xlsx) or Parquet.")
     return text.removeprefix(codecs.BOM_UTF8).removesuffix(b"\x1a")
 
 
@@ -59,6 +57,8 @@ def _detect_encoding(raw: bytes, likely: str) -> str:
         high_bytes = raw[start:200:2]
         if 2 * high_bytes.count(0) > len(high_bytes):
             return encoding
+    if re.search(rb"[\x01-\x08\x0e-\x19]", raw[:200]):
+        raise InputError("the file is not text. Save it as CSV, Excel (.xlsx) or Parquet.")
     try:
         raw.decode()
     except UnicodeDecodeError as error:

@@ -43,7 +43,7 @@ def read_labelled(
 ) -> LabelledTable:
     """Read a table to learn from.
 
-    ``learn_from`` maps the number of rows to the sorted positions of those that may decide what
+    ``learn_from`` maps the number of rows to the positions of those that may decide what
     the columns hold. The others are read as a new table would be.
     """
     with naming_file(path):
@@ -64,7 +64,7 @@ def read_labelled(
                 "A classifier needs at least two."
             )
         names = [name for name in grid.columns if name not in ignored]
-        seen = grid.take(learn_from(n_rows))
+        seen = grid.take(np.sort(learn_from(n_rows)))
         columns = choose_columns(seen, names, options)
         # Spellings order the classes, and the order breaks ties.
         fold = options.spellings != "keep"

@@ -146,7 +146,7 @@ def _split_header(
         raise InputError(
             f"line {line} looks like data, not like column names ({listing(names)}). With "
             f"--no-header the columns are called 1 to {len(names)}; if these are names, pass "
-            f"--header-row {line}."
+            f"--header-row {line}; if the cells are split wrongly, set --separator."
         )
     report_dropped([line for line, _ in top[:start]], "above the header")
     return names, chain(body, rows)

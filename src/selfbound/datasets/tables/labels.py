@@ -9,8 +9,9 @@ import numpy as np
 
 from selfbound.datasets.tables.cells import MISSING_WORDS, amount, canonical, listing, loose, tidy
 from selfbound.datasets.tables.grid import Grid, report_dropped
-from selfbound.datasets.tables.options import MAX_CLASSES, ReadOptions
+from selfbound.datasets.tables.options import ReadOptions
 from selfbound.errors import InputError
+from selfbound.limits import MAX_CLASSES
 
 # More different numbers than these are taken for measurements, unless --text says otherwise.
 MAX_WHOLE_NUMBERS, MAX_FRACTIONS = 30, 10

@@ -1,5 +1,6 @@
 """What a user can say about a table when the file alone does not settle it, and the limits."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -10,7 +11,6 @@ MAX_ROWS = 10_000_000
 MAX_COLUMNS = 10_000
 MAX_CELLS = 100_000_000
 MAX_CATEGORIES = 100_000  # distinct values in a text column
-MAX_CLASSES = 1_000
 
 
 @dataclass(frozen=True)
@@ -25,10 +25,10 @@ class ReadOptions:
     decimal: Literal["point", "comma"] | None = None
     date_order: Literal["dmy", "mdy"] | None = None
     spellings: Literal["merge", "keep"] | None = None
-    missing: tuple[str, ...] = ()
-    ignore: tuple[str, ...] = ()
-    keep: tuple[str, ...] = ()
-    text: tuple[str, ...] = ()
+    missing: Sequence[str] = ()
+    ignore: Sequence[str] = ()
+    keep: Sequence[str] = ()
+    text: Sequence[str] = ()
 
 
 def check_size(*, n_bytes: int = 0, rows: int = 0, columns: int = 0, cells: int = 0) -> None:

@@ -16,9 +16,10 @@ from selfbound.datasets.tables.labels import (
     label_spellings,
     labelled_rows,
 )
-from selfbound.datasets.tables.options import MAX_CLASSES, ReadOptions
+from selfbound.datasets.tables.options import ReadOptions
 from selfbound.datasets.tables.schema import Column
 from selfbound.errors import InputError
+from selfbound.limits import MAX_CLASSES
 
 
 @dataclass(frozen=True)
