@@ -1,0 +1,1 @@
+"""Statistics in, weights out. A learner may be wrong: certificates are recomputed afterwards."""

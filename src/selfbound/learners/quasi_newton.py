@@ -1,0 +1,68 @@
+"""Full-batch training by L-BFGS."""
+
+from collections.abc import Callable, Sequence
+from math import log
+
+import numpy as np
+from scipy.optimize import Bounds, minimize
+from scipy.special import log_softmax, softmax
+
+from selfbound.bounds.kl import Array, Bound
+from selfbound.learners.fit import Fit, few_threads
+from selfbound.learners.surrogates import Part, Surrogate, objective, through_softmax
+from selfbound.votes.pairs import PairRates
+
+_MAX_STEPS = 500
+# Training stops when a step gains less than this share of the certificate.
+_TOLERANCE = 2e-7
+
+
+def minimise(
+    function: Callable[[Array], Bound],
+    start: Array,
+    limits: tuple[float, float] = (-np.inf, np.inf),
+) -> Fit:
+    """The Fit holds the parameters, and the minimum as ``details["objective"]``."""
+
+    def logarithm(parameters: Array) -> tuple[float, Array]:
+        # On a log scale, one tolerance suits certificates of every size.
+        value, (gradient,) = function(parameters)
+        return log(value), gradient / value
+
+    with few_threads():
+        result = minimize(
+            logarithm,
+            np.clip(start, *limits),
+            jac=True,
+            method="L-BFGS-B",
+            bounds=Bounds(*limits),
+            options={"maxiter": _MAX_STEPS, "ftol": _TOLERANCE, "gtol": 1e-8},
+        )
+    details = {"objective": float(np.exp(result.fun)), "steps": int(result.nit)}
+    return Fit(result.x, bool(result.success), details)
+
+
+def train(surrogate: Surrogate, parts: Sequence[Part], delta: float, start: Array) -> Fit:
+    limits = surrogate.limits(max(part.prior.size for part in parts))
+    return minimise(lambda z: objective(surrogate, z, parts, delta), start, limits)
+
+
+def train_on_pairs(
+    bound: Callable[[Array, float], Bound], pairs: PairRates, forms: list[Array], prior: Array
+) -> Fit:
+    """Minimise a function of the Gibbs risk, some quadratic forms of the weights, and KL."""
+
+    def certificate(parameters: Array) -> Bound:
+        log_weights = log_softmax(parameters)
+        weights, log_ratio = np.exp(log_weights), log_weights - np.log(prior)
+        pulls = np.stack([pairs.errors, *(form @ weights for form in forms)])
+        value, (by_statistics, by_kl) = bound(pulls @ weights, float(weights @ log_ratio))
+        pulls[1:] *= 2
+        gradient = by_statistics[: len(pulls)] @ pulls + by_kl * log_ratio
+        return Bound(value, (through_softmax(weights, gradient),))
+
+    # The bounds are not convex: one basin lies near the prior, another near the best voters.
+    sharp = -np.sqrt(pairs.fewest_single) * pairs.errors
+    fits = [minimise(certificate, np.log(prior) + tilt) for tilt in (0, sharp)]
+    best = min(fits, key=lambda fit: fit.details["objective"])
+    return best._replace(weights=softmax(best.weights))

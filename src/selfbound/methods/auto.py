@@ -1,0 +1,78 @@
+"""The lowest of a few certificates. Their shares of δ depend on nothing but the arguments."""
+
+from dataclasses import replace
+
+from selfbound.bounds.kl import Array
+from selfbound.certificate import Certificate
+from selfbound.limits import MAX_PAIRED_VOTERS
+from selfbound.methods import cantelli, dirichlet, drawn, holdout, margin, moments, sparse
+from selfbound.methods.arguments import checked_flag
+from selfbound.methods.problem import Method, Problem
+from selfbound.methods.selection import lowest
+from selfbound.vote import Vote
+
+Plan = dict[str, tuple[Method, float]]
+
+# The hold-out bound has no other cost than ln(1/δ), so it gains most from a large share.
+_LEARNED: Plan = {
+    "holdout": (holdout.HOLDOUT, 0.8),
+    "sparse": (sparse.SPARSE, 0.1),
+    "dirichlet_draw": (dirichlet.DIRICHLET_DRAW, 0.1),
+}
+# The margin bound wins on spread weights, the first-order bound on a few strong voters.
+_GIVEN: Plan = {
+    "dirichlet_margin": (margin.DIRICHLET_MARGIN, 0.4),
+    "first_order": (moments.FIRST_ORDER, 0.2),
+    "tandem": (moments.TANDEM, 0.2),
+    "binomial": (drawn.BINOMIAL, 0.2),
+}
+_OUT_OF_BAG: Plan = {
+    "first_order": (moments.FIRST_ORDER, 0.4),
+    "tandem": (moments.TANDEM, 0.3),
+    "cctnd": (cantelli.CCTND, 0.3),
+}
+
+
+def _shares(problem: Problem, plan: Plan) -> list[tuple[Method, Problem]]:
+    if problem.sample.oob_mask is not None:
+        plan = _OUT_OF_BAG
+    elif problem.sample.n_voters > MAX_PAIRED_VOTERS:
+        plan = {name: entry for name, entry in plan.items() if not entry[0].streams}
+    return [
+        (
+            method,
+            replace(
+                problem,
+                name=name,
+                delta=problem.delta * share,
+                solver=method.solvers[0],
+                given_prior=problem.given_prior if method.takes_prior else None,
+            ),
+        )
+        for name, (method, share) in plan.items()
+    ]
+
+
+def _learn(problem: Problem) -> Vote:
+    votes = {own.name: method.learn(own) for method, own in _shares(problem, _LEARNED)}
+    certificates = {name: vote.certificate for name, vote in votes.items() if vote.certificate}
+    name, certificate = lowest(problem.delta, certificates)
+    return replace(votes[name], certificate=certificate)
+
+
+def certify(problem: Problem, weights: Array | None, *, weights_fixed: bool = False) -> Certificate:
+    fixed = checked_flag(weights_fixed, "weights_fixed") or weights is None
+    if fixed and problem.sample.oob_mask is None:
+        # The exact binomial limit on the errors themselves: a share of δ would be wasted elsewhere.
+        return holdout.certify(
+            replace(problem, name="holdout"), weights, weights_fixed=weights_fixed
+        )
+    candidates = {
+        own.name: method.certify(own, weights)
+        for method, own in _shares(problem, _GIVEN)
+        if callable(method.certify)
+    }
+    return lowest(problem.delta, candidates)[1]
+
+
+AUTO = Method(learn=_learn, certify=certify, solvers=("auto",), out_of_bag=True)

@@ -1,0 +1,134 @@
+"""The Dirichlet vote: redrawn for each prediction, reduced to its mean, or drawn once."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from selfbound.bounds import dirichlet
+from selfbound.bounds.counting import single_draw
+from selfbound.bounds.kl import Array
+from selfbound.certificate import Certificate
+from selfbound.errors import InputError, require_extra
+from selfbound.learners.fit import Fit
+from selfbound.learners.surrogates import DirichletVote
+from selfbound.methods import pooled
+from selfbound.methods.arguments import checked_count, checked_flag
+from selfbound.methods.problem import Method, Problem, normalised
+from selfbound.vote import Vote
+
+ONE_DRAW = "The weights were drawn once, and the seed was not chosen for its result."
+
+# Fresh draws at each step are too noisy for L-BFGS, so Monte Carlo trains with Adam regardless.
+_FULL_BATCH = {"epochs": 300, "batch_size": None, "patience": None}
+
+
+def train(
+    surrogate: DirichletVote,
+    problems: Sequence[Problem],
+    delta: float,
+    adam: dict[str, Any],
+    start: Array | None = None,
+) -> Fit:
+    priors = [problem.beta for problem in problems]
+    if start is None:
+        # Among identical voters equal parameters are a saddle point, so start slightly off it.
+        beta = np.concatenate(priors)
+        start = np.log(beta) + np.random.default_rng(0).normal(0, 0.1, beta.size)
+    return pooled.train(surrogate, problems, priors, delta, [start], adam)
+
+
+def alphas(fit: Fit, problems: Sequence[Problem]) -> list[Array]:
+    return np.split(np.exp(fit.weights), np.cumsum([p.sample.n_voters for p in problems])[:-1])
+
+
+def terms(problem: Problem, alpha: Array, margin: float) -> tuple[float, float]:
+    """The mean Beta tail over all rows, and the divergence."""
+    rows = problem.sample.rows
+    loss = float(rows.shares @ dirichlet.tail(*rows.masses(alpha), margin))
+    return loss, dirichlet.divergence(alpha, problem.beta).value
+
+
+def _stochastic_vote(problems: Sequence[Problem], fit: Fit, halves: Sequence[Array]) -> Vote:
+    alpha = np.concatenate(halves)
+    certificate = pooled.issue(
+        problems,
+        [normalised(half) for half in halves],
+        [terms(problem, half, 0.0) for problem, half in zip(problems, halves, strict=True)],
+        floor=1.0,
+        covers="stochastic vote",
+        parameters={"alpha": alpha.tolist()},
+    )
+    return pooled.vote(problems, fit, certificate, alpha)
+
+
+def _as_asked(vote: Vote, stochastic: bool) -> Vote:
+    return vote if checked_flag(stochastic, "stochastic") else vote.mean_vote()
+
+
+def _learn(*problems: Problem, stochastic: bool = True, **adam: Any) -> Vote:
+    fit = train(DirichletVote(), problems, problems[0].delta, adam)
+    return _as_asked(_stochastic_vote(problems, fit, alphas(fit, problems)), stochastic)
+
+
+def _learn_monte_carlo(
+    *problems: Problem, samples: int = 10, stochastic: bool = True, **adam: Any
+) -> Vote:
+    """Monte Carlo only trains; the certificate is the exact one."""
+    require_extra("dirichlet_mc", "torch")
+    from selfbound.learners.adam import MonteCarloVote
+
+    first = problems[0]
+    surrogate = MonteCarloVote(samples=checked_count(samples, "samples"), rng=first.rng(1))
+    settings = adam if first.solver == "paper" else _FULL_BATCH | adam
+    fit = train(surrogate, problems, first.delta, settings)
+    return _as_asked(_stochastic_vote(problems, fit, alphas(fit, problems)), stochastic)
+
+
+def _certify(problem: Problem, alpha: Array | None, *, stochastic: bool = True) -> Certificate:
+    own = problem.beta if alpha is None else alpha
+    if own.sum() > dirichlet.MAX_CONCENTRATION:
+        raise InputError(
+            f"The Dirichlet parameters sum to more than {dirichlet.MAX_CONCENTRATION:g}, where "
+            "rounding would void the bound. Scale them down."
+        )
+    vote = _as_asked(_stochastic_vote([problem], Fit(own, None, {}), [own]), stochastic)
+    assert vote.certificate is not None
+    return vote.certificate
+
+
+def _learn_draw(problem: Problem, **adam: Any) -> Vote:
+    sample = problem.sample
+    fit = train(DirichletVote(), [problem], problem.delta, adam)
+    alpha = np.exp(fit.weights)
+    log_weights = dirichlet.draw_log_weights(alpha, problem.rng(2))
+    weights = normalised(np.exp(log_weights))
+    errors = sample.count_errors(weights)
+    log_ratio = dirichlet.log_density_ratio(log_weights, alpha, problem.beta)
+    certificate = problem.issue(
+        single_draw(errors, log_ratio, sample.n_rows, problem.delta),
+        weights,
+        statistics={"errors": errors, "log_density_ratio": log_ratio},
+        parameters={
+            "alpha": alpha.tolist(),
+            "log_weights": log_weights.tolist(),
+            "seed": problem.seed,
+        },
+    )
+    assumptions = [*certificate.assumptions, ONE_DRAW]
+    return problem.vote(fit, replace(certificate, assumptions=assumptions))
+
+
+DIRICHLET = Method(learn=_learn, certify=_certify, halves=_learn, solvers=pooled.ROW_SOLVERS)
+DIRICHLET_MC = replace(
+    DIRICHLET, learn=_learn_monte_carlo, halves=_learn_monte_carlo, solvers=("adam", "paper")
+)
+DIRICHLET_DRAW = Method(
+    learn=_learn_draw,
+    certify=(
+        "dirichlet_draw covers only weights that it has drawn itself. Call learn with it, or "
+        "certify given weights with 'dirichlet_margin'."
+    ),
+    solvers=pooled.ROW_SOLVERS,
+)

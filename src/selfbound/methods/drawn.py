@@ -1,0 +1,80 @@
+"""Bounds on a few voters drawn from the weights, trained row by row: one, two, or many."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+from scipy.special import softmax
+
+from selfbound.bounds.kl import Array, categorical_kl
+from selfbound.bounds.markov import binomial_floor, binomial_loss
+from selfbound.certificate import Certificate
+from selfbound.learners.fit import Fit
+from selfbound.learners.surrogates import DrawnVoters
+from selfbound.methods import pooled
+from selfbound.methods.arguments import checked_count, checked_flag
+from selfbound.methods.problem import Method, Problem, given_or_uniform
+from selfbound.vote import Vote
+
+ONE_VOTER = DrawnVoters(lambda mass: (mass, np.ones_like(mass)), draws=1, floor=0.5)
+TWO_VOTERS = DrawnVoters(lambda mass: (mass**2, 2 * mass), draws=2, floor=0.25)
+
+
+def train(
+    surrogate: DrawnVoters, problems: Sequence[Problem], adam: dict[str, Any]
+) -> tuple[Fit, list[Array]]:
+    priors = [problem.prior for problem in problems]
+    start = np.log(np.concatenate(priors))
+    fit = pooled.train(surrogate, problems, priors, problems[0].delta, [start], adam)
+    halves = np.split(fit.weights, np.cumsum([len(prior) for prior in priors])[:-1])
+    return fit, [softmax(half) for half in halves]
+
+
+def _certify(
+    surrogate: DrawnVoters, problems: Sequence[Problem], weights: Sequence[Array], **fields: Any
+) -> Certificate:
+    terms = []
+    for problem, own in zip(problems, weights, strict=True):
+        rows = problem.sample.rows
+        loss = float(rows.shares @ surrogate.row_loss(rows.wrong_mass(own))[0])
+        terms.append((loss, surrogate.draws * categorical_kl(own, problem.prior)))
+    return pooled.issue(problems, weights, terms, surrogate.floor, **fields)
+
+
+def learn_convex_halves(surrogate: DrawnVoters, *problems: Problem, **adam: Any) -> Vote:
+    """For a loss that is convex in the wrong mass, the bound covers the merged vote."""
+    fit, weights = train(surrogate, problems, adam)
+    return pooled.vote(problems, fit, _certify(surrogate, problems, weights))
+
+
+def _binomial(draws: int, sharp: bool) -> tuple[DrawnVoters, dict[str, Any]]:
+    draws, sharp = checked_count(draws, "draws"), checked_flag(sharp, "sharp")
+    surrogate = DrawnVoters(
+        partial(binomial_loss, draws=draws), draws, binomial_floor(draws, sharp)
+    )
+    return surrogate, {"draws": draws, "sharp": sharp}
+
+
+def _learn_binomial(*problems: Problem, draws: int = 100, sharp: bool = False, **adam: Any) -> Vote:
+    surrogate, parameters = _binomial(draws, sharp)
+    fit, weights = train(surrogate, problems, adam)
+    covers = pooled.covers(problems)
+    certificate = _certify(surrogate, problems, weights, parameters=parameters, covers=covers)
+    return pooled.vote(problems, fit, certificate)
+
+
+def _certify_binomial(
+    problem: Problem, weights: Array | None, *, draws: int = 100, sharp: bool = False
+) -> Certificate:
+    surrogate, parameters = _binomial(draws, sharp)
+    own = given_or_uniform(problem, weights)
+    return _certify(surrogate, [problem], [own], parameters=parameters)
+
+
+BINOMIAL = Method(
+    learn=_learn_binomial,
+    certify=_certify_binomial,
+    halves=_learn_binomial,
+    solvers=pooled.ROW_SOLVERS,
+)

@@ -1,0 +1,55 @@
+"""The hold-out bound, for weights or a model fixed before the rows were seen."""
+
+from dataclasses import replace
+
+from selfbound.bounds.counting import holdout
+from selfbound.bounds.kl import Array
+from selfbound.certificate import Certificate, round_up
+from selfbound.errors import InputError
+from selfbound.learners.fit import Fit
+from selfbound.methods.arguments import checked_flag
+from selfbound.methods.problem import Method, Problem, given_or_uniform
+from selfbound.vote import Vote
+
+FIXED = "The weights were fixed before these rows were seen."
+
+
+def holdout_certificate(
+    errors: int, n_samples: int, delta: float, covers: str = "model"
+) -> Certificate:
+    return Certificate(
+        raw_bound=round_up(holdout(errors, n_samples, delta)),
+        method="holdout",
+        delta=delta,
+        n_samples=n_samples,
+        covers=covers,
+        statistics={"errors": int(errors)},
+    )
+
+
+def certify(problem: Problem, weights: Array | None, *, weights_fixed: bool = False) -> Certificate:
+    stated = checked_flag(weights_fixed, "weights_fixed")
+    if weights is not None and not stated:
+        raise InputError(
+            "holdout is void for weights that were learned or chosen on these rows. If they were "
+            "fixed before, say so with weights_fixed=True; if not, use method='auto'."
+        )
+    own = given_or_uniform(problem, weights)
+    errors = problem.sample.count_errors(own)
+    certificate = problem.issue(
+        holdout(errors, problem.sample.n_rows, problem.delta),
+        own,
+        statistics={"errors": errors},
+        statements={"weights_fixed": True} if stated else {},
+    )
+    return replace(certificate, assumptions=[*certificate.assumptions, FIXED])
+
+
+def _learn(problem: Problem) -> Vote:
+    """Nothing is learned: the vote has the weights of the prior."""
+    uniform = problem.given_prior is None
+    certificate = certify(problem, None if uniform else problem.prior, weights_fixed=not uniform)
+    return problem.vote(Fit(problem.prior, True, {}), certificate)
+
+
+HOLDOUT = Method(learn=_learn, certify=certify, solvers=("exact", "paper"))

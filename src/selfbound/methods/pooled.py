@@ -1,0 +1,108 @@
+"""Training on every row, and certifying one sample or two halves by one inequality."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from selfbound.bounds.kl import Array, pooled_limit
+from selfbound.certificate import UNSEEN, Certificate
+from selfbound.errors import require_extra
+from selfbound.learners import quasi_newton
+from selfbound.learners.fit import Fit
+from selfbound.learners.surrogates import Part, Surrogate
+from selfbound.methods.arguments import checked_adam
+from selfbound.methods.problem import Problem, normalised
+from selfbound.vote import Vote
+from selfbound.votes.labels import merge
+from selfbound.votes.pairs import Moments
+
+HALVES = (
+    "The rows were split in two without looking at them, and the voters tested on each half "
+    "were trained on the other half alone."
+)
+ROW_SOLVERS = ("lbfgs", "paper")
+
+
+def train(
+    surrogate: Surrogate,
+    problems: Sequence[Problem],
+    priors: Sequence[Array],
+    delta: float,
+    starts: Sequence[Array],
+    adam: dict[str, Any],
+) -> Fit:
+    """The best L-BFGS run from ``starts``, or else the published Adam protocol."""
+    parts = [Part(p.sample.rows.for_training, q) for p, q in zip(problems, priors, strict=True)]
+    if problems[0].solver == "lbfgs":
+        fits = [quasi_newton.train(surrogate, parts, delta, start) for start in starts]
+        return min(fits, key=lambda fit: fit.details["objective"])
+    require_extra("Training with Adam", "torch")
+    from selfbound.learners.adam import train as train_with_adam
+
+    return train_with_adam(surrogate, parts, delta, problems[0].rng(), **checked_adam(adam))
+
+
+def issue(
+    problems: Sequence[Problem],
+    weights: Sequence[Array],
+    terms: Sequence[tuple[float, float]],
+    floor: float,
+    grid_size: int = 1,
+    **fields: Any,
+) -> Certificate:
+    """Certify U(loss, divergence)/floor from each part's weights and (loss, divergence)."""
+    first, sizes = problems[0], [problem.sample.n_rows for problem in problems]
+    losses, divergences = zip(*terms, strict=True)
+    finite = np.isfinite(divergences).all() or np.isnan(divergences).any()
+    limit = pooled_limit(losses, divergences, sizes, first.delta / grid_size).value
+    bound = limit / floor if finite else 1.0
+    # JSON has no infinity.
+    stored = [divergence if finite else None for divergence in divergences]
+    if len(problems) == 1:
+        statistics = {"empirical_loss": losses[0], "divergence": stored[0]}
+        return first.issue(bound, weights[0], statistics=statistics, **fields)
+
+    shares = np.array(sizes) / sum(sizes)
+    halves = [p.sample.rows.moments(w, p.prior) for p, w in zip(problems, weights, strict=True)]
+    moments = Moments(*(shares @ np.array(halves)).tolist())._replace(kl=sum(h.kl for h in halves))
+    certificate = first.issue(bound, _merged(weights, shares), moments, **fields)
+    fingerprints = [problem.sample.summary.fingerprints for problem in problems]
+    return replace(
+        certificate,
+        n_samples=sum(sizes),
+        statistics=certificate.statistics
+        | {"half_losses": list(losses), "half_divergences": stored},
+        parameters=certificate.parameters
+        | {"half_sizes": sizes, "half_voters": [len(half) for half in weights]},
+        assumptions=[HALVES if s == UNSEEN else s for s in certificate.assumptions],
+        fingerprints={
+            key: hashlib.sha256("".join(half[key] for half in fingerprints).encode()).hexdigest()
+            for key in fingerprints[0]
+        },
+    )
+
+
+def _merged(weights: Sequence[Array], shares: Array) -> Array:
+    return normalised(np.concatenate([s * w for s, w in zip(shares, weights, strict=True)]))
+
+
+def covers(problems: Sequence[Problem], stochastic: bool = False) -> str:
+    """Two halves are covered as a coin flip between their votes, unless the loss is convex."""
+    return "stochastic vote" if stochastic or len(problems) > 1 else "vote"
+
+
+def vote(
+    problems: Sequence[Problem], fit: Fit, certificate: Certificate, alpha: Array | None = None
+) -> Vote:
+    result = problems[0].vote(fit, certificate, alpha=alpha)
+    if len(problems) == 1:
+        return result
+    return replace(
+        result,
+        classes=np.array(merge(*(problem.sample.classes.tolist() for problem in problems))),
+        first_half=None if certificate.covers == "vote" else problems[0].sample.n_voters,
+        voter_names=None,
+    )

@@ -1,0 +1,199 @@
+"""A weighted majority vote: its predictions, and the certificate that covers them."""
+
+from dataclasses import dataclass, field, fields, replace
+from typing import Any
+
+import numpy as np
+
+from selfbound.bounds.dirichlet import draw_log_gammas, tail
+from selfbound.bounds.kl import Array
+from selfbound.certificate import Certificate, round_up
+from selfbound.errors import InputError
+from selfbound.votes.blocks import row_slices
+from selfbound.votes.labels import (
+    Codes,
+    Labels,
+    as_labels,
+    distinct,
+    encode,
+    fractions,
+    merge,
+    scores_error,
+)
+from selfbound.votes.pairs import Moments
+from selfbound.votes.sample import Sample, voter_names
+from selfbound.votes.tally import class_weights, winners
+
+FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Vote:
+    """What ``learn`` returns. ``predict`` is exactly the predictor that ``certificate`` covers.
+
+    With ``negations``, the second half of ``weights`` belongs to the negated voters. With
+    ``alpha``, each prediction draws its weights from that Dirichlet law. With ``first_half``, each
+    prediction first picks one of two votes: the first ``first_half`` voters, or the rest.
+    """
+
+    weights: Array = field(repr=False)
+    classes: Labels
+    certificate: Certificate | None = None
+    negations: bool = False
+    alpha: Array | None = field(default=None, repr=False)
+    first_half: int | None = field(default=None, repr=False)
+    voter_names: tuple[str, ...] | None = field(default=None, repr=False)
+    solver: str | None = None
+    converged: bool | None = None
+    details: dict[str, Any] = field(default_factory=dict, repr=False)
+
+    def __post_init__(self) -> None:
+        # Read-only copies: weights changed in place would part the vote from its certificate.
+        for name, dtype in (("weights", float), ("alpha", float), ("classes", None)):
+            if (value := getattr(self, name)) is not None:
+                array = np.array(value, dtype=dtype)
+                array.flags.writeable = False
+                object.__setattr__(self, name, array)
+
+    @property
+    def stochastic(self) -> bool:
+        return self.alpha is not None or self.first_half is not None
+
+    def predict(self, votes: Any, random_state: Any = None) -> Labels:
+        """The winning label of each row; a tie goes to the first in sorted order."""
+        codes, classes = self._encode(votes)
+        rng = np.random.default_rng(random_state) if self.stochastic else None
+        chosen = np.empty(len(codes), dtype=np.intp)
+        for rows in row_slices(len(codes), max(codes.shape[1], len(classes))):
+            if rng is None:
+                chosen[rows] = winners(self._shares(codes[rows], len(classes)))
+            else:
+                chosen[rows] = self._draw_winners(codes[rows], len(classes), rng)
+        return classes[chosen]
+
+    def shares(self, votes: Any) -> Array:
+        """The mean weight that each row gives to each of ``classes``."""
+        codes, classes = self._encode(votes)
+        if len(classes) != len(self.classes):
+            raise InputError("votes holds a label that the vote has not met; learn with classes=.")
+        return self._shares(codes, len(classes))
+
+    def risk(self, votes: Any, y: Any) -> float:
+        """The error rate on these rows, averaged over the draws of a stochastic vote.
+
+        Past two classes, a Dirichlet vote's is an upper limit: the rate that was certified.
+        """
+        votes = self._aligned(votes)
+        sample = Sample(votes, y)
+        merge(sample.classes.tolist(), self.classes.tolist())
+        if not self.stochastic:
+            return float(np.mean(self.predict(votes) != as_labels(y, "y", 1)))
+        risk = 0.0
+        for member in self._members():
+            share = float(self.weights @ member)
+            if self.alpha is None:
+                risk += share * sample.count_errors(self.weights * member / share) / sample.n_rows
+            else:
+                risk += (
+                    share * sample.rows.shares @ tail(*sample.rows.masses(self.alpha * member), 0)
+                )
+        return float(risk)
+
+    def moments(self, sample: Sample) -> Moments:
+        """Gibbs risk, joint error, disagreement, and KL to the uniform prior."""
+        if self.negations:
+            return sample.pairs.moments_with_negations(self.weights)
+        uniform = np.full(self.weights.size, 1 / self.weights.size)
+        source = sample.rows if sample.oob_mask is None else sample.pairs
+        return source.moments(self.weights, uniform)
+
+    def mean_vote(self) -> "Vote":
+        """The deterministic vote with the mean weights, certified on the same event."""
+        certificate = self.certificate
+        if certificate is not None and self.stochastic:
+            factor = 1.0 if self.alpha is None else 2.0
+            if self.first_half is not None:
+                factor *= certificate.n_samples / min(certificate.parameters["half_sizes"])
+            # The tolerance on ties moves a Beta tail by up to 1e-12·√K.
+            factor *= 1 + 2e-12 * np.sqrt(0.0 if self.alpha is None else self.alpha.sum())
+            raw_bound = round_up(factor * certificate.raw_bound)
+            certificate = replace(certificate, raw_bound=raw_bound, covers="vote")
+        return replace(self, certificate=certificate, alpha=None, first_half=None)
+
+    def to_dict(self) -> dict[str, Any]:
+        content = {item.name: getattr(self, item.name) for item in fields(self)}
+        content |= {k: v.tolist() for k, v in content.items() if isinstance(v, np.ndarray)}
+        content["certificate"] = self.certificate and self.certificate.to_dict()
+        return {"format_version": FORMAT_VERSION, **content}
+
+    @classmethod
+    def from_dict(cls, content: dict[str, Any]) -> "Vote":
+        try:
+            if content["format_version"] != FORMAT_VERSION:
+                raise InputError("The vote has another format version. Upgrade selfbound.")
+            values = {item.name: content[item.name] for item in fields(cls)}
+            if values["certificate"] is not None:
+                values["certificate"] = Certificate.from_dict(values["certificate"])
+            values["voter_names"] = values["voter_names"] and tuple(values["voter_names"])
+            vote = cls(**values)
+        except (KeyError, TypeError) as error:
+            raise InputError(f"The stored vote is damaged ({error!r}).") from None
+        certified = vote.certificate and vote.certificate.weights
+        if certified is not None and certified != vote.weights.tolist():
+            raise InputError("The stored vote's weights are not those of its certificate.")
+        return vote
+
+    def _aligned(self, votes: Any) -> Labels:
+        names = voter_names(votes)
+        array = as_labels(votes, "votes", 2)
+        n_voters = self.weights.size // (1 + self.negations)
+        if array.shape[1] != n_voters:
+            raise InputError(f"votes has {array.shape[1]} columns; the vote has {n_voters} voters.")
+        if names is None or self.voter_names in (None, names):
+            return array
+        assert self.voter_names is not None
+        if set(names) != set(self.voter_names) or len(set(names)) < n_voters:
+            raise InputError(
+                f"The columns of votes must be the voters {list(self.voter_names[:5])}, … "
+                "Rename them, or pass a plain array in that order."
+            )
+        return array[:, [names.index(name) for name in self.voter_names]]
+
+    def _encode(self, votes: Any) -> tuple[Codes, Labels]:
+        """Voters may cast a label that the certifying rows never drew from them."""
+        array, known = self._aligned(votes), self.classes.tolist()
+        blocks = list(row_slices(*array.shape))
+        labels = merge(known, *(distinct(array[rows], "votes") for rows in blocks))
+        if stray := fractions(labels) - set(known):
+            raise scores_error("votes", stray)
+        classes = self.classes if len(labels) == len(known) else np.array(labels)
+        if self.negations and len(classes) > 2:
+            raise InputError(f"This vote negates voters, so it knows the two classes {known} only.")
+        return np.concatenate([encode(array[r], classes) for r in blocks or [slice(0)]]), classes
+
+    def _shares(self, codes: Codes, n_classes: int) -> Array:
+        if not self.negations:
+            return class_weights(codes, self.weights, n_classes)
+        plain, negated = (class_weights(codes, half, 2) for half in np.split(self.weights, 2))
+        shares = plain + negated[:, ::-1]
+        if n_classes == 1 and winners(shares).any():
+            raise InputError("The vote picks a class that it has not met; learn with classes=.")
+        return shares[:, :n_classes]
+
+    def _members(self) -> list[Array]:
+        """Masks of the voters that may be asked together."""
+        first = (np.arange(self.weights.size) < (self.first_half or self.weights.size)) * 1.0
+        return [first] if self.first_half is None else [first, 1 - first]
+
+    def _draw_winners(self, codes: Codes, n_classes: int, rng: np.random.Generator) -> Any:
+        members = self._members()
+        asks_first = rng.random((len(codes), 1)) < self.weights @ members[0]
+        masses = [
+            class_weights(codes, member * self.weights / (member @ self.weights), n_classes)
+            if self.alpha is None
+            else class_weights(codes, member * self.alpha, n_classes)
+            for member in members
+        ]
+        mass = np.where(asks_first, masses[0], masses[-1])
+        # The weights of the classes under a Dirichlet law are independent Gamma draws, rescaled.
+        return winners(mass) if self.alpha is None else draw_log_gammas(mass, rng).argmax(axis=1)

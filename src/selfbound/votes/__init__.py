@@ -1,0 +1,1 @@
+"""The vote matrix: reading it, checking it, and reducing it to statistics."""

@@ -1,0 +1,159 @@
+"""Votes and true labels, checked, with each reduction of them computed at most once."""
+
+import hashlib
+from collections.abc import Iterator
+from functools import cached_property
+from itertools import chain
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from selfbound.bounds.kl import Array
+from selfbound.errors import InputError
+from selfbound.limits import MAX_VOTERS
+from selfbound.votes.blocks import Block, checked_block, even_blocks, joined, paired_chunks
+from selfbound.votes.labels import Codes, Labels, as_labels, distinct, encode, merge, settle_classes
+from selfbound.votes.pairs import PairCounter, PairRates
+from selfbound.votes.rows import ErrorRows
+from selfbound.votes.tally import class_weights, winners
+
+
+class Summary(NamedTuple):
+    n_rows: int
+    classes: Labels
+    fingerprints: dict[str, str]
+
+
+class Sample:
+    """The rows that carry a certificate.
+
+    ``votes`` is a matrix, or an iterator of chunks. An iterator is read once: for ``pairs``
+    alone, unless ``keep_rows`` is called first.
+    """
+
+    def __init__(self, votes: Any, y: Any, classes: Any = None, oob_mask: Any = None) -> None:
+        self.declared_classes = (
+            None if classes is None else distinct(as_labels(classes, "classes", 1), "classes")
+        )
+        self.voter_names = voter_names(votes)
+        self._stream: Iterator[Block] | None = None
+        if isinstance(votes, Iterator):
+            chunks = (chunk for chunk in paired_chunks(votes, y) if len(chunk.y))
+            self._held = next(chunks, Block(np.empty((0, 0)), np.empty(0)))
+            self._stream = chunks
+        elif y is None:
+            raise InputError("y is missing: give the true label of each row of votes.")
+        else:
+            self._held = checked_block(votes, y)
+        if self._held.votes.size == 0:
+            raise InputError("votes is empty; a certificate needs at least one row and one voter.")
+        self.n_voters = self._held.votes.shape[1]
+        if self.n_voters > MAX_VOTERS:
+            raise InputError(
+                f"There are {self.n_voters:,} voters and the limit is {MAX_VOTERS:,}. "
+                "Use fewer, or check that votes is not transposed."
+            )
+        self.oob_mask = None if oob_mask is None else self._checked_mask(oob_mask)
+        self._summary: Summary | None = None
+
+    def keep_rows(self) -> None:
+        """Hold an iterator's rows in memory, for methods that read them more than once."""
+        if self._stream is not None:
+            self._held = joined([Block(v.copy(), y.copy()) for v, y in self._blocks()])
+            self._stream = None
+
+    @property
+    def summary(self) -> Summary:
+        return self._summary or self._scan(None)
+
+    @property
+    def n_rows(self) -> int:
+        return self.summary.n_rows
+
+    @property
+    def classes(self) -> Labels:
+        return self.summary.classes
+
+    @cached_property
+    def pairs(self) -> PairRates:
+        counter = PairCounter(self.n_voters, self.oob_mask is not None)
+        self._scan(counter)
+        return counter.rates()
+
+    @cached_property
+    def rows(self) -> ErrorRows:
+        packed = [np.packbits(block.errors(), axis=1) for block in self._checked_blocks()]
+        return ErrorRows.from_packed(np.concatenate(packed), self.n_voters)
+
+    def coded_blocks(self) -> Iterator[tuple[Codes, Codes]]:
+        """Votes and labels as positions in ``classes``."""
+        for votes, y in self._checked_blocks():
+            yield encode(votes, self.classes), encode(y, self.classes)
+
+    def count_errors(self, weights: Array) -> int:
+        """How many rows the plurality vote gets wrong, ties broken as in prediction."""
+        return sum(
+            int(np.count_nonzero(winners(class_weights(codes, weights, len(self.classes))) != y))
+            for codes, y in self.coded_blocks()
+        )
+
+    def _blocks(self) -> Iterator[Block]:
+        if self._stream is not None and self._summary is not None:
+            raise RuntimeError("The iterator of chunks has been read; call keep_rows first.")
+        return even_blocks(chain([self._held], self._stream or []), self.n_voters)
+
+    def _checked_blocks(self) -> Iterator[Block]:
+        self.keep_rows()
+        _ = self.summary
+        return self._blocks()
+
+    def _scan(self, counter: PairCounter | None) -> Summary:
+        """One pass that checks the labels, takes the fingerprints and, if asked, counts pairs."""
+        if counter is None:
+            self.keep_rows()
+        n_rows = 0
+        voted: list[Any] = []
+        true: list[Any] = []
+        of_votes, of_labels = hashlib.sha256(b"%d" % self.n_voters), hashlib.sha256()
+        for block in self._blocks():
+            voted_here, true_here = distinct(block.votes, "votes"), distinct(block.y, "y")
+            voted, true = merge(voted, voted_here), merge(true, true_here)
+            labels = np.array(merge(voted_here, true_here))
+            errors, mask = block.errors(), self.oob_mask
+            tested = None if mask is None else mask[n_rows : n_rows + len(errors)]
+            if counter is not None:
+                counter.add(errors, tested)
+            # With two labels, the errors and y determine the votes.
+            content = np.packbits(errors) if len(labels) <= 2 else encode(block.votes, labels)
+            of_votes.update(content.tobytes())
+            if tested is not None:
+                of_votes.update(np.packbits(tested).tobytes())
+            of_labels.update(encode(block.y, labels).tobytes())
+            n_rows += len(errors)
+        self._summary = Summary(
+            n_rows,
+            settle_classes(voted, true, self.declared_classes),
+            {"votes": of_votes.hexdigest(), "labels": of_labels.hexdigest()},
+        )
+        return self._summary
+
+    def _checked_mask(self, oob_mask: Any) -> NDArray[np.bool_]:
+        self.keep_rows()
+        mask, shape = np.asarray(oob_mask), self._held.votes.shape
+        if mask.shape != shape or (mask.dtype != bool and not np.isin(mask, (0, 1)).all()):
+            raise InputError(
+                f"oob_mask must be a boolean array of the shape of votes, {shape}: True where "
+                "the row was not used to train the voter."
+            )
+        if not mask.any():
+            raise InputError(
+                "No row is out of bag, so the voters were grown without a bootstrap. Grow them "
+                "with one, or certify on unseen rows, for instance with 'holdout'."
+            )
+        return mask.astype(bool, copy=False)
+
+
+def voter_names(votes: Any) -> tuple[str, ...] | None:
+    """The column names of a DataFrame of votes."""
+    return tuple(map(str, votes.columns)) if hasattr(votes, "columns") else None
