@@ -1,4 +1,8 @@
 # Every stage, on data that need no network.
+defaults:
+  - paper/reports@_here_
+  - _self_
+
 title: A quick run
 grids:
   table1:
@@ -16,4 +20,3 @@ grids:
     datasets: [wdbc_sklearn]
     algorithms: [mcallester, seeger, lacasse, tandem, first_order]
     set: {algorithm.solver: exact}
-reports: {}

@@ -61,6 +61,7 @@ def render_page(
     settings: Mapping[str, Any] | None = None,
     versions: Mapping[str, Any] | None = None,
     timings: Mapping[str, float] | Table | None = None,
+    notices: Sequence[str] = (),
 ) -> str:
     if isinstance(timings, Mapping):
         rows = [[step, Cell(seconds, f"{seconds:.2f}")] for step, seconds in timings.items()]
@@ -70,6 +71,7 @@ def render_page(
     return environment.from_string(template).render(
         title=title,
         summary=summary,
+        notices=notices,
         sections=[*sections, *([Section("Timings", [timings])] if timings else [])],
         records={
             "Settings": dict(flatten(settings or {})),

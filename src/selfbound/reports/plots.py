@@ -24,7 +24,7 @@ _STYLE: dict[Any, Any] = {
     "axes.linewidth": 0.6,
     "axes.spines.top": False,
     "axes.spines.right": False,
-    "axes.prop_cycle": matplotlib.cycler(color=COLOURS[1:] + COLOURS[:1]),
+    "axes.prop_cycle": f"cycler(color={COLOURS[1:] + COLOURS[:1]})",
     "xtick.labelsize": 7,
     "ytick.labelsize": 7,
     "xtick.major.width": 0.6,

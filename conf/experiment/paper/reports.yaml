@@ -1,0 +1,21 @@
+# The paper's tables and figures, which `quick` makes too.
+reports:
+  tables:
+    function: selfbound.reports.paper.report.write_tables
+    files: [table1.md, table1.tex, table1.csv, table1_exact.md, table1_exact.tex, table1_exact.csv,
+            table2.md, table2.tex, table2.csv, comparison.md]
+  figure1:
+    function: selfbound.reports.paper.figures.against_algorithm_3
+    files: [figure1.pdf, figure1.png]
+  figure2:
+    function: selfbound.reports.paper.figures.c_bound_maps
+    files: [figure2.pdf, figure2.png]
+    options: {large: true, columns: 4}
+  figure3:
+    function: selfbound.reports.paper.figures.c_bound_maps
+    files: [figure3.pdf, figure3.png]
+    options: {large: false, columns: 3}
+  page:
+    function: selfbound.reports.paper.report.write_html
+    files: [report.html]
+    needs: [figure1.png, figure2.png, figure3.png]

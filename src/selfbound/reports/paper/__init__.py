@@ -1,0 +1,1 @@
+"""The tables and figures of Viallard, Germain, Habrard and Morvant (ECML PKDD 2021)."""

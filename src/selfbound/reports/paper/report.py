@@ -1,0 +1,47 @@
+"""The workflow's jobs that write the paper's tables and its ``report.html``."""
+
+from pathlib import Path
+
+from selfbound.experiments.results import Results
+from selfbound.files import write_text
+from selfbound.reports.escaping import markdown_text
+from selfbound.reports.page import Figure, Section
+from selfbound.reports.paper.comparison import comparison, warnings
+from selfbound.reports.paper.tables import table1, table1_exact, table2
+from selfbound.reports.provenance import write_report
+
+_MAP = (
+    "the C-bound over joint error and disagreement, and where each algorithm ends, on the {} "
+    "tasks. It is blank where no vote can lie or the Gibbs risk is at least ½."
+)
+
+
+def write_tables(results: Results, files: list[Path]) -> None:
+    folder = files[0].parent
+    for table in table1(results), table1_exact(results), table2(results):
+        table.write(folder)
+    notices = "".join(f"> {markdown_text(text)}\n\n" for text in warnings(results))
+    write_text(folder / "comparison.md", notices + comparison(results).markdown())
+
+
+def write_html(results: Results, files: list[Path]) -> None:
+    folder = files[0].parent
+    figure1 = Figure(
+        folder / "figure1.png",
+        "Figure 1: Alg.3 against four other algorithms, on square-root axes. Alg.3 is the better "
+        "above the diagonal. Bounds are clipped at 1.",
+    )
+    figure2 = Figure(folder / "figure2.png", f"Figure 2: {_MAP.format('large')}")
+    figure3 = Figure(folder / "figure3.png", f"Figure 3: {_MAP.format('small')}")
+    sections = [
+        Section("Risks and bounds", [table1(results), figure1]),
+        Section("Exact solver", [table1_exact(results)]),
+        Section("The C-bound", [figure2, figure3]),
+        Section("Tasks", [table2(results)]),
+        Section("Against the paper", [comparison(results)]),
+    ]
+    summary = (
+        "A reproduction of Viallard, Germain, Habrard and Morvant, “Self-Bounding Majority Vote "
+        "Learning Algorithms by the Direct Minimization of a Tight PAC-Bayesian C-Bound” (2021)."
+    )
+    write_report(results, files[0], summary, sections, notices=warnings(results))

@@ -1,0 +1,1 @@
+"""The paper's experiment over many splits: statistics, verdicts and ablations."""

@@ -1,0 +1,105 @@
+"""Verdicts on claims, each of which is a set of comparisons between algorithms."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from selfbound.reports import statistics
+from selfbound.reports.names import method_name
+from selfbound.reports.scores import METRICS
+from selfbound.reports.tables import Cell, Table
+
+
+def compare(fits: pd.DataFrame, claims: Sequence[Mapping[str, Any]], level: float) -> pd.DataFrame:
+    """Test every comparison over the task means, with Holm's correction over all of them.
+
+    A claim says that, in ``metric``, ``algorithm`` minus each of ``against`` lies between ``low``
+    and ``high``. An end that is not given is infinite.
+    """
+    rows = []
+    for claim in claims:
+        means = fits.pivot_table(claim["metric"], "task", "algorithm")
+        means = means.reindex(columns=[claim["algorithm"], *claim["against"]])
+        low, high = claim.get("low", -np.inf), claim.get("high", np.inf)
+        for rival in claim["against"]:
+            gaps = (means[claim["algorithm"]] - means[rival]).dropna().round(10)
+            holds, p = statistics.locate(gaps, low, high) if len(gaps) else (False, 1.0)
+            row = {"rival": rival, "gap": gaps.mean(), "holds": holds, "p": p, "tasks": len(gaps)}
+            row["agreeing"] = gaps.between(low, high, "neither").sum()
+            rows.append({**claim, **row, "low": low, "high": high})
+    tests = pd.DataFrame(rows)
+    tests["p_holm"] = statistics.holm(tests["p"])
+    tests["outcome"] = np.select(
+        [tests["tasks"] == 0, tests["p_holm"] >= level, tests["holds"]],
+        ["not run", "inconclusive", "supported"],
+        "contradicted",
+    )
+    return tests
+
+
+def verdict(outcomes: pd.Series) -> str:
+    """A claim needs all of its comparisons, so the worst outcome decides."""
+    found = set(outcomes)
+    if found == {"supported", "inconclusive"}:
+        return "partly supported"
+    return min(found, key=["contradicted", "not run", "inconclusive", "supported"].index)
+
+
+def verdicts_table(tests: Mapping[str, pd.DataFrame]) -> Table:
+    """A column of verdicts for each protocol."""
+    verdicts = pd.DataFrame(
+        {
+            name: one.groupby("text", sort=False)["outcome"].agg(verdict)
+            for name, one in tests.items()
+        }
+    )
+    note = (
+        "Supported: every comparison of the claim is significant in its favour. Partly supported: "
+        "some are, and none is against it. Contradicted: one is significant against it."
+    )
+    rows = verdicts.reset_index().to_numpy().tolist()
+    return Table(
+        "verdicts", "Verdicts on the paper's claims", ["Claim", *tests], rows, notes=[note]
+    )
+
+
+def evidence_table(tests: Mapping[str, pd.DataFrame], level: float) -> Table:
+    rows = [
+        [
+            protocol,
+            METRICS[test["metric"]],
+            _statement(test),
+            Cell(test["gap"], f"{test['gap']:+.4f}") if test["tasks"] else None,
+            f"{test['agreeing']} of {test['tasks']}",
+            test["p_holm"],
+            test["outcome"],
+        ]
+        for protocol, one in tests.items()
+        for _, test in one.iterrows()
+    ]
+    columns = [
+        "Protocol",
+        "Quantity",
+        "Comparison",
+        "Mean difference",
+        "Tasks",
+        "Holm's p",
+        "Outcome",
+    ]
+    note = (
+        f"Exact two-sided signed-rank tests over the task means, at level {level:g} over all "
+        "comparisons of a protocol. Closeness is tested against both ends of its margin. "
+        "Certificates are clipped at 1."
+    )
+    return Table("claims", "The comparisons behind the verdicts", columns, rows, notes=[note])
+
+
+def _statement(test: pd.Series) -> str:
+    """Such as ``Alg.3 − Alg.1 < 0``."""
+    difference = f"{method_name(test['algorithm'])} − {method_name(test['rival'])}"
+    low, high = test["low"], test["high"]
+    if np.isfinite([low, high]).all():
+        return f"{low:g} < {difference} < {high:g}"
+    return f"{difference} < {high:g}" if np.isfinite(high) else f"{difference} > {low:g}"

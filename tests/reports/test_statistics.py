@@ -1,0 +1,70 @@
+from itertools import product
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+from selfbound.reports import statistics
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_signed_rank_matches_scipy_without_ties(seed):
+    differences = np.random.default_rng(seed).normal(-0.3, 1, 16)
+    expected = stats.wilcoxon(differences, method="exact").pvalue
+    assert statistics.locate(differences, -np.inf, 0)[1] == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_signed_rank_with_ties_and_zeros_matches_all_sign_flips(seed):
+    differences = np.random.default_rng(seed).integers(-3, 3, 10)
+    signed = differences[differences != 0]
+    ranks = stats.rankdata(np.abs(signed))
+    sums = np.array(list(product([0, 1], repeat=len(signed)))) @ ranks
+    expected = np.mean(sums <= ranks[signed > 0].sum())
+    assert statistics.p_below_zero(differences) == pytest.approx(expected)
+
+
+def test_rounding_noise_is_no_evidence():
+    assert statistics.locate(np.full(16, -1e-15), -np.inf, 0)[1] == 1
+
+
+def test_closeness_is_shown_only_by_small_differences():
+    noise = np.random.default_rng(0).normal(size=16)
+    assert statistics.locate(0.01 * noise, -0.1, 0.1) == (True, 2 / 2**16)
+    assert statistics.locate(0.01 * noise - 0.2, -0.1, 0.1) == (False, 2 / 2**16)
+    # No significant difference from zero, yet no evidence of closeness either.
+    assert statistics.locate(noise - noise.mean(), -0.1, 0.1)[1] > 0.05
+
+
+def test_holm_on_a_worked_example():
+    assert statistics.holm([0.01, 0.04, 0.03, 0.005]) == pytest.approx([0.03, 0.06, 0.06, 0.02])
+    assert statistics.holm([0.6, 0.9]).tolist() == [1, 1]
+
+
+def test_interval_matches_scipy_and_needs_two_values():
+    values = [0.1, 0.4, 0.35, 0.2]
+    low, high = stats.ttest_1samp(values, 0).confidence_interval(0.9)
+    expected = (low + high) / 2, (high - low) / 2
+    assert statistics.mean_and_margin(values, 0.1) == pytest.approx(expected)
+    assert np.isnan(statistics.mean_and_margin([0.1], 0.1)[1])
+
+
+def test_critical_difference_of_demsars_example():
+    assert statistics.critical_difference(4, 14, 0.05) == pytest.approx(1.25, abs=0.005)
+
+
+def test_ranks_share_ties_and_pairs_name_the_lower_method():
+    means = pd.DataFrame({"worse": [3, 2, 5.0], "better": [1, 2, 4.0]})
+    assert statistics.average_ranks(means).to_dict() == {"better": 3.5 / 3, "worse": 5.5 / 3}
+    (test,) = statistics.pairwise_tests(means).itertuples()
+    assert (test.lower, test.higher, test.difference, test.p) == ("better", "worse", -1, 0.5)
+
+
+def test_cliques_are_the_largest_groups_within_the_difference():
+    assert statistics.cliques([1, 1.5, 2.2, 2.4, 5], 1) == [(0, 1), (1, 3)]
+
+
+def test_pareto_front_keeps_equal_points_and_drops_dominated_ones():
+    points = [(1, 3), (1, 3), (2, 2), (2, 3), (3, 2)]
+    assert statistics.on_pareto_front(points).tolist() == [True, True, True, False, False]
