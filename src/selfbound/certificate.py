@@ -48,7 +48,7 @@ def _versions() -> dict[str, str]:
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Certificate:
-    """With probability at least ``1 - delta``, the error of what it ``covers`` is at most ``bound``.
+    """With probability at least ``1 - delta``, the error of ``covers`` is at most ``bound``.
 
     The probability is over the draw of the ``n_samples`` certifying rows. ``delta_split`` lists
     everything that shares ``delta``, and ``spent`` names the share that this bound used.

@@ -94,10 +94,9 @@ class Vote:
             if self.alpha is None:
                 risk += share * sample.count_errors(self.weights * member / share) / sample.n_rows
             else:
-                risk += (
-                    share * sample.rows.shares @ tail(*sample.rows.masses(self.alpha * member), 0)
-                )
-        return float(risk)
+                tails = tail(*sample.rows.masses(self.alpha * member), 0)
+                risk += share * float(sample.rows.shares @ tails)
+        return risk
 
     def moments(self, sample: Sample) -> Moments:
         """Gibbs risk, joint error, disagreement, and KL to the uniform prior."""

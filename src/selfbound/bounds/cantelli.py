@@ -7,7 +7,7 @@ voters, was tested on.
 
 from collections.abc import Callable
 from math import log
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -28,6 +28,11 @@ _GIBBS, _JOINT, _SPLIT = np.eye(len(STATISTICS))[:3]
 _OFFSETS = np.arange(-20, 20) / 40
 _VARIANCE_GRID = 2.0 ** (-np.arange(2, 18) / 2)
 _BENNETT_GRID = 2.0 ** (-np.arange(-4, 20) / 2)
+
+
+def pair_forms(t: Any, d: Any, unbiased: Any) -> list[Any]:
+    """The matrices, arrays or tensors, whose quadratic forms are the statistics after the first."""
+    return [t, d, unbiased * t * (1 - t), unbiased * d * (1 - d), unbiased * t * d]
 
 
 class OffsetBound(NamedTuple):

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-Array = NDArray[np.float64]
+Array = NDArray[Any]
 
 # Weights closer than this are tied. Every bound counts such a tie as an error.
 TIE = 1e-12
@@ -20,7 +20,7 @@ _OUTWARDS = 1 + 1e-14
 class Bound(NamedTuple):
     """A value, and its partial derivatives in the leading arguments of the formula."""
 
-    value: float
+    value: Any  # a float, or an array for an elementwise formula
     slopes: tuple[Any, ...]
 
 

@@ -21,7 +21,7 @@ class _Formula(torch.autograd.Function):
         return inputs[0].new_tensor(value)
 
     @staticmethod
-    def backward(ctx: Any, upstream: Tensor) -> tuple[Tensor | None, ...]:  # type: ignore[override]
+    def backward(ctx: Any, upstream: Tensor) -> tuple[Tensor | None, ...]:
         if torch.is_grad_enabled():
             raise RuntimeError("selfbound's losses have first derivatives only.")
         return None, *(upstream * slope for slope in ctx.slopes)

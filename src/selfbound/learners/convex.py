@@ -68,7 +68,7 @@ class ConvexProblem:
         return Solution(point, least)
 
     def _step(self, a: float, b: float, point: Point, target: Array) -> Point | None:
-        # Each voter's squared distance from the current vote, which is its curvature on the simplex.
+        # A voter's curvature on the simplex is its squared distance from the current vote.
         curvature = 2 * b * np.maximum(self.errors - 2 * point.pull + point.e, 0) + 1e-12
         direction = self._newton_direction(b, point, target - point.log_weights, curvature)
         # Move along ln θ + curvature·θ: small weights change by factors and large ones by sums,

@@ -14,6 +14,7 @@ from selfbound.learners.surrogates import DirichletVote
 
 _LOG_CONCENTRATIONS = np.linspace(log(0.1), log(MAX_CONCENTRATION) - 1e-9, 13)
 _MARGINS_AT_ONCE = 12
+_GIVE_UP = 1.02
 
 
 def best_concentration(bound: Callable[[float], float]) -> tuple[float, float]:
@@ -45,14 +46,16 @@ def best_setting(
 def train_with_margin(
     train: Callable[[DirichletVote, Array | None], Fit], margins: Sequence[float]
 ) -> tuple[Fit, float]:
-    """Train at one margin of the sorted grid, then at its neighbours for as long as that gains."""
-    stride = max(1, len(margins) // _MARGINS_AT_ONCE)
-    best = int(np.abs(np.array(margins) - 0.05).argmin())
-    fits = {best: train(DirichletVote(margins[best]), None)}
-    for step in (stride, -stride):
-        while 0 <= (trial := best + step) < len(margins) and trial not in fits:
-            fits[trial] = train(DirichletVote(margins[trial]), fits[best].weights)
-            if fits[trial].details["objective"] >= fits[best].details["objective"]:
-                break
-            best = trial
-    return fits[best], margins[best]
+    """Widen the margin from none, each run starting from the last, until that stops gaining.
+
+    Started cold at a wide margin, weak voters all fall short of it, and the loss is flat.
+    """
+    fit = train(DirichletVote(), None)
+    runs: list[tuple[Fit, float]] = []
+    for margin in margins[:: -(-len(margins) // (2 * _MARGINS_AT_ONCE))]:
+        fit = train(DirichletVote(margin), fit.weights)
+        runs.append((fit, margin))
+        best = min(runs, key=lambda run: run[0].details["objective"])
+        if fit.details["objective"] > _GIVE_UP * best[0].details["objective"]:
+            break
+    return best

@@ -8,6 +8,7 @@ from scipy.optimize import Bounds, minimize
 from scipy.special import log_softmax, softmax
 
 from selfbound.bounds.kl import Array, Bound
+from selfbound.learners import sparse
 from selfbound.learners.fit import Fit, few_threads
 from selfbound.learners.surrogates import Part, Surrogate, objective, through_softmax
 from selfbound.votes.pairs import PairRates
@@ -42,9 +43,23 @@ def minimise(
     return Fit(result.x, bool(result.success), details)
 
 
-def train(surrogate: Surrogate, parts: Sequence[Part], delta: float, start: Array) -> Fit:
+def train(
+    surrogate: Surrogate, parts: Sequence[Part], delta: float, start: Array | None = None
+) -> Fit:
     limits = surrogate.limits(max(part.prior.size for part in parts))
-    return minimise(lambda z: objective(surrogate, z, parts, delta), start, limits)
+    starts = _starts(parts, delta) if start is None else [start]
+    fits = [minimise(lambda z: objective(surrogate, z, parts, delta), z, limits) for z in starts]
+    return min(fits, key=lambda fit: fit.details["objective"])
+
+
+def _starts(parts: Sequence[Part], delta: float) -> list[Array]:
+    """The prior suits strong voters. Weak ones have a better basin around a good sparse vote."""
+    log_prior = np.log(np.concatenate([part.prior for part in parts]))
+    # Among identical voters equal parameters can be a saddle point, so start slightly off it.
+    jitter = np.random.default_rng(0).normal(0, 0.1, log_prior.size)
+    counts = [sparse.choose(part.rows, delta).weights for part in parts]
+    tilt = np.concatenate([np.log1p(own * own.size / own.sum()) for own in counts])
+    return [log_prior + jitter, log_prior + tilt]
 
 
 def train_on_pairs(

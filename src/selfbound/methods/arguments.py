@@ -107,7 +107,7 @@ def checked_options(options: dict[str, Any], function: Callable[..., Any], name:
         known += ADAM_OPTIONS
     if unknown := set(options) - set(known):
         raise InputError(
-            f"{name} has no option {min(unknown)!r} here. Its options: {', '.join(known) or 'none'}."
+            f"{name} has no option {min(unknown)!r}; it takes: {', '.join(known) or 'none'}."
         )
 
 

@@ -32,15 +32,11 @@ def train(
     start: Array | None = None,
 ) -> Fit:
     priors = [problem.beta for problem in problems]
-    if start is None:
-        # Among identical voters equal parameters are a saddle point, so start slightly off it.
-        beta = np.concatenate(priors)
-        start = np.log(beta) + np.random.default_rng(0).normal(0, 0.1, beta.size)
-    return pooled.train(surrogate, problems, priors, delta, [start], adam)
+    return pooled.train(surrogate, problems, priors, delta, adam, start)
 
 
 def alphas(fit: Fit, problems: Sequence[Problem]) -> list[Array]:
-    return np.split(np.exp(fit.weights), np.cumsum([p.sample.n_voters for p in problems])[:-1])
+    return pooled.by_half(np.exp(fit.weights), problems)
 
 
 def terms(problem: Problem, alpha: Array, margin: float) -> tuple[float, float]:

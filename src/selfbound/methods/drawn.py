@@ -25,10 +25,8 @@ def train(
     surrogate: DrawnVoters, problems: Sequence[Problem], adam: dict[str, Any]
 ) -> tuple[Fit, list[Array]]:
     priors = [problem.prior for problem in problems]
-    start = np.log(np.concatenate(priors))
-    fit = pooled.train(surrogate, problems, priors, problems[0].delta, [start], adam)
-    halves = np.split(fit.weights, np.cumsum([len(prior) for prior in priors])[:-1])
-    return fit, [softmax(half) for half in halves]
+    fit = pooled.train(surrogate, problems, priors, problems[0].delta, adam)
+    return fit, [softmax(half) for half in pooled.by_half(fit.weights, problems)]
 
 
 def _certify(

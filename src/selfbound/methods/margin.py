@@ -15,6 +15,7 @@ from selfbound.certificate import Certificate
 from selfbound.errors import InputError
 from selfbound.learners.fit import Fit
 from selfbound.learners.margin_search import best_setting, train_with_margin
+from selfbound.learners.surrogates import DirichletVote
 from selfbound.learners.tail_table import TailTable
 from selfbound.methods import dirichlet, pooled
 from selfbound.methods.arguments import checked_choice, checked_margins
@@ -133,7 +134,8 @@ def train(
     """Every form trains on the ratio form. The paper trains at the margin 0.01 alone."""
     delta = problems[0].delta / len(grid)
     if problems[0].solver == "paper":
-        grid = [min(grid, key=lambda margin: abs(margin - 0.01))]
+        margin = min(grid, key=lambda margin: abs(margin - 0.01))
+        return dirichlet.train(DirichletVote(margin), problems, delta, adam), margin
     return train_with_margin(
         lambda surrogate, start: dirichlet.train(surrogate, problems, delta, adam, start), grid
     )

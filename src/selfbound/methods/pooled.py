@@ -31,18 +31,22 @@ def train(
     problems: Sequence[Problem],
     priors: Sequence[Array],
     delta: float,
-    starts: Sequence[Array],
     adam: dict[str, Any],
+    start: Array | None = None,
 ) -> Fit:
-    """The best L-BFGS run from ``starts``, or else the published Adam protocol."""
+    """Train by L-BFGS, from ``start`` if there is one, or else by the published Adam protocol."""
     parts = [Part(p.sample.rows.for_training, q) for p, q in zip(problems, priors, strict=True)]
+    settings = checked_adam(adam)
     if problems[0].solver == "lbfgs":
-        fits = [quasi_newton.train(surrogate, parts, delta, start) for start in starts]
-        return min(fits, key=lambda fit: fit.details["objective"])
+        return quasi_newton.train(surrogate, parts, delta, start)
     require_extra("Training with Adam", "torch")
     from selfbound.learners.adam import train as train_with_adam
 
-    return train_with_adam(surrogate, parts, delta, problems[0].rng(), **checked_adam(adam))
+    return train_with_adam(surrogate, parts, delta, problems[0].rng(), **settings)
+
+
+def by_half(values: Array, problems: Sequence[Problem]) -> list[Array]:
+    return np.split(values, np.cumsum([problem.sample.n_voters for problem in problems])[:-1])
 
 
 def issue(

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from selfbound.bounds.cantelli import pair_forms
 from selfbound.bounds.cbound import disagreement
 from selfbound.bounds.kl import Array, categorical_kl, unit
 from selfbound.errors import InputError
@@ -19,9 +20,9 @@ class Moments(NamedTuple):
     kl: float
 
     @classmethod
-    def of(cls, r: float, e: float, weights: Array, prior: Array) -> "Moments":
-        r, e = unit(float(r)), unit(float(e))
-        return cls(r, e, disagreement(r, e), categorical_kl(weights, prior))
+    def of(cls, r: Array, e: Array, weights: Array, prior: Array) -> "Moments":
+        risk, joint = unit(float(r)), unit(float(e))
+        return cls(risk, joint, disagreement(risk, joint), categorical_kl(weights, prior))
 
 
 class PairRates:
@@ -53,11 +54,9 @@ class PairRates:
 
     def cantelli_forms(self, variances: bool) -> list[Array]:
         """The matrices whose quadratic forms give ``cantelli.STATISTICS`` after the first."""
-        t, d = self.joint, self.split
         if not variances:
-            return [t, d]
-        unbiased = self.tested / np.maximum(self.tested - 1, 1)
-        return [t, d, unbiased * t * (1 - t), unbiased * d * (1 - d), unbiased * t * d]
+            return [self.joint, self.split]
+        return pair_forms(self.joint, self.split, self.tested / np.maximum(self.tested - 1, 1))
 
     def signed(self) -> tuple[Array, Array]:
         """For votes and labels in ±1: each voter's mean margin, and each pair's mean product."""

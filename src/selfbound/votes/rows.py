@@ -81,6 +81,8 @@ class ErrorRows:
 
     @cached_property
     def for_training(self) -> "ErrorRows":
+        if self.patterns.dtype == np.float64:
+            return self
         stride = -(-self.patterns.size // _MAX_TRAINING_CELLS)
         # Rows that repeat often are too important to leave to the stride.
         heavy = self.shares * self.n_rows >= stride
