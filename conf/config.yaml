@@ -6,6 +6,7 @@ defaults:
   - voters: trees
   - algorithm: lacasse
   - override hydra/launcher: joblib
+  - override hydra/job_logging: none
 
 seed: 0 # the repetition: picks the split and the voters; 0 is the paper's
 draw: 0 # reseeds the learner alone
@@ -28,6 +29,7 @@ algorithm: # all that a file of algorithm/ may set
   paper: {} # more options, when the solver is `paper`
   adam: {} # more options, when the solver is `adam`
   also_certify: {} # label: {method, options}; a further row for the same weights
+  published_bound: false # published MinCq: report the bound with KL = 0 and delta / 20
   balanced_rows: null # published MinCq: train on this many rows, as many of each class
 
 data:
@@ -45,6 +47,10 @@ hydra:
     dir: results/runs/${now:%Y-%m-%d_%H-%M-%S_%f}
   sweep:
     dir: results/runs/${now:%Y-%m-%d_%H-%M-%S_%f}
+  hydra_logging:
+    handlers:
+      console:
+        stream: ext://sys.stderr # standard output is for the table
   callbacks:
     folder:
       _target_: selfbound.experiments.sweep.NoteFolder

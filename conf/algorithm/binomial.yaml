@@ -3,7 +3,7 @@ name: binomial
 learn: binomial
 options:
   draws: 100
-  sharp: true
+  sharp: false # true: a proven factor below the published 2
 paper:
   epochs: 100
   batch_size: 1024

@@ -2,4 +2,4 @@
 name: cb_boost
 learn: cb_boost
 options:
-  steps: 199
+  steps: 200 # the first voter and 199 additions

@@ -3,6 +3,7 @@ name: dirichlet_mc
 learn: dirichlet_mc
 options:
   samples: 10
+  stochastic: true # false: the mean vote, at twice the bound
 paper:
   epochs: 100
   batch_size: 1024

@@ -2,4 +2,4 @@
 name: mincq
 learn: mincq
 options:
-  margin: null # cross-validated
+  margin: null # the one with the lowest certificate; solver `paper` cross-validates it

@@ -45,14 +45,15 @@ def import_function(function: str) -> Callable[..., Any]:
     return found
 
 
-def code_hash(*modules: str, with_files: bool = False) -> str:
+def code_hash(*modules: str, stop_at: str = "", with_files: bool = False) -> str:
     """Hash ``modules`` and all of our code that they import, ignoring comments and layout.
 
-    ``with_files`` adds the templates and tables that lie beside those modules.
+    The imports of ``stop_at`` are not followed. ``with_files`` adds the templates and tables that
+    lie beside the modules.
     """
-    key = " ".join(modules) + " with files" * with_files
+    key = repr((modules, stop_at, with_files))
     if key not in known_hashes:
-        reached = _reach(modules)
+        reached = _reach(modules, stop_at)
         hashes = {module: _parse(path)[0] for module, path in reached.items()}
         folders = {path.parent for path in reached.values()} if with_files else set()
         known_hashes[key] = digest(hashes, sorted(map(_files_hash, folders)))
@@ -64,14 +65,14 @@ def file_hash(path: Path) -> str:
         return hashlib.file_digest(stream, "sha256").hexdigest()
 
 
-def _reach(modules: Iterable[str]) -> dict[str, Path]:
+def _reach(modules: Iterable[str], stop_at: str) -> dict[str, Path]:
     reached: dict[str, Path] = {}
     waiting = list(modules)
     while waiting:
         module = waiting.pop()
         if module not in reached and (path := _source(module)):
             reached[module] = path
-            waiting.extend(_parse(path)[1])
+            waiting.extend(_parse(path)[1] if module != stop_at else [])
     return reached
 
 
@@ -95,7 +96,9 @@ def _parse(path: Path) -> tuple[str, list[str]]:
         raise InputError(f"{path}, line {error.lineno}: {error.msg}") from None
     imported = []
     for node in ast.walk(tree):
-        if isinstance(node, ast.Import):
+        if isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant):
+            node.value.value = None  # a docstring
+        elif isinstance(node, ast.Import):
             imported += [alias.name for alias in node.names]
         elif isinstance(node, ast.ImportFrom) and node.module:
             imported += [node.module, *(f"{node.module}.{alias.name}" for alias in node.names)]

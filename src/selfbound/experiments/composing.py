@@ -1,14 +1,16 @@
 """Reading conf/ for a whole grid. Hydra composes all the files once; a fit only resolves them."""
 
 import copy
+import json
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 from hydra import compose, initialize_config_dir
 from hydra.errors import HydraException
-from omegaconf import DictConfig, OmegaConf
+from omegaconf import OmegaConf
 from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
 from yaml import YAMLError, safe_load
 
@@ -65,17 +67,26 @@ class Configs:
         return dict(composed)
 
 
-def resolve(tree: Settings | DictConfig, keys: Iterable[str]) -> Settings:
+def resolve(tree: Settings, keys: Iterable[str]) -> Settings:
     """The values under ``keys``, with every interpolation filled in."""
-    with plain_errors():
-        config = tree if isinstance(tree, DictConfig) else OmegaConf.create(tree)
-        values = {key: config[key] for key in keys}
-        return {
-            key: OmegaConf.to_container(value, resolve=True, throw_on_missing=True)
-            if OmegaConf.is_config(value)
-            else value
-            for key, value in values.items()
-        }
+    # OmegaConf is slow, and a grid has thousands of fits: build each node once, and only if needed.
+    texts = {key: json.dumps(value) for key, value in tree.items()}
+    resolved = {key: tree[key] for key in keys}
+    if unresolved := [key for key in resolved if "${" in texts[key] or "???" in texts[key]]:
+        with plain_errors():
+            nodes = {k: _node(texts[k]) if isinstance(v, dict) else v for k, v in tree.items()}
+            config = OmegaConf.create(nodes, flags={"no_deepcopy_set_nodes": True})
+            for key in unresolved:
+                value = config[key]
+                if OmegaConf.is_config(value):
+                    value = OmegaConf.to_container(value, resolve=True, throw_on_missing=True)
+                resolved[key] = value
+    return resolved
+
+
+@cache
+def _node(text: str) -> Any:
+    return OmegaConf.create(json.loads(text))
 
 
 def assign(tree: Settings, key: str, value: Any, *, add: bool = False) -> bool:

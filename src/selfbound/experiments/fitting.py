@@ -2,15 +2,17 @@
 
 import time
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
-from selfbound import api
+from selfbound.api import certify, learn, learn_halves
 from selfbound.bounds.kl import Array
 from selfbound.errors import InputError
 from selfbound.experiments.cache import stable_seed
 from selfbound.experiments.code import import_function
+from selfbound.experiments.published_mincq import published_columns
 from selfbound.experiments.records import Record, new_record
 from selfbound.experiments.settings import Settings
 from selfbound.experiments.votes import Votes
@@ -30,7 +32,7 @@ _TIE_TOLERANCE = 1e-12
 
 def fit(settings: Settings, votes: Votes) -> list[Record]:
     """A record for the learned vote, then one for each entry of `also_certify`."""
-    votes = votes.cut(**settings["use"])
+    votes = _cut(votes, **settings["use"])
     start = time.perf_counter()
     vote = _learn(settings, votes)
     records = [_record(settings, votes, vote, "own", time.perf_counter() - start)]
@@ -54,45 +56,45 @@ def _learn(settings: Settings, votes: Votes) -> Vote:
     seed = stable_seed(settings["dataset"]["name"], name, settings["seed"], settings["draw"])
     options = {"delta": settings["delta"], "classes": votes.classes, "random_state": seed}
     options |= algorithm["options"] | (algorithm[solver] if solver in ("paper", "adam") else {})
-    if votes.oob_mask is not None:
-        options["oob_mask"] = votes.oob_mask
     if "." in name:
         _refuse_halves(votes, name)
+        if votes.oob_mask is not None:
+            options["oob_mask"] = votes.oob_mask.copy()
         # Copies: the votes are shared with later fits, and with the certificate.
         learned = import_function(name)(votes.votes.copy(), votes.y.copy(), **options)
+        if learned is None:
+            raise InputError(f"{name} must return a weight for each voter, or a Vote.")
         if isinstance(learned, Vote):
             return learned
         return _certified(learned, settings, votes, algorithm["method"])
-    if votes.paired and name == "naive_bayes":
-        options["paired"] = True
     if (middle := votes.first_half) is None:
-        return api.learn(votes.votes, votes.y, name, solver=solver, **options)
+        return learn(_sample(votes), None, name, solver=solver, **options)
     first, second = np.hsplit(votes.votes, 2)
     halves = (first[:middle], votes.y[:middle]), (second[middle:], votes.y[middle:])
-    return api.learn_halves(*halves, name, solver=solver, **options)
+    return learn_halves(*halves, name, solver=solver, **options)
 
 
 def _certified(
     weights: Array, settings: Settings, votes: Votes, method: str, options: Settings | None = None
 ) -> Vote:
     _refuse_halves(votes, "also_certify")
-    if weights is None:
-        raise InputError(f"{settings['algorithm']['learn']} must return a weight for each voter.")
-    certificate = api.certify(
-        votes.votes,
-        votes.y,
-        weights,
-        method=method,
-        delta=settings["delta"],
-        classes=votes.classes,
-        oob_mask=votes.oob_mask,
-        **(options or {}),
+    certificate = certify(
+        _sample(votes), None, weights, method=method, delta=settings["delta"], **(options or {})
     )
     if certificate.covers != "vote":
         raise InputError(f"Here {method} must certify a fixed vote: set its `stochastic: false`.")
     return Vote(
         weights=np.array(certificate.weights), classes=votes.classes, certificate=certificate
     )
+
+
+# Neighbouring fits often meet the same votes, and then share one pass over them.
+_cut = lru_cache(maxsize=1)(Votes.cut)
+
+
+@lru_cache(maxsize=1)
+def _sample(votes: Votes) -> Sample:
+    return Sample(votes.votes, votes.y, votes.classes, votes.oob_mask)
 
 
 def _refuse_halves(votes: Votes, what: str) -> None:
@@ -109,7 +111,9 @@ def _record(settings: Settings, votes: Votes, vote: Vote, label: str, seconds: f
         row |= {"method": certificate.method, "covers": certificate.covers}
         row |= {"bound": certificate.raw_bound, "m": certificate.n_samples}
     else:
-        row |= vote.details.get("uncertified", {"protocol": "the method gives no certificate"})
+        row["protocol"] = "the method gives no certificate"
+    if settings["algorithm"]["published_bound"] and label == "own":
+        row |= published_columns(row)
     row["protocol"] = "; ".join(filter(None, [row["protocol"], votes.protocol])) or None
     row["certified"] = row["protocol"] is None
     if not row["certified"]:
@@ -140,7 +144,7 @@ def _measurements(votes: Votes, vote: Vote) -> dict[str, Any]:
         # Every row trained some of these voters, so only the certificate's own rates mean anything.
         statistics = vote.certificate.statistics if vote.certificate else {}
         return measured | {name: statistics.get(name) for name in Moments._fields}
-    moments = vote.moments(Sample(votes.votes, votes.y))
+    moments = vote.moments(_sample(votes))
     return measured | moments._asdict() | {"train_risk": vote.risk(votes.votes, votes.y)}
 
 

@@ -7,14 +7,15 @@ from dataclasses import dataclass
 from typing import Any
 
 from selfbound.errors import InputError
+from selfbound.experiments.checking import check
 from selfbound.experiments.composing import GROUPS, Configs, assign, resolve
 from selfbound.experiments.overrides import Overrides
-from selfbound.experiments.settings import FIT_KEYS, Settings, check, check_names
+from selfbound.experiments.settings import FIT_KEYS, Settings, check_names
 
 _LISTS = {"dataset": "datasets", "voters": "voters", "algorithm": "algorithms"}
 _FIT_GRID_KEYS = (*_LISTS.values(), "seeds", "set", "sweep", "job_per", "label")
 _CALL_GRID_KEYS = ("function", "settings", "cases", "sweep", "job_per", "label")
-# The library checks these names, as it alone knows each algorithm's options.
+# A grid may add keys here; `check` holds them against the library's own lists.
 _OPEN_KEYS = tuple(f"algorithm.{key}." for key in ("options", "paper", "adam", "also_certify"))
 
 
@@ -147,7 +148,6 @@ def _set(tree: Settings, key: str, value: Any) -> bool:
 
 def _for_seeds(tree: Settings, seeds: list[int]) -> Iterator[Settings]:
     # Resolving is the slow part of planning, so seeds share it unless a setting refers to them.
-    tree = {key: tree[key] for key in FIT_KEYS}
     shared = None if "seed}" in json.dumps(tree) else resolve(tree, FIT_KEYS)
     for seed in seeds:
         settings = {**(shared or resolve({**tree, "seed": seed}, FIT_KEYS)), "seed": seed}

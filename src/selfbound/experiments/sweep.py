@@ -7,17 +7,18 @@ from typing import Any
 import hydra
 from hydra.core.hydra_config import HydraConfig
 from hydra.experimental.callback import Callback
-from omegaconf import DictConfig
+from omegaconf import DictConfig, OmegaConf
 
 from selfbound.errors import InputError
+from selfbound.experiments.checking import check
 from selfbound.experiments.code import use_folders
 from selfbound.experiments.composing import plain_errors, resolve
 from selfbound.experiments.fitting import failed_record
 from selfbound.experiments.locations import CONF
 from selfbound.experiments.records import RECORDS_FILE, write_records
 from selfbound.experiments.results import Results
-from selfbound.experiments.settings import FIT_KEYS, check, fit_key
-from selfbound.experiments.steps import step_records
+from selfbound.experiments.settings import FIT_KEYS
+from selfbound.experiments.steps import step_key, step_records
 
 _SHOWN = ["dataset", "voters", "algorithm", "seed", "test_risk", "bound", "covers", "certified"]
 _folders: list[Path] = []
@@ -52,14 +53,15 @@ def run_one(config: DictConfig) -> None:
     )
     if "experiment" in config:
         raise InputError("An experiment is a workflow: run it with `selfbound reproduce NAME`.")
-    settings = resolve(config, FIT_KEYS)
+    tree: Any = OmegaConf.to_container(config)
+    settings, data = resolve(tree, FIT_KEYS), resolve(tree, ["data"])["data"]
     path = Path(job.runtime.output_dir) / RECORDS_FILE
     overrides = {
         word.lstrip("+~").partition("=")[0]: word.partition("=")[2] for word in job.overrides.task
     }
     try:
         check(settings)
-        records = step_records(fit_key(settings), None, settings, resolve(config, ["data"])["data"])
+        records = step_records(step_key(None, settings), None, settings, data)
     except Exception as error:
         write_records([{**failed_record(settings, error), "overrides": overrides}], path)
         raise

@@ -14,7 +14,7 @@ from selfbound.datasets.loading import load_task
 from selfbound.datasets.task import Task
 from selfbound.errors import InputError
 from selfbound.experiments.cache import cached, stable_seed
-from selfbound.experiments.settings import Settings, cache_file, family_options, task_key, votes_key
+from selfbound.experiments.settings import Settings, cache_file, family_keys, task_key, votes_key
 from selfbound.files import replacing
 from selfbound.voters.growing import FAMILIES, Array, Voters
 
@@ -28,7 +28,6 @@ class Votes:
     classes: Array
     oob_mask: Array | None
     first_half: int | None  # the first half of the voters has not seen this many leading rows
-    paired: bool
     protocol: str  # why no bound on these votes is a certificate; empty if one can be
     columns: dict[str, Any]  # what results.csv says about the task and the growing
 
@@ -36,11 +35,8 @@ class Votes:
         """The first ``rows`` of the bound sample and the first ``voters``; None keeps all."""
         if rows is None and voters is None:
             return self
-        if self.first_half is not None or (self.paired and voters is not None):
-            raise InputError(
-                "`use` cannot cut two halves or pairs of stumps. Set voters.n_trees or "
-                "voters.thresholds instead."
-            )
+        if self.first_half is not None:
+            raise InputError("`use` cannot cut two halves. Set voters.n_trees instead.")
         if voters is not None and voters > self.votes.shape[1]:
             raise InputError(f"use.voters is {voters}, but only {self.votes.shape[1]} were grown.")
         return replace(
@@ -96,7 +92,6 @@ def _make(settings: Settings, data: Settings) -> Votes:
         classes=_compact(task.classes, task),
         oob_mask=voters.out_of_bag if split == "out_of_bag" else None,
         first_half=len(sample) // 2 if split == "halves" else None,
-        paired=voters.paired,
         protocol=protocol,
         columns={
             "n_train": len(task.y_train),
@@ -120,14 +115,12 @@ def _grow(settings: Settings, task: Task) -> tuple[Voters, Array]:
         first_seed = stable_seed(seed, half) if seed or half else 0
         X, y = task.X_train[rows], _compact(task.y_train[rows], task)
         classes = _compact(task.classes, task)
-        return FAMILIES[voters["family"]](X, y, classes, first_seed, **family_options(voters))
+        options = {key: voters[key] for key in family_keys(voters["family"])}
+        return FAMILIES[voters["family"]](X, y, classes, first_seed, **options)
 
     rows = _training_rows(task.y_train, settings["algorithm"]["balanced_rows"])
     if voters["split"] == "one_way":
-        share = voters["share"]
-        if not isinstance(share, float) or not 0 < share < 1:
-            raise InputError(f"voters.share must lie strictly between 0 and 1, not {share!r}.")
-        count = int(share * len(rows))
+        count = int(voters["share"] * len(rows))
         return grow(rows[:count]), rows[count:]
     if voters["split"] == "halves":
         return _both_halves(grow, rows), rows

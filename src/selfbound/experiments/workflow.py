@@ -18,8 +18,9 @@ from selfbound.experiments.cache import digest
 from selfbound.experiments.composing import Configs, resolve
 from selfbound.experiments.overrides import Overrides
 from selfbound.experiments.plan import Plan, Step, read_experiment
-from selfbound.experiments.records import RECORDS_FILE, versions
-from selfbound.experiments.settings import Settings, check_names, fit_key, task_key, votes_key
+from selfbound.experiments.records import RECORDS_FILE
+from selfbound.experiments.settings import Settings, check_names, task_key, votes_key
+from selfbound.experiments.steps import step_key
 from selfbound.files import write_text
 
 _SEEDS_FOR_EACH_GROW_JOB = 5
@@ -106,8 +107,8 @@ class Workflow:
         if failed:
             subset = shlex.quote(f"without=[{','.join(failed)}]")
             print(
-                f"selfbound: for partial tables without the data that could not be had, run the "
-                f"same command with --config {subset}. Finished work is kept.",
+                "selfbound: for partial tables, without the data that could not be had, run again "
+                f"with {subset} after --config. Finished work is kept.",
                 file=sys.stderr,
             )
 
@@ -127,7 +128,7 @@ class Workflow:
     def _add_target(self, target: str, experiment: Settings, plan: Plan) -> str:
         grown = self._add_voters([step.votes for step in plan.steps if step.votes])
         batches: dict[tuple[Any, ...], dict[str, Step]] = defaultdict(dict)
-        rows = [(step.grid, _step_key(step), step) for step in plan.steps]
+        rows = [(step.grid, step_key(step.function, step.settings), step) for step in plan.steps]
         for _, key, step in rows:
             batches[step.batch][key] = step
         fitted = [
@@ -216,14 +217,6 @@ class Workflow:
                 [f"results/{target}/{f}" for f in fs] for fs in (report["files"], needs)
             )
             yield Report(target, name, report["function"], files, needs, report.get("options", {}))
-
-
-def _step_key(step: Step) -> str:
-    if step.function is None:
-        return fit_key(step.settings)
-    source = code.code_hash(code.module_of(step.function))
-    votes = step.votes and votes_key(step.votes)
-    return digest(step.function, {**step.settings, "data": None}, votes, source, versions())
 
 
 def _work(key: str, step: Step) -> Settings:

@@ -16,7 +16,6 @@ Array = NDArray[Any]
 class Voters:
     vote: Callable[[Array], Array]  # features in, (rows, voters) labels out
     out_of_bag: Array | None = None  # (rows given, voters): True where a bootstrap missed a row
-    paired: bool = False  # voter j + n/2 negates voter j
 
 
 def trees(X: Array, y: Array, classes: Array, seed: int, *, n_trees: int) -> Voters:
@@ -70,7 +69,7 @@ def stumps(X: Array, y: Array, classes: Array, seed: int, *, thresholds: int) ->
         above = (rows[:, :, None] > cuts).reshape(len(rows), cuts.size)
         return np.where(np.hstack([above, ~above]), classes[1], classes[0])
 
-    return Voters(vote, paired=True)
+    return Voters(vote)
 
 
 FAMILIES: dict[str, Callable[..., Voters]] = {"trees": trees, "forest": forest, "stumps": stumps}
