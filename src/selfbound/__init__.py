@@ -12,24 +12,43 @@ from selfbound._version import __version__
 if TYPE_CHECKING:
     from selfbound.api import certify, learn, learn_halves
     from selfbound.certificate import Certificate
+    from selfbound.estimator.classifier import SelfBoundingClassifier
+    from selfbound.estimator.models import certify_model, voter_predictions
+    from selfbound.estimator.storage import load, save
+    from selfbound.planning import rows_needed
+    from selfbound.checking import verify
     from selfbound.vote import Vote
 
 # Loaded on first use: importing scikit-learn alone takes longer than most fits.
 _HOMES = {
     "Certificate": "certificate",
+    "SelfBoundingClassifier": "estimator.classifier",
     "Vote": "vote",
     "certify": "api",
+    "certify_model": "estimator.models",
     "learn": "api",
     "learn_halves": "api",
+    "load": "estimator.storage",
+    "rows_needed": "planning",
+    "save": "estimator.storage",
+    "verify": "checking",
+    "voter_predictions": "estimator.models",
 }
 
 __all__ = [
     "Certificate",
+    "SelfBoundingClassifier",
     "Vote",
     "__version__",
     "certify",
+    "certify_model",
     "learn",
     "learn_halves",
+    "load",
+    "rows_needed",
+    "save",
+    "verify",
+    "voter_predictions",
 ]
 
 

@@ -1,0 +1,1 @@
+"""Certificates for models and tables: the classifier, existing models, and saving."""

@@ -1,0 +1,119 @@
+"""From the ``voters`` argument to fitted voters. No certifying row reaches this, save out of bag."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn.base import clone
+from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
+from sklearn.frozen import FrozenEstimator
+from sklearn.pipeline import Pipeline
+
+from selfbound.errors import InputError
+from selfbound.voters.encoding import TableEncoder
+from selfbound.voters.panel import Group, Panel, members_of, own_weights, unwrap
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """Models to fit. In a list, each is one voter; else each lends all its members."""
+
+    models: list[Any]
+    is_list: bool = False
+
+    @classmethod
+    def of(
+        cls, voters: Any, out_of_bag: bool, rng: np.random.Generator, n_jobs: int | None
+    ) -> "Recipe":
+        is_list = isinstance(voters, list | tuple)
+        models = _default(out_of_bag) if voters is None else voters if is_list else [voters]
+        if not models:
+            raise InputError(
+                "voters is an empty list; give some classifiers, or None for a forest."
+            )
+        return cls([_seeded(model, rng, n_jobs) for model in models], is_list)
+
+    @property
+    def frozen(self) -> list[Any]:
+        """The models that were fitted elsewhere, on rows unknown to us."""
+        return [model for model in self.models if _is_frozen(model)]
+
+    @property
+    def needs_rows(self) -> bool:
+        return not all(isinstance(model, FrozenEstimator) for model in self.models)
+
+    @property
+    def encodes(self) -> bool:
+        return not all(map(_reads_raw_rows, self.models))
+
+    def fit(self, X: Any, y: np.ndarray, blind: bool = False) -> "Grown":
+        """Fit copies of the models. A ``blind`` encoding learns nothing from the rows."""
+        encoder = None
+        if self.encodes and not sparse.issparse(X):
+            encoder = TableEncoder.blind(X.shape[1]) if blind else TableEncoder.fit(X)
+        encoded = encoder.transform(X) if encoder else X
+        fitted, groups = [], []
+        for model in self.models:
+            raw = _reads_raw_rows(model)
+            fitted.append(clone(model).fit(X if raw else encoded, y))
+            group = Group.of(fitted[-1], as_one_voter=self.is_list)
+            groups.append(replace(group.detached(), encoded=not raw))
+        return Grown(Panel(encoder, groups), fitted, self.is_list)
+
+
+@dataclass(frozen=True)
+class Grown:
+    panel: Panel
+    models: list[Any]
+    is_list: bool
+
+    @property
+    def names(self) -> list[str]:
+        names = []
+        for _, final in map(unwrap, self.models):
+            kind, size = type(final).__name__, 1 if self.is_list else len(members_of(final))
+            names += [kind] if size == 1 else [f"{kind}[{j}]" for j in range(size)]
+        return names
+
+    @property
+    def weights(self) -> np.ndarray:
+        """The models' own weights: uniform, but for AdaBoost and a weighted VotingClassifier."""
+        finals = [unwrap(model)[1] for model in self.models]
+        shares = [np.ones(1) if self.is_list else own_weights(final) for final in finals]
+        return np.concatenate(shares) / len(finals)
+
+
+def _default(out_of_bag: bool) -> list[Any]:
+    if out_of_bag:
+        # Half-size bags leave 37% of the rows out of both of two trees, against 14%.
+        return [RandomForestClassifier(max_samples=0.5)]
+    return [RandomForestClassifier(), ExtraTreesClassifier()]
+
+
+def _is_frozen(model: Any) -> bool:
+    return any(isinstance(part, FrozenEstimator) for part in (model, *model.get_params().values()))
+
+
+def _reads_raw_rows(model: Any) -> bool:
+    """A pipeline brings its own preprocessing, and a frozen model expects what it was fitted on."""
+    parts = (model, *model.get_params().values())
+    return any(isinstance(part, Pipeline | FrozenEstimator) for part in parts)
+
+
+def _seeded(model: Any, rng: np.random.Generator, n_jobs: int | None) -> Any:
+    """A copy in which every seed and ``n_jobs`` that the user left open is set."""
+    if isinstance(model, type) or not all(hasattr(model, name) for name in ("fit", "get_params")):
+        raise InputError(
+            "voters must be None, a scikit-learn classifier such as RandomForestClassifier(), or "
+            f"a list of them; got {model!r}. For any other predictor, use certify_model."
+        )
+    if isinstance(model, FrozenEstimator):
+        return model
+    model, settings = clone(model), {}
+    for name in sorted(name for name, value in model.get_params().items() if value is None):
+        if name.rpartition("__")[2] == "random_state":
+            settings[name] = int(rng.integers(2**31))
+    if n_jobs is not None and hasattr(model, "n_estimators") and hasattr(model, "n_jobs"):
+        settings["n_jobs"] = n_jobs
+    return model.set_params(**settings)

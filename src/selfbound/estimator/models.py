@@ -1,0 +1,170 @@
+"""Models that were fitted elsewhere: their voters' predictions, and their certificates."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import sklearn
+
+from selfbound.certificate import Certificate
+from selfbound.errors import InputError
+from selfbound.estimator.classifier import SelfBoundingClassifier
+from selfbound.estimator.evidence import overruled, require_unseen
+from selfbound.estimator.fingerprints import data_fingerprint, model_fingerprint
+from selfbound.estimator.inputs import checked_labels, count_rows, predicted_labels, take_rows
+from selfbound.methods.arguments import checked_delta, checked_flag
+from selfbound.methods.holdout import holdout_certificate
+from selfbound.voters.panel import ENSEMBLES, Group, unwrap
+from selfbound.votes.labels import distinct, merge, settle_classes
+
+_ROW_BY_ROW = "The model's prediction for a row does not depend on the other rows given with it."
+_CHOSEN_BEFORE = "The model was not picked from several by its results on these rows."
+
+
+def voter_predictions(ensemble: Any, X: Any) -> np.ndarray:
+    """The label that each voter gives each row, as a (rows, voters) array for ``learn``.
+
+    ``ensemble`` is a fitted RandomForest, ExtraTrees, Bagging, Voting, Stacking, AdaBoost or
+    SelfBoundingClassifier, a pipeline that ends in one, or a list of fitted classifiers. A forest's
+    own ``predict`` averages probabilities, so it can differ from the majority of these votes.
+
+    >>> import selfbound as sb
+    >>> from sklearn.ensemble import RandomForestClassifier
+    >>> forest = RandomForestClassifier(3, bootstrap=False).fit([[0], [1]], ["no", "yes"])
+    >>> sb.voter_predictions(forest, [[1]]).tolist()
+    [['yes', 'yes', 'yes']]
+    """
+    if isinstance(ensemble, list | tuple):
+        if not ensemble or not all(hasattr(model, "predict") for model in ensemble):
+            raise InputError("A list of voters must hold fitted classifiers, and at least one.")
+        known = merge(*map(_own_classes, ensemble))
+        columns = [predicted_labels(model, X, known) for model in ensemble]
+        merge(*(distinct(column, "the votes") for column in columns))
+        return np.column_stack(columns)
+    steps, final = unwrap(ensemble)
+    if not isinstance(final, (*ENSEMBLES, SelfBoundingClassifier)):
+        raise InputError(
+            f"{type(final).__name__} is not a vote of classifiers. Certify it as it is with "
+            "certify_model, or put it in a list to use it as one voter."
+        )
+    if isinstance(final, SelfBoundingClassifier):
+        for step in steps:
+            X = step.transform(X)
+        votes = final._votes(X)
+        return final.classes_[votes]
+    group = Group.of(ensemble)
+    return group.classes[group.predict(X)]
+
+
+def certify_model(
+    model: Any,
+    X: Any,
+    y: Any,
+    delta: float = 0.05,
+    *,
+    per_class: bool = False,
+    assume_unseen: bool = False,
+) -> Certificate:
+    """Certify ``model.predict``, or the function ``model``, by the hold-out bound.
+
+    The rows must be independent, drawn like the cases it will meet, and unseen in training and
+    tuning. Rows that evidently trained it are refused unless ``assume_unseen``, which the
+    certificate records. ``per_class`` spends half of ``delta`` on a bound for each true class.
+
+    >>> import selfbound as sb
+    >>> sb.certify_model(lambda X: [x > 49 for x in X], list(range(100)), [0] * 50 + [1] * 50)
+    <Certificate: With 95% confidence, this model is wrong on at most 2.96% of new cases ...>
+    """
+    delta, per_class = checked_delta(delta), checked_flag(per_class, "per_class")
+    assume_unseen = checked_flag(assume_unseen, "assume_unseen")
+    y = checked_labels(y, count_rows(X))
+    predictions = model_predictions(model, X, y)
+    _require_repeatable(model, X, predictions)
+    fingerprints = fingerprints_of(model, X, y, predictions)
+    if isinstance(model, SelfBoundingClassifier):
+        same = model.certificate_.fingerprints["data"] == fingerprints["data"]
+        statements = overruled("it was fitted on exactly these" if same else None, assume_unseen)
+    else:
+        # A bound method such as ``forest.predict`` stands for its owner.
+        statements = require_unseen([getattr(model, "__self__", model)], X, y, assume_unseen)
+
+    wrong = predictions != y
+    certificate = holdout_certificate(int(wrong.sum()), len(y), delta / 2 if per_class else delta)
+    if per_class:
+        certificate = _with_class_bounds(certificate, wrong, y, delta)
+    return replace(
+        certificate,
+        assumptions=[
+            "The rows played no part in training or tuning the model.",
+            certificate.assumptions[1],
+            _CHOSEN_BEFORE,
+            _ROW_BY_ROW,
+        ],
+        statements=statements,
+        fingerprints=fingerprints,
+        versions=certificate.versions | {"scikit-learn": sklearn.__version__},
+    )
+
+
+def model_predictions(model: Any, X: Any, y: np.ndarray) -> np.ndarray:
+    """What ``model`` predicts, once it is clear that it speaks of the same classes as ``y``."""
+    if isinstance(model, type) or not callable(getattr(model, "predict", model)):
+        raise InputError(
+            f"model must be a fitted model with predict, or a function; got {model!r}."
+        )
+    true, own = distinct(y, "y"), _own_classes(model)
+    predictions = predicted_labels(model, X, merge(true, own))
+    settle_classes(merge(distinct(predictions, "the predictions"), own), true, None)
+    return predictions
+
+
+def fingerprints_of(model: Any, X: Any, y: np.ndarray, predictions: np.ndarray) -> dict[str, str]:
+    is_ours = isinstance(model, SelfBoundingClassifier)
+    return {
+        "data": data_fingerprint(X, y),
+        "votes": data_fingerprint(predictions, y),
+        "model": model._fingerprint() if is_ours else model_fingerprint(model),
+    }
+
+
+def _own_classes(model: Any) -> list[Any]:
+    classes = getattr(model, "classes_", [])
+    if len(classes) and np.ndim(classes[0]):
+        raise InputError("The model has several outputs; certify one column of labels.")
+    return np.asarray(classes).tolist()
+
+
+def _require_repeatable(model: Any, X: Any, predictions: np.ndarray) -> None:
+    """The bound needs independent errors, which one draw or one ranking for all rows would tie."""
+    rows = np.arange(min(len(predictions) // 2, 500))[::-1].copy()
+    if len(rows) == 0:
+        return
+    again = np.ravel(getattr(model, "predict", model)(take_rows(X, rows)))
+    # Threads and BLAS may turn the odd near-tie.
+    if len(again) == len(rows) and np.mean(again != predictions[rows]) > 0.01:
+        raise InputError(
+            "The model gives other predictions when asked again about some of the rows, so it is "
+            "random or looks across rows. Make it deterministic (turn dropout off, fix what it "
+            "learns from a batch), since a certificate covers one fixed predictor."
+        )
+
+
+def _with_class_bounds(
+    certificate: Certificate, wrong: np.ndarray, y: np.ndarray, delta: float
+) -> Certificate:
+    """These bounds hold given the labels, so the classes and their number may come from ``y``."""
+    classes = distinct(y, "y")
+    split, bounds = dict(certificate.delta_split), []
+    for label in classes:
+        share, own = delta / 2 / len(classes), wrong[y == label]
+        split[f"class {label}"] = share
+        bounds.append(
+            {
+                "label": label,
+                "errors": int(own.sum()),
+                "n_samples": len(own),
+                "bound": holdout_certificate(int(own.sum()), len(own), share).bound,
+                "spent": f"class {label}",
+            }
+        )
+    return replace(certificate, delta=delta, delta_split=split, class_bounds=bounds)

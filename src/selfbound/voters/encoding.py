@@ -1,0 +1,133 @@
+"""Tables with text, dates and gaps, turned into the numbers that voters read."""
+
+import math
+import warnings
+import zlib
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from selfbound.errors import InputError
+
+MAX_LEVELS = 64
+_LARGEST = float(np.finfo(np.float32).max)
+
+
+@dataclass(frozen=True)
+class TableEncoder:
+    """Text with few values becomes one 0/1 column for each; other text is hashed to a number.
+
+    Gaps are filled with the median, and flagged in a further column if the voters' rows had any.
+    Saved models depend on every rule here: change one only with a new format version.
+    """
+
+    levels: list[list[str] | None]  # for each column; None where it stays one column
+    holds_text: list[bool]
+    medians: list[float] | None  # None leaves the gaps as NaN
+    flags_gaps: list[bool]
+
+    @classmethod
+    def fit(cls, X: Any) -> "TableEncoder":
+        levels, holds_text, medians, flags_gaps = [], [], [], []
+        for name, column in _columns(X):
+            numbers, keys, is_text = _read(name, column)
+            distinct = sorted(set(keys) - {None}) if is_text.any() or _is_category(column) else None
+            levels.append(distinct if distinct and len(distinct) <= MAX_LEVELS else None)
+            holds_text.append(bool(is_text.any()))
+            known = numbers[~np.isnan(numbers)]
+            medians.append(float(np.median(known)) if len(known) else 0.0)
+            flags_gaps.append(levels[-1] is None and len(known) < len(numbers))
+        return cls(levels, holds_text, medians, flags_gaps)
+
+    @classmethod
+    def blind(cls, n_columns: int) -> "TableEncoder":
+        """The encoder that learns nothing from the rows, for when every row also certifies."""
+        return cls([None] * n_columns, [True] * n_columns, None, [False] * n_columns)
+
+    def transform(self, X: Any) -> Any:
+        widens = any(self.levels) or any(self.flags_gaps)
+        if sparse.issparse(X):
+            if not widens:
+                return X
+            X = X.toarray()
+        if not widens and _is_clean_array(X):
+            return X
+        pieces = []
+        for j, (name, column) in enumerate(_columns(X)):
+            numbers, keys, is_text = _read(name, column, with_keys=bool(self.levels[j]))
+            if levels := self.levels[j]:
+                found = pd.Index(levels, dtype=object).get_indexer(keys)
+                pieces.append(found[:, None] == np.arange(len(levels)))
+                continue
+            if is_text.any() and not self.holds_text[j]:
+                warnings.warn(
+                    f"Column {name!r} held numbers when the voters were grown, so its text, "
+                    f"such as {keys[is_text][0]!r}, counts as missing.",
+                    stacklevel=2,
+                )
+                numbers = np.where(is_text, np.nan, numbers)
+            gaps = np.isnan(numbers)
+            fill = np.nan if self.medians is None else self.medians[j]
+            pieces.append(np.where(gaps, fill, numbers))
+            if self.flags_gaps[j]:
+                pieces.append(gaps)
+        return np.column_stack(pieces).astype(float, copy=False)
+
+
+def _is_clean_array(X: Any) -> bool:
+    if not isinstance(X, np.ndarray) or X.dtype.kind not in "iuf":
+        return False
+    return -_LARGEST <= float(X.min()) and float(X.max()) <= _LARGEST
+
+
+def _is_category(column: Any) -> bool:
+    return isinstance(column.dtype, pd.CategoricalDtype)
+
+
+def _columns(X: Any) -> Any:
+    return X.items() if isinstance(X, pd.DataFrame) else enumerate(np.asarray(X).T)
+
+
+def _read(
+    name: Any, column: Any, with_keys: bool = False
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each cell's number, its name as a level and whether it is text, all from that cell alone."""
+    kind = column.dtype.kind
+    keys, is_text = np.empty(0, object), np.zeros(0, bool)
+    if kind in "mM":
+        origin = pd.Timestamp(0, tz=getattr(column.dtype, "tz", None))
+        elapsed = pd.Series(column) - origin if kind == "M" else pd.Series(column)
+        column, kind = elapsed.dt.total_seconds(), "f"
+    if kind in "biuf" and not with_keys:
+        is_series = isinstance(column, pd.Series)
+        numbers = column.to_numpy(float, na_value=np.nan) if is_series else column.astype(float)
+    else:
+        try:
+            codes, distinct = pd.factorize(np.asarray(column, dtype=object))
+        except TypeError as error:
+            raise InputError(
+                f"Column {name!r} holds containers ({error}); each cell must be a number or text."
+            ) from None
+        cells = [*map(_read_cell, distinct), (np.nan, None, False)]  # code -1 is a gap
+        numbers, keys, is_text = (np.array(part)[codes] for part in zip(*cells, strict=True))
+    if (np.abs(numbers) > _LARGEST).any():
+        raise InputError(
+            f"Column {name!r} holds infinity or a number beyond ±{_LARGEST:.1e}. "
+            "Replace it, with NaN if the value is unknown."
+        )
+    return numbers, keys, is_text
+
+
+def _read_cell(cell: Any) -> tuple[float, str, bool]:
+    try:
+        number = float(cell) + 0.0
+        if math.isfinite(number) or not isinstance(cell, str):
+            return number, repr(number), False
+    except (TypeError, ValueError, OverflowError):
+        pass
+    text = str(cell)
+    # 24 bits, which float32 holds exactly.
+    return (zlib.crc32(text.encode(errors="surrogatepass")) >> 8) / 2**24, text, True
