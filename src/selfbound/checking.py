@@ -1,0 +1,115 @@
+"""``verify``: from a certificate in any of its forms to a verdict."""
+
+import json
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from selfbound.certificate import FORMAT, FORMAT_VERSION, Certificate, percent
+from selfbound.errors import InputError
+from selfbound.verification import VerificationError
+from selfbound.verification.claim import require
+from selfbound.verification.recompute import recompute
+from selfbound.verification.recount import recheck_votes
+
+# Ten times what a certificate over the most voters allowed takes.
+_MAX_BYTES = 2**28
+_AGAINST_ROWS = ("the fingerprints", "the statistics")
+
+
+@dataclass(frozen=True, repr=False)
+class Verification:
+    """A certificate that passed. ``bound`` is its raw bound, recomputed."""
+
+    certificate: Certificate
+    bound: float
+    checked: tuple[str, ...]
+
+    def __str__(self) -> str:
+        verdict = (
+            f"Verified: the bound of {percent(self.certificate.bound)} follows from the "
+            "certificate's ingredients, recomputed in 50 digits."
+        )
+        if _AGAINST_ROWS[0] in self.checked:
+            return f"{verdict} The rows match its fingerprints and its statistics."
+        return f"{verdict} Its statistics were taken on trust, as no rows were given."
+
+    def __repr__(self) -> str:
+        return f"<{self}>"
+
+
+def verify(
+    certificate: Any,
+    rows: Any = None,
+    y: Any = None,
+    *,
+    model: Any = None,
+    oob_mask: Any = None,
+    classes: Any = None,
+) -> Verification:
+    """Recompute a certificate by separate code, and raise a ``ValueError`` if it does not hold.
+
+    ``certificate`` is a ``Certificate``, its JSON, or the path of that. To recheck its statistics
+    too, give the ``rows`` and ``y`` that it was made from: the votes, or with ``model`` the
+    features. For two halves, give a pair of each.
+
+    >>> import numpy as np, selfbound as sb
+    >>> votes, y = np.zeros((100, 3)), np.zeros(100)
+    >>> round(sb.verify(sb.certify(votes, y).to_json(), votes, y).bound, 4)
+    0.0295
+    """
+    if rows is None and any(given is not None for given in (y, model, oob_mask, classes)):
+        raise InputError("To recheck the statistics, give the rows and their labels y as well.")
+    read = _read(certificate)
+    bound = float(recompute(read))
+    checked: tuple[str, ...] = ("the checksum", "the split of δ", "the bound")
+    if rows is None:
+        return Verification(read, bound, checked)
+    if model is None:
+        recheck_votes(read, rows, y, oob_mask, classes)
+    else:
+        from selfbound.estimator.recheck import recheck
+
+        mismatches = recheck(read, model, rows, y)
+        require(not mismatches, "; ".join(text.rstrip(".") for text in mismatches))
+    return Verification(read, bound, checked + _AGAINST_ROWS)
+
+
+def _read(source: Any) -> Certificate:
+    """What is no certificate is bad input; a certificate that was changed fails."""
+    if isinstance(source, os.PathLike) or (isinstance(source, str) and _is_file_name(source)):
+        with Path(source).open("rb") as file:
+            source = file.read(_MAX_BYTES + 1)
+    if isinstance(source, str | bytes):
+        source = _parse(source)
+    content = source.to_dict() if isinstance(source, Certificate) else source
+    try:
+        return Certificate.from_dict(content)
+    except InputError as error:
+        ours = {"format": FORMAT, "format_version": FORMAT_VERSION}
+        if isinstance(content, dict) and all(content.get(key) == ours[key] for key in ours):
+            raise VerificationError(str(error)) from None
+        raise
+
+
+def _is_file_name(text: str) -> bool:
+    return bool(text.strip()) and text.isprintable() and not text.lstrip().startswith(("{", "["))
+
+
+def _parse(text: str | bytes) -> Any:
+    if len(text) > _MAX_BYTES:
+        raise InputError(f"This is not a certificate: it is over {_MAX_BYTES >> 20} MB long.")
+    try:
+        return json.loads(text, object_pairs_hook=_without_repeats)
+    except VerificationError:
+        raise
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"This is not a certificate: it is not JSON ({error}).") from None
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """A parser keeps the last of two equal keys, while a person reads the first."""
+    content = dict(pairs)
+    require(len(content) == len(pairs), "it gives a field twice")
+    return content

@@ -1,0 +1,140 @@
+"""Does a certificate follow from its own ingredients?"""
+
+from collections.abc import Callable
+from math import fsum
+from typing import Any, NamedTuple
+
+from selfbound.certificate import Certificate
+from selfbound.verification import moment_bounds, row_bounds
+from selfbound.verification.claim import LARGEST, Claim, count, number, require
+from selfbound.verification.precise import Real, binomial_limit, mp, upper
+
+Formula = Callable[[Claim, moment_bounds.Moments], Real]
+
+
+class Rule(NamedTuple):
+    """A method's formula on one sample and on two halves, and what else it may cover."""
+
+    formula: Formula
+    halves: Formula | None = None
+    out_of_bag: bool = False
+    negations: bool = False
+    stochastic: bool = False
+
+
+_RULES = {
+    "first_order": Rule(moment_bounds.first_order, row_bounds.convex_halves, out_of_bag=True),
+    "tandem": Rule(moment_bounds.tandem, row_bounds.convex_halves, out_of_bag=True),
+    "mcallester": Rule(moment_bounds.mcallester),
+    "seeger": Rule(moment_bounds.seeger),
+    "lacasse": Rule(moment_bounds.lacasse, negations=True),
+    "cctnd": Rule(moment_bounds.cctnd, out_of_bag=True),
+    "split_kl": Rule(moment_bounds.split_kl, out_of_bag=True),
+    "ccpbb": Rule(moment_bounds.ccpbb, out_of_bag=True),
+    "binomial": Rule(row_bounds.binomial, row_bounds.binomial),
+    "dirichlet": Rule(row_bounds.dirichlet, row_bounds.dirichlet, stochastic=True),
+    "dirichlet_mc": Rule(row_bounds.dirichlet, row_bounds.dirichlet, stochastic=True),
+    "dirichlet_margin": Rule(row_bounds.dirichlet_margin, row_bounds.dirichlet_margin),
+    "dirichlet_draw": Rule(row_bounds.dirichlet_draw),
+    "gao_zhou": Rule(row_bounds.gao_zhou),
+    "biggs_guedj_plus": Rule(row_bounds.biggs_guedj_plus),
+    "sparse": Rule(row_bounds.sparse),
+    "holdout": Rule(lambda claim, _: _holdout(claim)),
+}
+
+
+def recompute(certificate: Certificate) -> Real:
+    """The bound in 50 digits. ``VerificationError`` unless the stated one is that, rounded up."""
+    _check_shapes(certificate)
+    claim = Claim(certificate)
+    _check_split(claim)
+    rule = _rule(claim)
+    if claim.method == "holdout" and certificate.weights is None:
+        exact = _holdout(claim)
+    else:
+        formula = rule.halves if rule.halves and claim.halves else rule.formula
+        exact = formula(claim, moment_bounds.moments(claim))
+    _check_rounding("the bound", certificate.raw_bound, exact)
+    # A bound that gave up at 1 has had no use for these.
+    if exact >= 1 and claim.unread & {"empirical_loss", "half_losses"}:
+        _ = claim.losses
+    require(not claim.unread, f"{claim.method} has no statistic {min(claim.unread, default='')!r}")
+    _check_classes(claim)
+    return min(exact, certificate.raw_bound)
+
+
+def _check_shapes(certificate: Certificate) -> None:
+    for name in ("delta_split", "statistics", "parameters", "fingerprints"):
+        require(isinstance(getattr(certificate, name), dict), f"{name} must be a JSON object")
+    require(isinstance(certificate.class_bounds, list), "class_bounds must be a list")
+
+
+def _check_split(claim: Claim) -> None:
+    total = fsum(claim.share(name) for name in claim.certificate.delta_split)
+    delta = claim.certificate.delta
+    require(abs(total / delta - 1) < 1e-12, f"its shares of δ add up to {total:g}, not {delta:g}")
+
+
+def _rule(claim: Claim) -> Rule:
+    method, covers = claim.method, claim.certificate.covers
+    require(isinstance(method, str) and method in _RULES, f"its method {method!r:.40} is unknown")
+    rule = _RULES[method]
+    require(rule.halves or not claim.halves, f"{method} cannot cover two halves")
+    require(rule.negations or not claim.negations, f"{method} cannot cover negated voters")
+    if claim.out_of_bag:
+        require(rule.out_of_bag and not claim.halves, f"{method} cannot certify out of bag")
+    covered = {
+        "vote": True,
+        "stochastic vote": rule.stochastic or (claim.halves and rule.halves is rule.formula),
+        "model": method == "holdout",
+    }
+    require(covered[covers], f"{method} cannot cover a {covers}")
+    return rule
+
+
+def _is_rounded_up(stated: float, exact: Real) -> bool:
+    # The library pads by 1e-10; its tolerance on ties adds up to 1e-7 to a steep Beta tail.
+    return bool(stated >= min(exact, 1) and abs(stated - exact) <= 2e-7 * exact + 1e-12)
+
+
+def _check_rounding(name: str, stated: Any, exact: Real) -> None:
+    require(
+        _is_rounded_up(number(stated, name, most=LARGEST), exact),
+        f"it states {name} as {stated:.12g}, but its ingredients give {float(exact):.12g}",
+    )
+
+
+def _binomial_or_chernoff(stated: float, errors: int, m: int, delta: Real) -> Real:
+    """At an extreme δ the library settles for Chernoff's limit, which is valid and looser."""
+    if errors == m:
+        return mp.one
+    chernoff = upper(mp.mpf(errors) / m, -mp.log(delta) / m)
+    return chernoff if _is_rounded_up(stated, chernoff) else binomial_limit(errors, m, delta)
+
+
+def _holdout(claim: Claim) -> Real:
+    return _binomial_or_chernoff(claim.certificate.raw_bound, claim.errors, claim.m, claim.delta)
+
+
+def _check_classes(claim: Claim) -> None:
+    """Each class has a hold-out bound on its own rows, with its own share of δ."""
+    entries = claim.certificate.class_bounds
+    if not entries:
+        return
+    require(claim.method == "holdout", "only a hold-out certificate has bounds for each class")
+    spent = {claim.certificate.spent}
+    for entry in entries:
+        keys = {"label", "errors", "n_samples", "bound", "spent"}
+        require(isinstance(entry, dict) and set(entry) == keys, "a class's entry is incomplete")
+        m = count(entry["n_samples"], "a class's n_samples", 0)
+        errors = count(entry["errors"], "a class's errors", 0, m)
+        delta = claim.share(entry["spent"])
+        require(entry["spent"] not in spent, "it spends a share of δ twice")
+        spent.add(entry["spent"])
+        name = f"the bound on class {entry['label']!r:.40}"
+        stated = number(entry["bound"], name, most=2)
+        _check_rounding(name, stated, _binomial_or_chernoff(stated, errors, m, delta))
+    for name, total in (("n_samples", claim.m), ("errors", claim.errors)):
+        require(
+            sum(entry[name] for entry in entries) == total, f"its classes' {name} do not add up"
+        )

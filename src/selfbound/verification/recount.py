@@ -1,0 +1,175 @@
+"""Are a certificate's statistics those of the rows? ``Sample`` only reads and fingerprints."""
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.integrate import quad
+from scipy.special import betainc, gammainc, gammaincinv
+
+from selfbound.certificate import Certificate
+from selfbound.errors import InputError
+from selfbound.verification.claim import Claim, agree, require
+from selfbound.votes.sample import Sample
+
+Array = NDArray[Any]
+
+_MARGIN = "dirichlet_margin"
+_TIE = 1e-12
+_QUADRATURE_ERROR = 1e-7
+
+
+def recheck_votes(
+    certificate: Certificate, votes: Any, y: Any, oob_mask: Any = None, classes: Any = None
+) -> None:
+    """Raise ``VerificationError`` unless these votes give the fingerprints and every statistic."""
+    claim = Claim(certificate)
+    samples = _samples(claim, votes, y, oob_mask, classes)
+    means = [
+        _row_means(claim, sample, part.voters)
+        for sample, part in zip(samples, claim.parts, strict=True)
+    ]
+    shares = [part.n_rows / claim.m for part in claim.parts]
+    counted = {name: np.dot(shares, [mean[name] for mean in means]) for name in means[0]}
+    if "errors" in counted:
+        errors = round(counted.pop("errors") * claim.m)
+        require(errors == claim.errors, f"it states {claim.errors} errors; the rows have {errors}")
+    if "loss" in counted:
+        del counted["loss"]
+        for stated, mean in zip(claim.losses, means, strict=True):
+            agree("the empirical loss", stated, mean["loss"], 1e-10)
+    if "least_loss" in counted:
+        least, most = counted.pop("least_loss"), counted.pop("most_loss")
+        stated = claim.losses[0]
+        agree("the empirical loss", stated, np.clip(stated, least, most), _QUADRATURE_ERROR)
+    if claim.out_of_bag or claim.method == "ccpbb":
+        counted |= _pair_statistics(claim, samples[0])
+    for name, value in counted.items():
+        if name in certificate.statistics:
+            agree(name, certificate.statistics[name], value)
+
+
+def _samples(claim: Claim, votes: Any, y: Any, oob_mask: Any, classes: Any) -> list[Sample]:
+    if claim.certificate.weights is None:
+        raise InputError("This certificate is of a model, not of votes. Give that model as model=.")
+    if claim.out_of_bag != (oob_mask is not None):
+        raise InputError("Give oob_mask= if the certificate was made with one, and only then.")
+    pairs = [(votes, y)]
+    if claim.halves:
+        if not all(isinstance(both, tuple | list) and len(both) == 2 for both in (votes, y)):
+            raise InputError("For two halves, give the pairs (votes1, votes2) and (y1, y2).")
+        pairs = list(zip(votes, y, strict=True))
+    samples = [Sample(half, labels, classes, oob_mask) for half, labels in pairs]
+    for sample, part in zip(samples, claim.parts, strict=True):
+        shape = part.n_rows, claim.weights[part.voters].size // (1 + claim.negations)
+        given = sample.n_rows, sample.n_voters
+        require(given == shape, f"it is of votes of the shape {shape}, and these have {given}")
+    for name in ("labels", "votes"):
+        digests = "".join(sample.summary.fingerprints[name] for sample in samples)
+        digest = hashlib.sha256(digests.encode()).hexdigest() if claim.halves else digests
+        require(
+            claim.certificate.fingerprints.get(name) == digest,
+            f"it was made from other {name} than these, or from these in another order",
+        )
+    n_classes = len(samples[0].classes)
+    require(n_classes <= 2 or not claim.negations, "it negates voters among more than two classes")
+    if claim.parameters.get("form") == "plurality":
+        declared = claim.parameters.get("n_classes", 0)
+        require(n_classes <= declared, f"it allows for {declared} classes; there are {n_classes}")
+    return samples
+
+
+def _row_means(claim: Claim, sample: Sample, voters: slice) -> dict[str, float]:
+    totals: dict[str, float] = defaultdict(float)
+    for codes, y in sample.coded_blocks():
+        for name, values in _row_values(claim, voters, codes, y):
+            totals[name] += float(np.sum(values))
+    return {name: total / sample.n_rows for name, total in totals.items()}
+
+
+def _row_values(claim: Claim, voters: slice, codes: Array, y: Array) -> Iterator[tuple[str, Any]]:
+    """What each row adds to the statistics that the certificate's method uses."""
+    wrong, weights = codes != y[:, None], claim.weights[voters] / claim.weights[voters].sum()
+    if claim.negations:
+        wrong = np.hstack([wrong, ~wrong])
+    mass = np.clip(wrong @ weights, 0, 1)
+    yield from {"gibbs_risk": mass, "joint_error": mass**2}.items()
+    yield "disagreement", 2 * mass * (1 - mass)
+
+    method, form = claim.method, claim.parameters.get("form")
+    if method in ("holdout", "sparse", "dirichlet_draw"):
+        shares = _class_masses(codes, y, weights)
+        yield "errors", (shares >= shares.max(axis=1)[:, None] - _TIE).argmax(axis=1) != y
+    elif method in ("first_order", "tandem") and claim.halves:
+        yield "loss", mass if method == "first_order" else mass**2
+    elif method == "binomial":
+        yield "loss", betainc((claim.draws + 1) // 2, claim.draws // 2 + 1, mass)
+    elif method in ("gao_zhou", "biggs_guedj_plus") or (method, form) == (_MARGIN, "count"):
+        yield "loss", mass >= 0.5 - claim.margin - _TIE
+    elif (method, form) == (_MARGIN, "plurality"):
+        yield from _plurality_losses(_class_masses(codes, y, claim.alpha), y, claim.margin)
+    elif method.startswith("dirichlet"):
+        alpha, margin = claim.alpha[voters], claim.margin if method == _MARGIN else 0.0
+        yield "loss", _beta_tail(~wrong @ alpha, wrong @ alpha, margin)
+
+
+def _class_masses(codes: Array, y: Array, weights: Array) -> Array:
+    masses = np.zeros((len(codes), int(max(codes.max(), y.max())) + 1))
+    np.add.at(masses, (np.arange(len(codes))[:, None], codes), np.tile(weights, (len(codes), 1)))
+    return masses
+
+
+def _beta_tail(right: Array, wrong: Array, margin: float) -> Array:
+    return np.where(right == 0, 1.0, np.where(wrong == 0, 0.0, betainc(right, wrong, 0.5 + margin)))
+
+
+def _plurality_losses(masses: Array, y: Array, margin: float) -> Iterator[tuple[str, Any]]:
+    """The integral, and the product over duels that may stand in for it from above."""
+    is_true = np.arange(masses.shape[1]) == y[:, None]
+    own, rivals = masses[is_true], np.where(is_true, 0.0, masses)
+    duels = _beta_tail(own[:, None], rivals, margin)
+    most = 1 - np.prod(1 - duels, axis=1)
+    yield "most_loss", most
+    # The Gamma quantiles of a small parameter underflow.
+    open_rows = (most - duels.max(axis=1) > 1e-9) & (own > 0.1)
+    own, rivals = own[open_rows], rivals[open_rows]
+
+    def lost(quantile: float) -> float:
+        ceiling = gammaincinv(own, quantile)[:, None] * (0.5 - margin) / (0.5 + margin)
+        below = np.where(rivals > 0, gammainc(rivals, ceiling), 1.0)
+        return float(np.sum(1 - below.prod(axis=1)))
+
+    yield "least_loss", most[~open_rows]
+    yield "least_loss", quad(lost, 0, 1, epsabs=1e-9 * len(y), limit=200, full_output=True)[0]
+
+
+def _pair_statistics(claim: Claim, sample: Sample) -> dict[str, float]:
+    """Each pair of voters is judged on the rows that are out of bag for both."""
+    both, first, tested = np.zeros((3, sample.n_voters, sample.n_voters))
+    start = 0
+    for codes, y in sample.coded_blocks():
+        present = np.ones(codes.shape)
+        if sample.oob_mask is not None:
+            present *= sample.oob_mask[start : start + len(y)]
+        wrong = present * (codes != y[:, None])
+        both += wrong.T @ wrong
+        first += wrong.T @ (present - wrong)
+        tested += present.T @ present
+        start += len(y)
+    joint, split = both / np.maximum(tested, 1), (first + first.T) / np.maximum(tested, 1)
+    unbiased = tested / np.maximum(tested - 1, 1)
+    forms = {
+        "joint_error": joint,
+        "disagreement": split,
+        "joint_variance": unbiased * joint * (1 - joint),
+        "disagreement_variance": unbiased * split * (1 - split),
+        "cross_moment": unbiased * joint * split,
+    }
+    return {name: claim.weights @ form @ claim.weights for name, form in forms.items()} | {
+        "gibbs_risk": claim.weights @ joint.diagonal(),
+        "single_rows": tested.diagonal().min(),
+        "paired_rows": tested.min(),
+    }
