@@ -27,9 +27,13 @@ FAILED, BAD_INPUT, INTERRUPTED, BROKEN_PIPE = 1, 2, 130, 141
 def main(argv: Sequence[str] | None = None) -> int:
     """Run ``selfbound COMMAND ...`` and return its exit status."""
     words = list(sys.argv[1:] if argv is None else argv)
-    command = _parser().parse_args(words[:1] or ["--help"]).command
+    if not words:
+        _parser().print_help(sys.stderr)
+        return BAD_INPUT
+    command = _parser().parse_args(words[:1]).command
     try:
         with warnings.catch_warnings():
+            warnings.simplefilter("default", UserWarning)  # dropped rows are always said aloud
             warnings.showwarning = lambda message, *_, **__: say(f"warning: {message}")
             status: int = import_module(f"selfbound.cli.{command}").main(words[1:])
         sys.stdout.flush()

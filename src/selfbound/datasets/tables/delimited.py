@@ -43,7 +43,8 @@ def delimited_rows(text: bytes, separator: str | None) -> tuple[Iterator[Row], s
     """The rows of UTF-8 ``text``, and the separator that they were split at."""
     if hint := _EXCEL_HINT.match(text):
         separator, text = separator or hint[1].decode(), text[hint.end() :]
-    separator = separator or max(SEPARATORS, key=lambda mark: _regularity(text, mark))
+    start = text[:1_000_000].decode(errors="ignore").encode()
+    separator = separator or max(SEPARATORS, key=lambda mark: _regularity(start, mark))
     lines = max(text.count(b"\n"), text.count(b"\r"))
     check_size(rows=lines - 1, cells=lines + text.count(separator.encode()))
     return _rows(text, separator), separator
@@ -85,11 +86,11 @@ def _detect_encoding(raw: bytes, likely: str) -> str:
     return "cp1252"
 
 
-def _regularity(text: bytes, separator: str) -> tuple[int, bool]:
+def _regularity(start: bytes, separator: str) -> tuple[int, bool]:
     """How many of the first lines ``separator`` splits into the same number of cells."""
     widths: Counter[int] = Counter()
     try:
-        for _, cells in islice(_rows(text, separator), 200):
+        for _, cells in islice(_rows(start, separator), 200):
             widths[len(cells)] += len(cells) > 1
     except InputError:
         pass  # a wrong separator trips over quotes; the right one reports its trouble later

@@ -96,7 +96,7 @@ def feature_frame(
             known = {canonical(category, fold=fold): category for category in column.categories}
             keys = (None if loose(c) in absent else canonical(c, fold=fold) for c in cells)
             texts = [np.nan if key is None else known.get(key, key) for key in keys]
-            series[column.name] = pd.Series(np.array(texts, dtype=object)[codes], dtype=object)
+            series[column.name] = pd.Categorical(texts)[codes]
             continue
         no_value = absent | MISSING_WORDS
         values = [
@@ -106,7 +106,7 @@ def feature_frame(
         if None in values:
             code = values.index(None)
             raise _unreadable(column, cells[code], grid.lines[codes == code][0])
-        series[column.name] = pd.Series(np.array(values, dtype=float)[codes])
+        series[column.name] = np.array(values, dtype=float)[codes]
     return pd.DataFrame(series)
 
 
@@ -120,7 +120,9 @@ def _value(cell: str, column: Column) -> float | None:
 
 
 def _unreadable(column: Column, cell: str, line: int) -> InputError:
-    expected = "dates" if column.kind == "date" else f"numbers up to {LARGEST:.0e}"
+    expected = "dates" if column.kind == "date" else "numbers"
+    if (found := amount(tidy(cell), column.convention or "point")) and abs(found[0]) > LARGEST:
+        expected += f" up to {LARGEST:.0e}"
     if column.unit:
         expected += f" in {column.unit!r}"
     if column.convention:

@@ -16,7 +16,7 @@ import pyarrow as pa
 from selfbound.datasets.tables.binary import excel_rows, gunzip, parquet_columns
 from selfbound.datasets.tables.cells import amount, listing, loose, tidy
 from selfbound.datasets.tables.delimited import Row, delimited_rows, to_utf8
-from selfbound.datasets.tables.options import MAX_BYTES, ReadOptions, check_size
+from selfbound.datasets.tables.options import MAX_BYTES, MAX_COLUMNS, ReadOptions, check_size
 from selfbound.errors import InputError
 
 UNNAMED = "(column {})"
@@ -71,15 +71,17 @@ def read_grid(
     ``likely_encoding`` applies to text that is not Unicode.
     """
     raw = _read_bytes(path)
+    empty: list[int] = []
     if raw.startswith(b"PAR1") and b"\x15" in raw[:8]:
         names, columns = parquet_columns(raw)
         lines, separator = np.arange(len(columns[0]) if columns else 0) + 1, ""
     else:
         rows, separator = _rows(raw, options, wanted, likely_encoding)
-        names, body = _split_header(_filled(rows), options, wanted)
+        names, body = _split_header(_filled(rows, empty), options, wanted)
         columns, lines = _collect(body, names, ragged=not separator)
     if not len(lines):
         raise InputError("the table has no rows of data.")
+    report_dropped([line for line in empty if lines[0] < line < lines[-1]], "with no content")
     return _without_total(Grid(_named(names, columns), lines, separator))
 
 
@@ -112,27 +114,22 @@ def _rows(
     return delimited_rows(to_utf8(raw, options.encoding, likely_encoding), options.separator)
 
 
-def _filled(rows: Iterable[Row]) -> Iterator[Row]:
-    """Skip empty rows, and count those that stand between others."""
-    empty: list[int] = []
-    between, started = 0, False
+def _filled(rows: Iterable[Row], empty: list[int]) -> Iterator[Row]:
+    """Skip the empty rows, and note their lines in ``empty``."""
     for line, cells in rows:
+        if len(cells) > MAX_COLUMNS:
+            check_size(columns=len(cells))
         if any(map(tidy, cells)):
-            between, started = len(empty), True
             yield line, cells
-        elif started:
+        else:
             empty.append(line)
-    report_dropped(empty[:between], "with nothing in any cell")
 
 
 def _split_header(
     rows: Iterator[Row], options: ReadOptions, wanted: Sequence[str]
 ) -> tuple[list[str], Iterator[Row]]:
     first_line = options.header_row or 1
-    top = []
-    for row in islice((row for row in rows if row[0] >= first_line), 100):
-        check_size(columns=len(row[1]))
-        top.append(row)
+    top = list(islice((row for row in rows if row[0] >= first_line), 100))
     if not top:
         raise InputError("the table has no rows of data.")
     if options.no_header:

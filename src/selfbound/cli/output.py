@@ -1,0 +1,61 @@
+"""Results on standard output or in a file, and progress on standard error."""
+
+import sys
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from selfbound.cli import say
+from selfbound.errors import InputError
+from selfbound.files import write_text
+
+FIRST_PROGRESS_SECONDS, PROGRESS_SECONDS = 2, 15
+
+
+@contextmanager
+def progress(activity: str) -> Iterator[None]:
+    """Say what is going on, and for how long, unless it is over at once."""
+    finished, start = threading.Event(), time.monotonic()
+
+    def report() -> None:
+        pause = FIRST_PROGRESS_SECONDS
+        while not finished.wait(pause):
+            say(f"{activity} ({time.monotonic() - start:.0f} s so far)")
+            pause = PROGRESS_SECONDS
+
+    threading.Thread(target=report, daemon=True).start()
+    try:
+        yield
+    finally:
+        finished.set()
+
+
+@contextmanager
+def writing_to(path: Path) -> Iterator[None]:
+    """Blame a failure on the place that the user named, not on a scratch file."""
+    try:
+        yield
+    except OSError as error:
+        raise OSError(error.errno, f"cannot write: {error.strerror or error}", str(path)) from None
+
+
+def check_new_file(path: Path | None, *, overwrite: bool) -> None:
+    if path is not None and path.exists():
+        if not path.is_file():
+            raise InputError(f"--out {path} is not a file. Name a file, or leave --out away.")
+        if not overwrite:
+            raise InputError(f"{path} exists. Choose another --out, or pass --overwrite.")
+
+
+def emit(text: str, path: Path | None = None) -> None:
+    """As UTF-8, whatever the locale, since other programs read it."""
+    if path is not None:
+        with writing_to(path):
+            write_text(path, text)
+        return
+    if hasattr(sys.stdout, "reconfigure"):
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
+    sys.stdout.write(text)
+    sys.stdout.flush()

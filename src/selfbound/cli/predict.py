@@ -1,0 +1,73 @@
+"""``selfbound predict``: label a new table with the very predictor that was certified."""
+
+import argparse
+import csv
+import io
+import json
+from pathlib import Path
+
+from selfbound.cli import say
+from selfbound.cli.arguments import TABLE_HELP, add_reading_flags, command_parser, read_options
+from selfbound.cli.output import check_new_file, emit, progress
+from selfbound.errors import InputError
+from selfbound.reports.escaping import spreadsheet_text
+
+PREDICTION = "prediction"
+# The model's table settled these.
+FIXED_BY_FIT = ("spellings", "ignore", "keep", "text")
+
+
+def main(argv: list[str]) -> int:
+    arguments = _parser().parse_args(argv)
+    check_new_file(arguments.out, overwrite=arguments.overwrite)
+    if PREDICTION in arguments.copy:
+        raise InputError(f"--copy {PREDICTION} would clash with the new column. Rename it.")
+
+    from selfbound.cli.folder import load_model
+    from selfbound.datasets.tables import read_like
+
+    with progress(f"reading the model and {arguments.table}"):
+        classifier, schema = load_model(arguments.folder)
+        features, columns = read_like(
+            arguments.table, schema, read_options(arguments), arguments.copy
+        )
+    with progress(f"labelling {len(features):,} rows"):
+        columns[PREDICTION] = [schema.spelled(label) for label in classifier.predict(features)]
+    emit(json.dumps(columns) + "\n" if arguments.json else _csv(columns), arguments.out)
+    return 0
+
+
+def _csv(columns: dict[str, list[str]]) -> str:
+    rows = [tuple(columns), *zip(*columns.values(), strict=True)]
+    safe = {cell: spreadsheet_text(cell) for cell in {cell for row in rows for cell in row}}
+    if changed := sorted(cell for cell in safe if safe[cell] != cell):
+        say(
+            f"warning: text like {changed[0][:60]!r} gets an apostrophe before it, or spreadsheets "
+            "would run it as a formula. --json gives it unchanged."
+        )
+    stream = io.StringIO()
+    csv.writer(stream, lineterminator="\n").writerows(map(safe.get, row) for row in rows)
+    return stream.getvalue()
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = command_parser(
+        "predict",
+        f"Prints CSV with the column '{PREDICTION}', a row for each of the table's, in order.\n"
+        "Columns are matched by name, and those that the model does not use are ignored.",
+        "selfbound predict model new.csv --copy id --out labelled.csv",
+    )
+    parser.add_argument("folder", type=Path, help="the folder that `selfbound fit` wrote")
+    parser.add_argument("table", help=TABLE_HELP)
+    parser.add_argument(
+        "--copy",
+        action="append",
+        default=[],
+        metavar="COLUMN",
+        help="repeat a column of the table, such as an id, beside the prediction (repeatable)",
+    )
+    parser.add_argument("--json", action="store_true", help="print JSON: a list for each column")
+    parser.add_argument("--out", type=Path, metavar="FILE", help="write there instead of printing")
+    parser.add_argument("--overwrite", action="store_true", help="replace FILE if it exists")
+    add_reading_flags(parser, without=FIXED_BY_FIT)
+    return parser

@@ -1,0 +1,73 @@
+"""``selfbound verify``: an auditor's check of a certificate, and of the rows behind it."""
+
+import argparse
+import json
+from pathlib import Path
+from typing import Any
+
+import selfbound as sb
+from selfbound.cli import FAILED, say
+from selfbound.cli.arguments import add_reading_flags, command_parser, read_options
+from selfbound.cli.output import emit, progress
+from selfbound.errors import InputError
+
+
+def main(argv: list[str]) -> int:
+    arguments = _parser().parse_args(argv)
+    path = arguments.certificate
+    if path.is_dir():
+        path /= "certificate.json"
+    if not path.exists():
+        raise InputError(f"{path} does not exist.")
+    if not arguments.data and (arguments.model or arguments.target):
+        raise InputError("--model and --target are for rechecking rows. Name those with --data.")
+
+    from selfbound.verification import VerificationError
+
+    try:
+        with progress("recomputing the certificate"):
+            result = sb.verify(path)
+            if arguments.data:
+                result = _recheck(result.certificate, path.parent, arguments)
+    except VerificationError as error:
+        say(f"not verified: {error}")
+        if arguments.json:
+            emit(json.dumps({"verified": False, "reason": str(error)}) + "\n")
+        return FAILED
+    summary = {"verified": True, "bound": result.certificate.bound, "checked": result.checked}
+    emit(f"{json.dumps(summary) if arguments.json else result}\n")
+    return 0
+
+
+def _recheck(certificate: Any, folder: Path, arguments: argparse.Namespace) -> Any:
+    from selfbound.cli.folder import load_model
+    from selfbound.datasets.tables import read_again, read_votes
+
+    options = read_options(arguments)
+    if "model" in certificate.fingerprints:
+        classifier, schema = load_model(arguments.model or folder)
+        table = read_again(arguments.data, schema, options)
+        return sb.verify(certificate, table.features, table.labels, model=classifier)
+    if not arguments.target:
+        raise InputError("this certificate is about a table of votes. Name its --target.")
+    votes = read_votes(arguments.data, arguments.target, options)
+    return sb.verify(certificate, votes.votes, votes.labels)
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = command_parser(
+        "verify",
+        "Alone, this checks that the bound follows from the statistics in the certificate. With\n"
+        "--data it also checks those statistics against the rows. The exit status is 1 if\n"
+        "anything disagrees.",
+        "selfbound verify model/certificate.json --data patients.csv",
+    )
+    parser.add_argument("certificate", type=Path, help="a certificate.json, or its folder")
+    parser.add_argument("--data", metavar="TABLE", help="the table that fit or certify was given")
+    parser.add_argument(
+        "--model", type=Path, metavar="FOLDER", help="from fit (default: the certificate's folder)"
+    )
+    parser.add_argument("--target", metavar="COLUMN", help="as it was given to certify")
+    parser.add_argument("--json", action="store_true", help="print the verdict as JSON")
+    add_reading_flags(parser)
+    return parser

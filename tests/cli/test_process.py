@@ -1,0 +1,69 @@
+"""What only a real process shows, and the examples in the docs."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from support.commands import check_console_examples, run
+from support.tables import as_csv, records
+
+COMMAND = [sys.executable, "-m", "selfbound"]
+VOTES = "truth,a\né,é\nb,b\n".encode()
+
+
+def test_help_imports_nothing_heavy():
+    script = """
+import contextlib, sys
+from selfbound.cli import main
+for command in ([], ["fit"], ["predict"], ["certify"], ["verify"]):
+    with contextlib.suppress(SystemExit):
+        main([*command, "--help"])
+sys.exit(" ".join({"torch", "cvxpy", "sklearn", "pandas"} & set(sys.modules)) or 0)
+"""
+    assert subprocess.check_output([sys.executable, "-c", script]).count(b"usage:") == 5
+
+
+def test_unknown_or_absent_command():
+    assert run("fitt").status == run().status == 2
+
+
+def test_pipe_in_and_out_under_an_ascii_locale(fitted):
+    rows = records(5, seed=2)
+    printed = subprocess.check_output(
+        [*COMMAND, "predict", fitted / "model", "-", "--copy", "city"],
+        input=as_csv(rows).encode(),
+        env={**os.environ, "LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"},
+    )
+    assert printed.decode() == as_csv([row[2:] for row in rows], ["city", "prediction"])
+
+
+def certify_into(stdout):
+    words = [*COMMAND, "certify", "-", "--target", "truth"]
+    done = subprocess.run(words, input=VOTES, stdout=stdout, stderr=subprocess.PIPE, check=False)
+    assert all(line.startswith(b"selfbound: ") for line in done.stderr.splitlines())
+    return done
+
+
+def test_closed_pipe_is_quiet():
+    reader, writer = os.pipe()
+    os.close(reader)
+    with os.fdopen(writer, "wb") as stream:
+        done = certify_into(stream)
+    assert done.returncode == 141
+    assert b"error" not in done.stderr
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")
+def test_full_disk_behind_standard_output():
+    with Path("/dev/full").open("wb") as stream:
+        done = certify_into(stream)
+    assert done.returncode == 1
+    assert b"No space left" in done.stderr
+
+
+@pytest.mark.parametrize("page", ["command-line.md", "tables.md"])
+def test_examples_in_the_docs(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert check_console_examples(Path(__file__).parents[2] / "docs" / page) > 3
