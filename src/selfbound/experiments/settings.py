@@ -19,12 +19,13 @@ Settings = dict[str, Any]
 FIT_KEYS = ("dataset", "voters", "algorithm", "seed", "draw", "delta", "use")
 ABSENT = object()
 
-_hash_of_user_file = cache(file_hash)
-
 
 def task_key(settings: Settings) -> str:
     dataset = settings["dataset"]
-    files = [_hash_of_user_file(path) for path in user_files(dataset)]
+    files = [
+        _content_hash(path, path.stat().st_mtime_ns, path.stat().st_size)
+        for path in user_files(dataset)
+    ]
     return digest(dataset, files, code_hash("selfbound.datasets.loading"))
 
 
@@ -66,3 +67,8 @@ def select(tree: Any, key: str) -> Any:
             return ABSENT
         tree = tree[part]
     return tree
+
+
+@cache
+def _content_hash(path: Path, *_changes_with: int) -> str:
+    return file_hash(path)

@@ -23,12 +23,8 @@ def trees(X: Array, y: Array, classes: Array, seed: int, *, n_trees: int) -> Vot
     from sklearn.tree import DecisionTreeClassifier
 
     _require_count("n_trees", n_trees)
-    columns = np.asfortranarray(X)  # a split reads one feature of many rows
-    check = not np.isfinite(X).all()  # missing values are found only by the input check
     grown = [
-        DecisionTreeClassifier(max_features="sqrt", random_state=seed + i).fit(
-            columns, y, check_input=check
-        )
+        DecisionTreeClassifier(max_features="sqrt", random_state=seed + i).fit(X, y)
         for i in range(n_trees)
     ]
     return Voters(lambda rows: _predictions(grown, rows, y.dtype))
@@ -47,7 +43,7 @@ def forest(
         # Balancing over all the rows would let a tree depend on those out of its bag.
         class_weight="balanced_subsample" if balanced else None,
         random_state=seed,
-    ).fit(np.asfortranarray(X), y)
+    ).fit(X, y)
     out_of_bag = np.ones((len(y), n_trees), dtype=bool)
     for tree, bag in enumerate(model.estimators_samples_):
         out_of_bag[bag, tree] = False

@@ -1,0 +1,60 @@
+"""Composing settings, and running the pipeline's commands in a scratch folder."""
+
+import os
+import subprocess
+import sys
+from functools import cache
+from pathlib import Path
+
+import pandas as pd
+
+from selfbound.experiments.composing import GROUPS, Configs, assign, resolve
+from selfbound.experiments.settings import FIT_KEYS
+
+ROOT = Path(__file__).parents[2]
+SELFBOUND = [sys.executable, "-m", "selfbound"]
+TIMINGS = ["seconds", "grow_seconds"]
+
+
+@cache
+def configs():
+    loaded = Configs([])
+    loaded.load((group, name) for group in GROUPS for name in loaded.names(group))
+    return loaded
+
+
+def settings(dataset="wdbc_sklearn", voters="trees", algorithm="holdout", changes=None):
+    tree = configs().tree(dataset=dataset, voters=voters, algorithm=algorithm)
+    for key, value in (changes or {}).items():
+        assert assign(tree, key, value), key
+    return resolve(tree, FIT_KEYS)
+
+
+def data(folder):
+    places = {"folder": str(folder / "data"), "cache": str(folder / "cache"), "routes": ["local"]}
+    return configs().base["data"] | places
+
+
+def environment(**changes):
+    inherited = {key: value for key, value in os.environ.items() if key != "SELFBOUND_DATA"}
+    return inherited | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"} | changes
+
+
+def run(command, folder, succeeds=True, **variables):
+    """Standard output and error together."""
+    folder.mkdir(exist_ok=True)
+    done = subprocess.run(
+        command,
+        cwd=folder,
+        env=environment(**variables),
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        timeout=1800,
+    )
+    assert (done.returncode == 0) == succeeds, done.stdout
+    return done.stdout
+
+
+def numbers(path):
+    return pd.read_csv(path, float_precision="round_trip").drop(columns=TIMINGS)
