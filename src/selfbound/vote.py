@@ -85,7 +85,7 @@ class Vote:
         """
         votes = self._aligned(votes)
         sample = Sample(votes, y)
-        merge(sample.classes.tolist(), self.classes.tolist())
+        merge(distinct(sample.classes, "y"), distinct(self.classes, "classes"))
         if not self.stochastic:
             return float(np.mean(self.predict(votes) != as_labels(y, "y", 1)))
         risk = 0.0
@@ -160,7 +160,7 @@ class Vote:
 
     def _encode(self, votes: Any) -> tuple[Codes, Labels]:
         """Voters may cast a label that the certifying rows never drew from them."""
-        array, known = self._aligned(votes), self.classes.tolist()
+        array, known = self._aligned(votes), distinct(self.classes, "classes")
         blocks = list(row_slices(*array.shape))
         labels = merge(known, *(distinct(array[rows], "votes") for rows in blocks))
         if stray := fractions(labels) - set(known):

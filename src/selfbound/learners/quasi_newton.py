@@ -57,7 +57,7 @@ def _starts(parts: Sequence[Part], delta: float) -> list[Array]:
     log_prior = np.log(np.concatenate([part.prior for part in parts]))
     # Among identical voters equal parameters can be a saddle point, so start slightly off it.
     jitter = np.random.default_rng(0).normal(0, 0.1, log_prior.size)
-    counts = [sparse.choose(part.rows, delta).weights for part in parts]
+    counts = [sparse.choose(part.rows, delta, max_size=15).weights for part in parts]
     tilt = np.concatenate([np.log1p(own * own.size / own.sum()) for own in counts])
     return [log_prior + jitter, log_prior + tilt]
 

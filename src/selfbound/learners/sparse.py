@@ -1,6 +1,7 @@
 """Choose a few voters, repeats allowed, for an unweighted vote: greedy additions and swaps."""
 
 from collections.abc import Callable, Iterator
+from itertools import islice
 
 import numpy as np
 
@@ -11,22 +12,23 @@ from selfbound.votes.rows import ErrorRows
 
 # Sizes tried past the best one before giving up.
 _PATIENCE = 5
-_MAX_SIZE = 199
+_MAX_SWAPS = 12
+_SEARCHED_ROWS = 40_000
 # Slopes of the logistic losses, per voter of lead, that guide the search between error counts.
 _STEEPNESS = (1.0, 3.0)
 
 Loss = Callable[[Array], Array]
 
 
-def choose(rows: ErrorRows, delta: float) -> Fit:
+def choose(rows: ErrorRows, delta: float, max_size: int = 99) -> Fit:
     """The weights are counts. The search takes a vote as wrong when most of its voters are."""
-    table, n_voters, m = rows.for_training, len(rows.column), rows.n_rows
+    table, n_voters, m = rows.for_training.thinned(_SEARCHED_ROWS), len(rows.column), rows.n_rows
     patterns, shares = table.patterns.astype(np.float32), table.shares.astype(np.float32)
     best, lowest = [0], np.inf
     with few_threads():
         for steepness in _STEEPNESS:
             own_lowest, stale = np.inf, 0
-            for members in _grow(patterns, shares, steepness):
+            for members in islice(_grow(patterns, shares, steepness), (max_size + 1) // 2):
                 wrong = patterns[:, members].sum(axis=1) > len(members) / 2
                 value = sparse(round(m * table.shares @ wrong), len(members), n_voters, m, delta)
                 own_lowest, stale = min(own_lowest, value), 0 if value < own_lowest else stale + 1
@@ -49,7 +51,7 @@ def _grow(patterns: Array, shares: Array, steepness: float) -> Iterator[list[int
 
     members = [int((shares @ patterns).argmin())]
     yield members
-    while len(members) < _MAX_SIZE:
+    while True:
         for _ in range(2):
             size = len(members) + 1
             rises = np.diff(logistic(np.arange(size + 1) - size / 2)).astype(np.float32)
@@ -63,7 +65,7 @@ def _swap(patterns: Array, shares: Array, members: list[int], loss: Loss) -> lis
     """Make the best exchange of one member for one voter, until none lowers the loss."""
     members, size = list(members), len(members)
     rises = np.diff(loss(np.arange(size + 1) - size / 2)).astype(np.float32)
-    for _ in range(3 * size):
+    for _ in range(_MAX_SWAPS):
         own = patterns[:, members]
         others = (own.sum(axis=1, keepdims=True) - own).astype(np.intp)
         costs = (shares[:, None] * rises[others]).T @ patterns

@@ -21,6 +21,7 @@ from selfbound.methods import dirichlet, pooled
 from selfbound.methods.arguments import checked_choice, checked_margins
 from selfbound.methods.problem import Method, Problem, given_or_uniform, normalised
 from selfbound.vote import Vote
+from selfbound.votes.rows import thin
 from selfbound.votes.tally import class_weights
 
 MARGINS = (0.0, 0.005, 0.01, 0.02, 0.035, 0.05, 0.075, 0.1, 0.15, 0.2)
@@ -61,9 +62,8 @@ def _plurality_losses(problem: Problem, weights: Array) -> tuple[Loss, Loss]:
         masses[np.arange(len(y)), y] = 0
         tables.append(np.column_stack([own, np.sort(masses)[:, -sample.n_voters :]]))
     table, counts = np.unique(np.concatenate(tables), axis=0, return_counts=True)
-    stride = -(-len(table) // _SEARCHED_ROWS)
-    searched = (counts >= stride) | (np.arange(len(table)) % stride == 0)
-    few, few_counts = table[searched], np.where(counts >= stride, counts, stride * counts)[searched]
+    searched, few_counts = thin(counts, _SEARCHED_ROWS)
+    few = table[searched]
 
     def estimate(k: float, margin: float) -> float:
         _, most = pairwise_limits(k * few[:, 0], k * few[:, 1:], margin)

@@ -16,7 +16,7 @@ from selfbound.learners.surrogates import Part, Surrogate
 from selfbound.methods.arguments import checked_adam
 from selfbound.methods.problem import Problem, normalised
 from selfbound.vote import Vote
-from selfbound.votes.labels import merge
+from selfbound.votes.labels import distinct, merge
 from selfbound.votes.pairs import Moments
 
 HALVES = (
@@ -106,7 +106,7 @@ def vote(
         return result
     return replace(
         result,
-        classes=np.array(merge(*(problem.sample.classes.tolist() for problem in problems))),
+        classes=np.array(merge(*(distinct(p.sample.classes, "y") for p in problems))),
         first_half=None if certificate.covers == "vote" else problems[0].sample.n_voters,
         voter_names=None,
     )

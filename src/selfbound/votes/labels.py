@@ -133,5 +133,5 @@ def encode(array: Labels, classes: Labels) -> Codes:
         flat = np.fromiter(map(position.__getitem__, array.flat), dtype, array.size)
         return flat.reshape(array.shape)
     if len(classes) <= 2:
-        return np.not_equal(array, classes[0]).view(np.uint8)
+        return np.asarray(array != classes[0]).view(np.uint8)
     return np.searchsorted(classes, array).astype(dtype)

@@ -12,7 +12,7 @@ from selfbound.votes.blocks import row_slices
 from selfbound.votes.pairs import Moments
 
 # Training keeps its rows in float64. Past this many cells it thins them; certificates never do.
-_MAX_TRAINING_CELLS = 20_000_000
+_MAX_TRAINING_CELLS = 10_000_000
 
 Indices = NDArray[np.intp]
 
@@ -25,6 +25,15 @@ def distinct_rows(matrix: NDArray[Any]) -> tuple[Indices, Indices, Indices]:
         keys, return_index=True, return_inverse=True, return_counts=True
     )
     return first, group, counts
+
+
+def thin(counts: Array, max_rows: int) -> tuple[Indices, Array]:
+    """About ``max_rows`` of the distinct rows, and counts with which they stand for all."""
+    stride = -(-len(counts) // max_rows)
+    # Rows that repeat often are too important to leave to the stride.
+    heavy = counts > (stride - 0.5) * counts.min()
+    rows = np.flatnonzero(heavy | (np.arange(len(counts)) % stride == 0))
+    return rows, np.where(heavy, counts, stride * counts)[rows]
 
 
 @dataclass(frozen=True)
@@ -81,13 +90,10 @@ class ErrorRows:
 
     @cached_property
     def for_training(self) -> "ErrorRows":
-        if self.patterns.dtype == np.float64:
-            return self
-        stride = -(-self.patterns.size // _MAX_TRAINING_CELLS)
-        # Rows that repeat often are too important to leave to the stride.
-        heavy = self.shares * self.n_rows >= stride
-        rows = np.flatnonzero(heavy | (np.arange(len(heavy)) % stride == 0))
-        return self._subset(rows, np.where(heavy, self.shares, stride * self.shares)[rows])
+        return self.thinned(_MAX_TRAINING_CELLS // self.patterns.shape[1])
+
+    def thinned(self, max_rows: int) -> "ErrorRows":
+        return self._subset(*thin(self.shares * self.n_rows, max_rows))
 
     def _subset(self, rows: Indices, counts: NDArray[Any]) -> "ErrorRows":
         patterns = self.patterns[rows].astype(float, copy=False)
