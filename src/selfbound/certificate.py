@@ -99,11 +99,13 @@ class Certificate:
                 f"Nothing is guaranteed: the bound on the error of {_SUBJECTS[self.covers]} is "
                 f"vacuous, at 100% ({basis}). More rows or better voters may help."
             )
+        tested = "it was" if self.covers == "model" else "each voter was"
         exact = Context(prec=12, rounding=ROUND_FLOOR).subtract(1, Decimal(repr(self.delta)))
         return (
             f"With {percent(float(exact), ROUND_FLOOR, 6)} confidence, {_SUBJECTS[self.covers]} "
             f"is wrong on at most {percent(self.bound)} of new cases ({basis}). This assumes "
-            "that the rows were unseen in training, independent, and drawn like the new cases."
+            f"that {tested} tested on rows unseen in training, drawn independently from the same "
+            "source as the new cases."
         )
 
     def __repr__(self) -> str:
@@ -143,8 +145,9 @@ class Certificate:
             )
         try:
             certificate = cls(**{item.name: content[item.name] for item in fields(cls)})
-            intact = certificate.to_dict() == content
-        except (KeyError, TypeError, ValueError, RecursionError):
+            # Rendering touches every field, so it fails on one of the wrong type.
+            intact = certificate.to_dict() == content and bool(certificate.to_html())
+        except (ArithmeticError, AttributeError, KeyError, RecursionError, TypeError, ValueError):
             intact = False
         if not intact:
             raise InputError("The certificate was altered or damaged. Get the original again.")

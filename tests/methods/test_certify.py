@@ -152,3 +152,15 @@ def test_json_round_trip_and_html_escaping():
         sb.Certificate.from_json(json.dumps(content))
     certificate.class_bounds.append({"label": "<script>", "bound": 0.2})
     assert "&lt;script&gt;" in certificate.to_html()
+
+
+def test_a_heavy_dirichlet_prior_does_not_round_the_bound_down():
+    for seed in range(10):
+        prior = 9e7 * np.random.default_rng(seed).dirichlet([5] * 5)
+        assert sb.verify(sb.certify(VOTES, Y, 0.999 * prior, method="dirichlet", prior=prior))
+
+
+def test_auto_spends_all_of_delta_when_pairs_do_not_fit():
+    certificate = sb.certify(np.zeros((9, 10_001)), np.zeros(9), np.ones(10_001))
+    assert "tandem" not in certificate.delta_split
+    assert sum(certificate.delta_split.values()) == pytest.approx(0.05)

@@ -17,7 +17,8 @@ def divergence(alpha: Array, prior: Array) -> Bound:
         return Bound(inf, (np.zeros_like(alpha),))
     total, prior_total = alpha.sum(keepdims=True), prior.sum(keepdims=True)
     terms = _divergence_terms(alpha, prior)
-    value = float(terms.sum() - _divergence_terms(total, prior_total)[0])
+    # The terms cancel, and their rounding errors grow with the prior.
+    value = float((terms.sum() - _divergence_terms(total, prior_total) + 1e-13 * prior_total)[0])
     gradient = (alpha - prior) * zeta(2, alpha) - (total - prior_total) * zeta(2, total)
     return Bound(0.0 if value < 0 else value, (gradient,))
 

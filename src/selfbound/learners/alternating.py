@@ -1,25 +1,48 @@
-"""The tandem bound as Masegosa et al. (2020) minimise it: alternate between λ and the weights."""
+"""The tandem bound by alternation between a linear relaxation and the weights."""
 
-from math import sqrt
+from collections.abc import Callable
+from math import inf, sqrt
 
 from selfbound.bounds.kl import Array, confidence_cost
 from selfbound.bounds.markov import tandem
-from selfbound.learners.convex import ConvexProblem
+from selfbound.learners.convex import ConvexProblem, Point
 from selfbound.learners.fit import Fit, few_threads
 from selfbound.votes.pairs import PairRates
 
+# At some weights: the value of a relaxation, and how it prices joint error against KL.
+Relaxation = Callable[[Point], tuple[float, float]]
+
 
 def minimise_tandem(pairs: PairRates, prior: Array, delta: float, steps: int) -> Fit:
+    """Alternate on λ as Masegosa et al. (2020) do, then on the certificate's own tangent.
+
+    The λ form is looser than the certificate, so its minimum alone stops short.
+    """
     m, problem = pairs.fewest_paired, ConvexProblem(pairs.errors, pairs.joint, prior)
-    point, previous, trace = problem.point(problem.log_prior), float("inf"), []
+
+    def lambda_form(point: Point) -> tuple[float, float]:
+        cost = 2 * point.kl + confidence_cost(m, delta)
+        rate = 2 / (sqrt(2 * m * point.e / cost + 1) + 1)
+        return (point.e + cost / (rate * m)) / (1 - rate / 2), rate * m / 2
+
+    def tangent(point: Point) -> tuple[float, float]:
+        value, (_, by_e, by_kl) = tandem(point.r, point.e, point.kl, m, delta)
+        return value, by_e / by_kl if by_kl else 0.0
+
+    points = [problem.point(problem.log_prior)]
     with few_threads(prior.size):
-        for step in range(steps + 1):
-            trace.append([step, tandem(point.r, point.e, point.kl, m, delta).value])
-            cost = 2 * point.kl + confidence_cost(m, delta)
-            rate = 2 / (sqrt(2 * m * point.e / cost + 1) + 1)
-            relaxed = (point.e + cost / (rate * m)) / (1 - rate / 2)
-            converged = previous - relaxed < 1e-12
-            if converged or step == steps:
-                break
-            point, previous = problem.solve(0.0, rate * m / 2, point, 1e-10).point, relaxed
-    return Fit(point.weights, converged, {"trace": trace})
+        converged = all(_alternate(problem, form, points, steps) for form in (lambda_form, tangent))
+    trace = [[step, tangent(point)[0]] for step, point in enumerate(points)]
+    return Fit(points[-1].weights, converged, {"trace": trace})
+
+
+def _alternate(problem: ConvexProblem, form: Relaxation, points: list[Point], steps: int) -> bool:
+    """Add to ``points`` until the value stops falling, and say whether it did within ``steps``."""
+    previous = inf
+    while len(points) <= steps:
+        value, price = form(points[-1])
+        if previous - value < 1e-12:
+            return True
+        points.append(problem.solve(0.0, price, points[-1], 1e-10).point)
+        previous = value
+    return False

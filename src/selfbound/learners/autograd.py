@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor
 
@@ -15,9 +14,7 @@ class _Formula(torch.autograd.Function):
     def forward(ctx: Any, formula: Callable[..., Bound], *inputs: Tensor) -> Tensor:
         numbers = [x.item() if x.ndim == 0 else x.detach().cpu().double().numpy() for x in inputs]
         value, slopes = formula(*numbers)
-        ctx.slopes = [
-            s if np.ndim(s) == 0 else x.new_tensor(s) for x, s in zip(inputs, slopes, strict=True)
-        ]
+        ctx.slopes = [x.new_tensor(s) for x, s in zip(inputs, slopes, strict=True)]
         return inputs[0].new_tensor(value)
 
     @staticmethod

@@ -1,6 +1,7 @@
 """The lowest of a few certificates. Their shares of δ depend on nothing but the arguments."""
 
 from dataclasses import replace
+from math import fsum
 
 from selfbound.bounds.kl import Array
 from selfbound.certificate import Certificate
@@ -38,13 +39,14 @@ def _shares(problem: Problem, plan: Plan) -> list[tuple[Method, Problem]]:
         plan = _OUT_OF_BAG
     elif problem.sample.n_voters > MAX_PAIRED_VOTERS:
         plan = {name: entry for name, entry in plan.items() if not entry[0].streams}
+    total = fsum(share for _, share in plan.values())
     return [
         (
             method,
             replace(
                 problem,
                 name=name,
-                delta=problem.delta * share,
+                delta=problem.delta * share / total,
                 solver=method.solvers[0],
                 given_prior=problem.given_prior if method.takes_prior else None,
             ),
