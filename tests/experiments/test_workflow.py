@@ -91,10 +91,11 @@ def test_only_what_changed_runs_again_even_without_snakemakes_memory(command, un
     assert all(fits(undisturbed)[name] > first[name] for name in first)
 
 
-def test_a_mistyped_key_stops_the_dry_run(tmp_path):
-    snakemake = ["snakemake", "-s", ROOT / "Snakefile", "-n", "--config", "overrides=detla=0.1"]
+@pytest.mark.parametrize("key", ["detla", "seeds"])  # other targets have seeds; paper has not
+def test_a_key_that_matches_nothing_stops_the_dry_run(key, tmp_path):
+    snakemake = ["snakemake", "-s", ROOT / "Snakefile", "-n", "--config", f"{key}=3"]
     output = run(snakemake, tmp_path, succeeds=False)
-    assert "matches detla" in output and "Traceback" not in output
+    assert f"matches {key}" in output and "Traceback" not in output
 
 
 def test_a_dead_download_leaves_the_other_rows(command, tmp_path):

@@ -1,5 +1,7 @@
 """Refusing mistyped settings before any work starts."""
 
+from typing import Any
+
 from selfbound.errors import InputError
 from selfbound.experiments.code import module_of
 from selfbound.experiments.settings import Settings, check_names, family_keys, select
@@ -7,16 +9,19 @@ from selfbound.methods.arguments import checked_delta, checked_options
 from selfbound.methods.registry import METHODS
 from selfbound.voters.growing import FAMILIES
 
-_ALGORITHM_KEYS = (
-    *("name", "learn", "solver", "method", "options", "paper", "adam", "also_certify"),
-    *("balanced_rows", "published_bound"),
-)
+_ALGORITHM_TYPES: dict[str, Any] = {
+    **dict.fromkeys(("name", "learn", "solver", "method"), str),
+    **dict.fromkeys(("options", "paper", "adam", "also_certify"), dict),
+    "balanced_rows": int | None,
+    "published_bound": bool,
+}
 _SPLIT_KEYS = {"one_way": ["share"], "halves": [], "out_of_bag": [], "same_rows": []}
 
 
 def check(settings: Settings) -> None:
     _check_voters(settings["voters"])
     _check_algorithm(settings["algorithm"], halves=settings["voters"]["split"] == "halves")
+    check_names("key of `use`", settings["use"], ["rows", "voters"])
     checked_delta(settings["delta"])
     for key, least in {"seed": 0, "draw": 0, "use.rows": 1, "use.voters": 1}.items():
         value = select(settings, key)
@@ -37,7 +42,13 @@ def _check_voters(voters: Settings) -> None:
 
 
 def _check_algorithm(algorithm: Settings, halves: bool) -> None:
-    check_names(f"key of algorithm {algorithm['name']!r}", algorithm, _ALGORITHM_KEYS)
+    check_names(f"key of algorithm {algorithm['name']!r}", algorithm, _ALGORITHM_TYPES)
+    for key, kind in _ALGORITHM_TYPES.items():
+        if not isinstance(algorithm.get(key), kind):
+            raise InputError(
+                f"algorithm.{key} cannot be {algorithm.get(key)!r}; `selfbound run --cfg job` "
+                "shows the form of each key."
+            )
     for label, request in algorithm["also_certify"].items():
         check_names(f"key of also_certify.{label}", request, ["method", "options"])
         check_names(f"method of also_certify.{label}", [request.get("method")], METHODS)

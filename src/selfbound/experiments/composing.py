@@ -16,7 +16,7 @@ from yaml import YAMLError, safe_load
 
 from selfbound.errors import InputError
 from selfbound.experiments.locations import CONF
-from selfbound.experiments.settings import Settings, check_names
+from selfbound.experiments.settings import FIT_KEYS, Settings, check_names
 
 GROUPS = ("dataset", "voters", "algorithm")
 
@@ -30,6 +30,7 @@ class Configs:
         self._folders = folders
         self._files: dict[tuple[str, str], Settings] = {}
         self.base = self._load([("experiment", name) for name in self.names("experiment")])
+        check_top_level(self.base)
         # Each grid names its own files, which start from the blanks in config.yaml.
         blanks = safe_load((CONF / "config.yaml").read_text(encoding="utf-8"))
         self.base.update({group: blanks.get(group, {}) for group in GROUPS})
@@ -67,6 +68,11 @@ class Configs:
         return dict(composed)
 
 
+def check_top_level(tree: Settings) -> None:
+    """Hydra lets any key be added, and one that nothing reads would be ignored."""
+    check_names("setting", tree, [*FIT_KEYS, "data", "task_lists"])
+
+
 def resolve(tree: Settings, keys: Iterable[str]) -> Settings:
     """The values under ``keys``, with every interpolation filled in."""
     # OmegaConf is slow, and a grid has thousands of fits: build each node once, and only if needed.
@@ -89,7 +95,7 @@ def _node(text: str) -> Any:
     return OmegaConf.create(json.loads(text))
 
 
-def assign(tree: Settings, key: str, value: Any, *, add: bool = False) -> bool:
+def assign(tree: Any, key: str, value: Any, *, add: bool = False) -> bool:
     """Set a dotted key, merging mappings. False if it is absent and may not be added."""
     *path, last = key.split(".")
     for part in path:

@@ -4,13 +4,14 @@ import itertools
 import json
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from selfbound.errors import InputError
 from selfbound.experiments.checking import check
 from selfbound.experiments.composing import GROUPS, Configs, assign, resolve
 from selfbound.experiments.overrides import Overrides
-from selfbound.experiments.settings import FIT_KEYS, Settings, check_names
+from selfbound.experiments.settings import FIT_KEYS, Settings, check_names, votes_key
 
 _LISTS = {"dataset": "datasets", "voters": "voters", "algorithm": "algorithms"}
 _FIT_GRID_KEYS = (*_LISTS.values(), "seeds", "set", "sweep", "job_per", "label")
@@ -32,6 +33,10 @@ class Step:
     def votes(self) -> Settings | None:
         """The settings of the votes that this step needs."""
         return self.settings.get("votes") if self.function else self.settings
+
+    @cached_property
+    def votes_key(self) -> str:
+        return votes_key(self.votes) if self.votes else ""
 
 
 def read_experiment(name: str, configs: Configs, overrides: Overrides) -> Settings:
@@ -147,12 +152,12 @@ def _set(tree: Settings, key: str, value: Any) -> bool:
 
 
 def _for_seeds(tree: Settings, seeds: list[int]) -> Iterator[Settings]:
-    # Resolving is the slow part of planning, so seeds share it unless a setting refers to them.
-    shared = None if "seed}" in json.dumps(tree) else resolve(tree, FIT_KEYS)
-    for seed in seeds:
-        settings = {**(shared or resolve({**tree, "seed": seed}, FIT_KEYS)), "seed": seed}
+    # Resolving and checking are slow, so seeds share them unless a setting refers to the seed.
+    groups = [[seed] for seed in seeds] if "seed}" in json.dumps(tree) else [seeds]
+    for group in groups:
+        settings = resolve({**tree, "seed": min(group)}, FIT_KEYS)
         check(settings)
-        yield settings
+        yield from ({**settings, "seed": seed} for seed in group)
 
 
 def _batch(label: str, grid: Settings, axes: Settings, default: list[str]) -> tuple[Any, ...]:

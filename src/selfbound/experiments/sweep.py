@@ -12,7 +12,7 @@ from omegaconf import DictConfig, OmegaConf
 from selfbound.errors import InputError
 from selfbound.experiments.checking import check
 from selfbound.experiments.code import use_folders
-from selfbound.experiments.composing import plain_errors, resolve
+from selfbound.experiments.composing import check_top_level, plain_errors, resolve
 from selfbound.experiments.fitting import failed_record
 from selfbound.experiments.locations import CONF
 from selfbound.experiments.records import RECORDS_FILE, write_records
@@ -54,6 +54,7 @@ def run_one(config: DictConfig) -> None:
     if "experiment" in config:
         raise InputError("An experiment is a workflow: run it with `selfbound reproduce NAME`.")
     tree: Any = OmegaConf.to_container(config)
+    check_top_level(tree)
     settings, data = resolve(tree, FIT_KEYS), resolve(tree, ["data"])["data"]
     path = Path(job.runtime.output_dir) / RECORDS_FILE
     overrides = {

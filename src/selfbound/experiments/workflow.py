@@ -1,5 +1,6 @@
 """What the Snakefile asks: which jobs a target needs, and what each of them reads."""
 
+import copy
 import json
 import re
 import shlex
@@ -19,7 +20,7 @@ from selfbound.experiments.composing import Configs, resolve
 from selfbound.experiments.overrides import Overrides
 from selfbound.experiments.plan import Plan, Step, read_experiment
 from selfbound.experiments.records import RECORDS_FILE
-from selfbound.experiments.settings import Settings, check_names, task_key, votes_key
+from selfbound.experiments.settings import Settings, check_names, task_key
 from selfbound.experiments.steps import step_key
 from selfbound.files import write_text
 
@@ -90,7 +91,8 @@ class Workflow:
         """Write down each job for its worker, and empty the cache of what is forced to rerun."""
         shared = {"data": self._data, "folders": self._folders, "code": code.known_hashes}
         for name, job in self._jobs.items():
-            write_text(self._description(name), json.dumps({**job, **shared}))
+            with _stopping():
+                write_text(self._description(name), json.dumps({**job, **shared}))
             if job["stage"] in _SUFFIXES and (force_all or job["stage"] in forced_rules):
                 for key in job["keys"]:
                     (self.cache / job["stage"] / (key + _SUFFIXES[job["stage"]])).unlink(True)
@@ -126,7 +128,7 @@ class Workflow:
                 self._aggregates[target] = self._add_target(target, experiment, plan)
 
     def _add_target(self, target: str, experiment: Settings, plan: Plan) -> str:
-        grown = self._add_voters([step.votes for step in plan.steps if step.votes])
+        grown = self._add_voters(plan.steps)
         batches: dict[tuple[Any, ...], dict[str, Step]] = defaultdict(dict)
         rows = [(step.grid, step_key(step.function, step.settings), step) for step in plan.steps]
         for _, key, step in rows:
@@ -135,7 +137,7 @@ class Workflow:
             self._add(
                 "fit",
                 {key: _work(key, step) for key, step in steps.items()},
-                [grown[votes_key(step.votes)] for step in steps.values() if step.votes],
+                [grown[step.votes_key] for step in steps.values() if step.votes],
             )
             for steps in batches.values()
         ]
@@ -157,14 +159,15 @@ class Workflow:
         }
         return job
 
-    def _add_voters(self, fits: list[Settings]) -> dict[str, str]:
-        """Add the downloads, tasks and votes of these fits; map each votes key to its job."""
+    def _add_voters(self, steps: list[Step]) -> dict[str, str]:
+        """Add the downloads, tasks and votes of these steps; map each votes key to its job."""
         # Small tasks share jobs: importing scikit-learn takes longer than growing their forests.
         groups: dict[str, dict[str, Settings]] = defaultdict(dict)
-        for settings in fits:
-            dataset = settings["dataset"]
-            groups[dataset["name"] if dataset["large"] else ""][votes_key(settings)] = settings
-        grown = {}
+        for step in steps:
+            if step.votes:
+                dataset = step.votes["dataset"]
+                groups[dataset["name"] if dataset["large"] else ""][step.votes_key] = step.votes
+        grown: dict[str, str] = {}
         for group in groups.values():
             tasks = {task_key(settings): {**settings, "seed": 0} for settings in group.values()}
             downloads = [done for task in tasks.values() for done in self._add_download(task)]
@@ -201,7 +204,9 @@ class Workflow:
         return self.cache / "jobs" / f"{job}.json"
 
     def _reports(self, target: str) -> Iterator[Report]:
-        reports = read_experiment(target, self._configs, self._overrides).get("reports") or {}
+        # A copy: a key that only another target knows must not count as used.
+        overrides = copy.deepcopy(self._overrides)
+        reports = read_experiment(target, self._configs, overrides).get("reports") or {}
         for name, report in reports.items():
             check_names(
                 f"key of report {name!r}", report, ["function", "files", "needs", "options"]
@@ -245,5 +250,5 @@ def _stopping() -> Iterator[None]:
     """Snakemake would wrap the message in a traceback."""
     try:
         yield
-    except InputError as error:
+    except (InputError, OSError) as error:
         sys.exit(f"selfbound: error: {error}")
