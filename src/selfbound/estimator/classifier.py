@@ -20,7 +20,7 @@ from selfbound.estimator.fingerprints import data_fingerprint
 from selfbound.estimator.growing import Grown, Recipe
 from selfbound.estimator.inputs import checked_labels, count_rows, take_rows
 from selfbound.estimator.rehearsal import rehearsed_weights
-from selfbound.estimator.splitting import draw_seed, split_rows, stream
+from selfbound.estimator.splitting import split_rows, stream
 from selfbound.methods import arguments
 from selfbound.methods.registry import METHODS
 from selfbound.vote import Vote
@@ -113,7 +113,7 @@ class SelfBoundingClassifier(ClassifierMixin, BaseEstimator):
         for name in [name for name in vars(self) if name.endswith("_") and name[0] != "_"]:
             delattr(self, name)
         self._check_settings()
-        seed = draw_seed(self.random_state)
+        seed = arguments.checked_seed(self.random_state)
         recipe = Recipe.of(self.voters, self.out_of_bag, stream(seed, "voters"), self.n_jobs)
         X = self._checked_rows(X, recipe.encodes, reset=True)
         y = self._checked_labels(y, count_rows(X), recipe)
@@ -138,26 +138,22 @@ class SelfBoundingClassifier(ClassifierMixin, BaseEstimator):
         vote = self._weigh(sample, recipe, grown, (X_voters, y_voters, classes), seed)
         if vote.certificate is None or (vote.negations and len(voted) < 2):
             raise InputError(f"{self.algorithm} cannot certify these voters; use algorithm='auto'.")
-        columns = getattr(self, "feature_names_in_", None)
-        fingerprints = {
-            "data": data_fingerprint(X, y),
-            "model": layout.fingerprint(grown.panel, vote, classes, columns),
-        }
+        self._panel, self._oob_mask = grown.panel, mask
+        self.classes_, self.voter_names_ = classes, grown.names
+        self.algorithm_ = vote.certificate.method if self.algorithm == "auto" else self.algorithm
+        self.n_voter_rows_, self.certifying_rows_ = len(voter_rows), rows
+        fingerprints = {"data": data_fingerprint(X, y), "model": layout.fingerprint(self, vote)}
         certificate = replace(
             vote.certificate,
             statements=vote.certificate.statements | statements,
             fingerprints=vote.certificate.fingerprints | fingerprints,
             versions=vote.certificate.versions | {"scikit-learn": sklearn.__version__},
         )
-        self._panel, self._oob_mask = grown.panel, mask
-        self.classes_, self.voter_names_ = classes, grown.names
-        self.algorithm_ = certificate.method if self.algorithm == "auto" else self.algorithm
-        self.n_voter_rows_, self.certifying_rows_ = len(voter_rows), rows
         self.vote_ = replace(vote, certificate=certificate)
         return self
 
     def predict(self, X: Any) -> np.ndarray:
-        """The predictions that ``certificate_`` covers. A stochastic vote draws afresh each time."""
+        """The predictions that ``certificate_`` covers. A stochastic vote draws anew each time."""
         votes = self._votes(X)
         return self.classes_[self.vote_.predict(votes)]
 
@@ -193,8 +189,7 @@ class SelfBoundingClassifier(ClassifierMixin, BaseEstimator):
         return tags
 
     def _fingerprint(self) -> str:
-        columns = getattr(self, "feature_names_in_", None)
-        return layout.fingerprint(self._panel, self.vote_, self.classes_, columns)
+        return layout.fingerprint(self, self.vote_)
 
     def _votes(self, X: Any) -> np.ndarray:
         check_is_fitted(self)

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy import sparse
+from scipy.special import pdtr
 from sklearn.ensemble import StackingClassifier, VotingClassifier
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.preprocessing import StandardScaler
@@ -153,12 +154,15 @@ class _Trees:
         return many_leaves or len(np.unique(np.concatenate(self._grown))) > 6
 
     def _fills_every_leaf(self) -> bool:
-        expected_empty = 0.0
+        expected_short = 0.0
         for leaves, grown in zip(self._leaves, self._grown, strict=True):
             if (np.bincount(leaves, minlength=len(grown)) < grown).any():
                 return False
-            expected_empty += np.sum(grown == 1) * np.exp(-1.5 * len(leaves) / grown.sum())
-        return expected_empty >= 10 * np.sqrt(len(self.trees))  # Trees overlap, hence the root.
+            small = grown[(grown > 0) & (grown <= 10)]
+            expected_short += pdtr(small - 1, (small + 0.5) * len(leaves) / grown.sum()).sum()
+        return bool(
+            expected_short >= 4 * np.sqrt(len(self.trees))
+        )  # Trees overlap, hence the root.
 
     def _recalls_labels(self) -> bool:
         if not isinstance(self.trees[0], TREES):

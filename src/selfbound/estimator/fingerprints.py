@@ -7,7 +7,7 @@ import hashlib
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
-from types import CodeType, FunctionType, MethodType, ModuleType
+from types import CellType, CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
 import numpy as np
@@ -16,6 +16,8 @@ from scipy import sparse
 
 # Attributes that change without changing a prediction.
 _INCIDENTAL = {"n_jobs", "verbose", "_sklearn_version"}
+# Whether two of these are one object can change with saving, so each is read every time.
+_SHARED_BY_CHANCE = (list, tuple, dict, set, frozenset, np.ndarray, np.dtype, type)
 _TREE_ARRAYS = ("children_left", "children_right", "feature", "threshold", "value")
 
 
@@ -61,17 +63,20 @@ def model_fingerprint(model: Any) -> str:
     return digest.hexdigest()
 
 
-def walk(value: Any, parents: tuple[int, ...] = ()) -> Iterator[Any]:
+def walk(value: Any, met: dict[int, Any] | None = None, depth: int = 0) -> Iterator[Any]:
     """``value``, then the number of its parts, then all that those hold."""
+    met = {} if met is None else met
     if isinstance(value, np.generic):
         value = value.item()
     yield value
-    if _is_plain(value) or id(value) in parents or len(parents) > 100:
+    if _is_plain(value) or id(value) in met or depth > 100:
         return
+    if not isinstance(value, _SHARED_BY_CHANCE):
+        met[id(value)] = value
     parts = _parts(value)
     yield len(parts)
     for part in parts:
-        yield from walk(part, (*parents, id(value)))
+        yield from walk(part, met, depth + 1)
 
 
 def _is_plain(value: Any) -> bool:
@@ -105,8 +110,7 @@ def _parts(value: Any) -> list[Any]:
     if isinstance(value, pd.DataFrame | pd.Series | pd.Index):
         return [value.to_numpy()]
     if isinstance(value, FunctionType):
-        cells = [cell.cell_contents for cell in value.__closure__ or ()]
-        return [value.__name__, value.__code__, value.__defaults__, cells]
+        return [value.__name__, value.__code__, value.__defaults__, value.__closure__]
     if isinstance(value, CodeType):
         return [value.co_consts, value.co_names, value.co_code]
     if isinstance(value, MethodType):
@@ -117,7 +121,9 @@ def _parts(value: Any) -> list[Any]:
         return [value.name]
     if isinstance(value, type | np.ufunc | ModuleType):
         return [value.__name__]
-    return [type(value).__name__, _state(value)]
+    with suppress(Exception):  # What cannot show its state is known by its type alone.
+        return [type(value).__name__, _state(value)]
+    return [type(value).__name__]
 
 
 def _state(value: Any) -> Any:
@@ -127,6 +133,4 @@ def _state(value: Any) -> Any:
         return [getattr(value, name) for name in (*_TREE_ARRAYS, "missing_go_to_left")]
     if hasattr(value, "state_dict"):  # a torch module
         return {name: tensor.cpu().float().numpy() for name, tensor in value.state_dict().items()}
-    with suppress(Exception):  # What cannot show its state is known by its type alone.
-        return value.__getstate__()
-    return None
+    return value.cell_contents if isinstance(value, CellType) else value.__getstate__()

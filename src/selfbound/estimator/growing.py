@@ -1,4 +1,4 @@
-"""From the ``voters`` argument to fitted voters. No certifying row reaches this, save out of bag."""
+"""From the ``voters`` argument to fitted voters. Only out of bag do certifying rows get here."""
 
 from dataclasses import dataclass, replace
 from typing import Any
@@ -88,7 +88,7 @@ def _default(out_of_bag: bool) -> list[Any]:
     if out_of_bag:
         # Half-size bags leave 37% of the rows out of both of two trees, against 14%.
         return [RandomForestClassifier(max_samples=0.5)]
-    return [RandomForestClassifier(), ExtraTreesClassifier()]
+    return [RandomForestClassifier(50), ExtraTreesClassifier(50)]
 
 
 def _is_frozen(model: Any) -> bool:

@@ -5,8 +5,6 @@ This is format 1. It names its keys itself, so that the classes behind it are fr
 
 from typing import Any
 
-import numpy as np
-
 from selfbound.estimator.fingerprints import model_fingerprint
 from selfbound.vote import Vote
 from selfbound.voters.encoding import TableEncoder
@@ -22,10 +20,11 @@ _TREES = ("roots", "children", "feature", "threshold", "missing_left")
 _VOTE = ("weights", "classes", "negations", "alpha", "first_half")
 
 
-def fingerprint(panel: Panel, vote: Vote, classes: np.ndarray, columns: Any) -> str:
+def fingerprint(classifier: Any, vote: Vote) -> str:
     """Of everything that ``predict`` depends on."""
-    names = None if columns is None else list(columns)
-    return model_fingerprint([plain(panel), _pick(vote, _VOTE), classes.tolist(), names])
+    columns = [getattr(classifier, name, None) for name in ("n_features_in_", "feature_names_in_")]
+    classes = classifier.classes_.tolist()
+    return model_fingerprint([plain(classifier._panel), _pick(vote, _VOTE), classes, columns])
 
 
 def plain(panel: Panel) -> dict[str, Any]:

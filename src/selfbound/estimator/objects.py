@@ -14,7 +14,9 @@ from selfbound.estimator.fingerprints import walk
 # Beyond the estimators that skops knows. It leaves out trees and search indexes, whose links
 # compiled code follows blindly; ``_require_sound`` checks those links.
 _TRUSTED = [
+    "builtins.object",
     "numpy.dtype",
+    "numpy.number",
     "sklearn._loss._loss.CyHalfBinomialLoss",
     "sklearn._loss._loss.CyHalfMultinomialLoss",
     "sklearn.calibration._CalibratedClassifier",
@@ -23,6 +25,9 @@ _TRUSTED = [
     "sklearn.ensemble._hist_gradient_boosting.predictor.TreePredictor",
     "sklearn.metrics._dist_metrics.EuclideanDistance64",
     "sklearn.metrics._dist_metrics.ManhattanDistance64",
+    "sklearn.metrics._scorer._PassthroughScorer",
+    "sklearn.model_selection._split.KFold",
+    "sklearn.model_selection._split.StratifiedKFold",
     "sklearn.neighbors._ball_tree.BallTree",
     "sklearn.neighbors._kd_tree.KDTree",
     "sklearn.neural_network._stochastic_optimizers.AdamOptimizer",
@@ -47,7 +52,7 @@ def loads(content: bytes) -> list[Any]:
     require_uncompressed(io.BytesIO(content))
     if unknown := set(skops.io.get_untrusted_types(data=content)) - set(_TRUSTED):
         raise InputError(
-            f"it needs {', '.join(sorted(unknown))}, and only scikit-learn's own estimators load"
+            f"the model holds {', '.join(sorted(unknown))}, which selfbound never loads"
         )
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", InconsistentVersionWarning)  # The caller warns, once.

@@ -14,7 +14,8 @@ _ENOUGH_ROWS = 1500  # Further folds would cost more time than their errors are 
 
 def rehearsed_weights(recipe: Recipe, X: Any, y: np.ndarray, classes: np.ndarray) -> np.ndarray:
     """Equal weights on the best few voters. The rows come shuffled."""
-    votes, truth = [], []
+    votes: list[np.ndarray] = []
+    truth: list[np.ndarray] = []
     for fold in np.array_split(np.arange(len(y)), _FOLDS):
         rest = np.setdiff1d(np.arange(len(y)), fold)
         if len(fold) and len(np.unique(y[rest])) > 1 and sum(map(len, truth)) < _ENOUGH_ROWS:

@@ -4,19 +4,8 @@ from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
-from sklearn.utils import check_random_state
 
 from selfbound.errors import InputError
-
-
-def draw_seed(random_state: Any) -> int:
-    """One number for all the randomness of a fit; fresh entropy if none is asked for."""
-    if random_state is None:
-        return int(np.random.default_rng().integers(2**32))
-    if isinstance(random_state, np.random.Generator):
-        return int(random_state.integers(2**32))
-    source = check_random_state(random_state)
-    return int(random_state if isinstance(random_state, Integral) else source.randint(2**31))
 
 
 def stream(seed: int, purpose: str) -> np.random.Generator:
@@ -36,8 +25,12 @@ def split_rows(
 def _count_certifying(n_rows: int, certify_size: Any) -> int:
     if isinstance(certify_size, str) and certify_size == "auto":
         # The bound's slack shrinks as 1/√m, so large tables are better spent on the voters.
-        certify_size = float(np.clip(0.5 * (n_rows / 300) ** -0.2, 0.1, 0.5))
-    if isinstance(certify_size, Integral) and 0 < certify_size < n_rows:
+        certify_size = float(np.clip(0.45 * (n_rows / 300) ** -0.2, 0.1, 0.45))
+    if (
+        isinstance(certify_size, Integral)
+        and certify_size is not True
+        and 0 < int(certify_size) < n_rows
+    ):
         return int(certify_size)
     if isinstance(certify_size, Real) and 0 < float(certify_size) < 1:
         return int(np.clip(round(float(certify_size) * n_rows), 1, n_rows - 1))

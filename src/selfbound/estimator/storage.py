@@ -49,7 +49,10 @@ def save(
         try:
             _read(scratch)
         except InputError as error:
-            raise InputError(f"These voters cannot be saved without pickle. {error}") from None
+            raise InputError(
+                f"These voters cannot be saved without pickle: {error.__cause__}. Build them from "
+                "scikit-learn's own estimators, or keep the classifier by other means."
+            ) from None
         # Inside, so that a full disk leaves the earlier model and its certificate together.
         write_text(Path(folder, CERTIFICATE_FILE), classifier.certificate_.to_json() + "\n")
 
@@ -76,6 +79,7 @@ def load(folder: str | os.PathLike[str]) -> SelfBoundingClassifier:
 
 def _entries(classifier: SelfBoundingClassifier) -> dict[str, Any]:
     settings = classifier.get_params(deep=False)
+    del settings["n_jobs"]  # It suits a machine, not a model.
     if not isinstance(classifier.random_state, int | np.integer):
         settings["random_state"] = None
     # Unfitted voters are no part of the predictor, and would tie the file to scikit-learn.
@@ -159,4 +163,18 @@ def _assemble(entries: dict[str, np.ndarray]) -> SelfBoundingClassifier:
     classifier.vote_ = Vote.from_dict(content["vote"])
     if classifier._fingerprint() != classifier.certificate_.fingerprints["model"]:
         raise InputError("it is not the model that its certificate covers")
+    rows, mask, n_voters = (
+        classifier.certifying_rows_,
+        content["oob_mask"],
+        len(classifier.voter_names_),
+    )
+    n_rows = len(rows) + classifier.n_voter_rows_
+    if not (
+        rows.dtype.kind == "i"
+        and rows.shape == (classifier.n_certifying_rows_,)
+        and 0 <= rows.min() <= rows.max() < n_rows
+        and n_voters * (1 + classifier.vote_.negations) == len(classifier.weights_)
+        and (mask is None or mask.shape == (len(rows), n_voters))
+    ):
+        raise InputError("its rows or voters are not as many as its certificate says")
     return classifier

@@ -80,7 +80,7 @@ class TableEncoder:
 def _is_clean_array(X: Any) -> bool:
     if not isinstance(X, np.ndarray) or X.dtype.kind not in "iuf":
         return False
-    return -_LARGEST <= float(X.min()) and float(X.max()) <= _LARGEST
+    return float(X.min()) >= -_LARGEST and float(X.max()) <= _LARGEST
 
 
 def _is_category(column: Any) -> bool:
