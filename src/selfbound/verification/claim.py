@@ -1,7 +1,7 @@
 """What a certificate claims, read with no trust in the types or the ranges of its fields."""
 
 from functools import cached_property
-from math import fsum
+from math import fsum, nextafter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -127,7 +127,7 @@ class Claim:
 
     @cached_property
     def margin(self) -> float:
-        return number(self.parameters.get("margin"), "margin", most=np.nextafter(0.5, 0))
+        return number(self.parameters.get("margin"), "margin", most=nextafter(0.5, 0))
 
     @property
     def draws(self) -> int:

@@ -146,7 +146,7 @@ def _plurality_losses(masses: Array, y: Array, margin: float) -> Iterator[tuple[
     yield "least_loss", quad(lost, 0, 1, epsabs=1e-9 * len(y), limit=200, full_output=True)[0]
 
 
-def _pair_statistics(claim: Claim, sample: Sample) -> dict[str, float]:
+def _pair_statistics(claim: Claim, sample: Sample) -> dict[str, Any]:
     """Each pair of voters is judged on the rows that are out of bag for both."""
     both, first, tested = np.zeros((3, sample.n_voters, sample.n_voters))
     start = 0

@@ -1,0 +1,1 @@
+"""Testing the guarantee itself: redraw the sample, certify, and count the violations."""

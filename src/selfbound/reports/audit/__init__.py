@@ -1,0 +1,1 @@
+"""The verdict of the validity audit, and its page."""

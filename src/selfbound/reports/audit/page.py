@@ -1,0 +1,109 @@
+"""The audit's figure, tables and report.html."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import pandas as pd
+
+from selfbound.experiments.results import Results
+from selfbound.reports import plots
+from selfbound.reports.audit.verdict import Verdict, verdict_on
+from selfbound.reports.page import Figure, Section
+from selfbound.reports.provenance import caveats, write_report
+from selfbound.reports.tables import Cell, Table
+
+# For each grid: its title, and the words for a case that is flagged and for one that is not.
+_GRIDS = {
+    "methods": ("Methods", "FAILS", "holds"),
+    "faults": ("Planted faults", "caught", "MISSED"),
+    "blind_spots": ("Faults that may pass", "caught", "passes"),
+}
+_LIMITS = (
+    "A pass does not prove a bound. Most bounds lie far above the true risk, so they pass with "
+    "wrong constants too, as the faults below show. A vacuous certificate cannot be violated. "
+    "Every sample here is independent and identically distributed, so the audit says nothing "
+    "about data that are not."
+)
+
+
+def write(results: Results, files: list[Path]) -> None:
+    verdict, folder = verdict_on(results), files[0].parent
+    tables = {grid: _table(verdict, grid) for grid in _GRIDS}
+    for table in tables.values():
+        replace(table, notes=[*caveats(results), *table.notes]).write(folder, "md")
+    method = (
+        "Each sample is drawn with replacement from a finite population, so the true risk is "
+        "exact. A violation is a true risk above the certificate. Each method, population and δ "
+        "has an exact one-sided binomial test of whether violations are more frequent than δ. "
+        f"The {len(verdict.of_grid('methods'))} tests share a false-alarm chance of "
+        f"{results.experiment['false_alarm']:g}, so each is flagged at p ≤ {verdict.level:.1e}. "
+        "Planted faults meet the same test."
+    )
+    caption = (
+        "The share of redraws in which the true risk exceeded the certificate. The dashed line is "
+        "δ. A mark in the shaded part of its row is significantly above δ."
+    )
+    sections = [
+        Section("Violations", [method, Figure(_figure(verdict, folder), caption)]),
+        Section("Methods", [tables["methods"]]),
+        Section("Planted faults", [tables["faults"]]),
+        Section("What the audit cannot catch", [_LIMITS, tables["blind_spots"]]),
+    ]
+    notices = [*verdict.failures, *caveats(results)]
+    write_report(results, files[0], str(verdict), sections, notices)
+
+
+def _table(verdict: Verdict, grid: str) -> Table:
+    title, if_flagged, if_not = _GRIDS[grid]
+    deltas, rows = sorted(set(verdict.cells["delta"])), []
+    for case, cells in verdict.of_grid(grid).groupby("case", sort=False):
+        tightest = cells.loc[(cells["true_risk"] / cells["bound"]).idxmax()]
+        word = if_flagged if cells["flagged"].any() else if_not
+        rows.append(
+            [
+                str(case),
+                Cell(word, bold=word.isupper()),
+                *(cells.loc[cells["delta"] == delta, "rate"].max() for delta in deltas),
+                int(cells["redraws"].max()),
+                cells["population"].nunique(),
+                tightest["population"].replace("_", " "),
+                tightest["true_risk"],
+                tightest["bound"],
+            ]
+        )
+    columns = ["Case", "Verdict", *(f"δ = {delta:g}" for delta in deltas), "Redraws", "Populations"]
+    groups = ["", "", *["Highest rate"] * len(deltas), "", "", *["Where it is tightest"] * 3]
+    note = "Redraws are for each population and δ. Risk and bound are means over the redraws."
+    return Table(grid, title, [*columns, "Population", "Risk", "Bound"], rows, groups, [note])
+
+
+def _figure(verdict: Verdict, folder: Path) -> Path:
+    cells, deltas = verdict.cells, sorted(set(verdict.cells["delta"]))
+    sizes = cells.groupby("grid", sort=False)["case"].nunique()
+    figure, axes = plots.new_figure(
+        len(sizes),
+        len(deltas),
+        size=(7, 1.0 + 0.3 * len(sizes) + 0.125 * sizes.sum()),
+        sharex=True,
+        height_ratios=sizes + 0.5,
+    )
+    populations = list(cells["population"].unique())
+    for grid, panels in zip(sizes.index, axes, strict=True):
+        own = verdict.of_grid(grid)
+        own = own.assign(row=pd.factorize(own["case"])[0])
+        for delta, axis in zip(deltas, panels, strict=True):
+            shown = own[own["delta"] == delta]
+            edges = shown.groupby("row")["flagged_from"].max().clip(upper=1)
+            axis.barh(edges.index, 1 - edges, left=edges, height=0.86, color="0.92", zorder=0)
+            axis.axvline(delta, color="0.3", linestyle="--", linewidth=0.7)
+            for index, name in enumerate(populations):
+                marks = shown[shown["population"] == name]
+                look = plots.style(index) | {"linestyle": "", "fillstyle": "none", "clip_on": False}
+                axis.plot(marks["rate"], marks["row"], label=name.replace("_", " "), **look)
+            axis.set(xlim=(-0.02, 1.02), ylim=(sizes[grid] - 0.3, -0.7), yticks=[])
+            axis.set_title(f"{_GRIDS[grid][0]}, δ = {delta:g}", loc="left")
+        panels[0].set_yticks(range(sizes[grid]), map(plots.plain, own["case"].unique()))
+    for axis in axes[-1]:
+        axis.set_xlabel("Rate of violations")
+    plots.legend_below(figure, axes[0, 0], columns=len(populations))
+    return plots.save(figure, folder, "violations")
