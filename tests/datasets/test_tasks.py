@@ -175,6 +175,8 @@ def test_a_csv_file_loads_with_text_gaps_and_awkward_labels(tmp_path):
         ("classes=[M,X]", "names 'X'"),
         ("classes=[M,M]", "comes twice"),
         ("classes=[M]", "needs 2 to"),
+        ("classes=3", "give a list"),
+        ("split=0.2", "is a group"),
         ("scale=log", "use one of none, pixels"),
         ("categories=hash", "use one of one_hot"),
         ("split.kind=time", "use one of shuffled"),

@@ -1,6 +1,7 @@
 """Sources that need no download: generated, shipped with scikit-learn, or a user's own file."""
 
 from collections.abc import Mapping
+from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,8 @@ from selfbound.errors import InputError
 def moons(source: Mapping[str, Any], seed: int) -> Rows:
     """Independent draws. ``make_moons`` spaces its angles evenly, which no certificate covers."""
     n_rows, noise = source["rows"], source["noise"]
-    if not (isinstance(n_rows, int) and 4 <= n_rows <= 10**7 and 0 <= noise < np.inf):
+    numeric = isinstance(n_rows, int) and isinstance(noise, int | float)
+    if not (numeric and 4 <= n_rows <= 10**7 and 0 <= noise < np.inf):
         raise InputError("Two moons need 4 to 10,000,000 rows and a finite noise of at least 0.")
     random = np.random.default_rng([seed, *b"moons"])
     lower = random.random(n_rows) < 0.5
@@ -47,11 +49,10 @@ def libsvm(source: Mapping[str, Any], seed: int) -> Rows:
 def table(source: Mapping[str, Any], seed: int) -> Rows:
     from selfbound.datasets.tables import ReadOptions, read_labelled
 
-    try:
-        options = ReadOptions(**source["options"])
-    except TypeError as error:
-        raise InputError(f"dataset.options: {error}. See docs/tables.md.") from error
-    read = read_labelled(user_file(source), str(source["target"]), options)
+    known = [field.name for field in fields(ReadOptions)]
+    if not isinstance(source["options"], Mapping) or not set(source["options"]) <= set(known):
+        raise InputError(f"dataset.options takes the keys {', '.join(known)}.")
+    read = read_labelled(user_file(source), str(source["target"]), ReadOptions(**source["options"]))
     return Rows.from_frame(read.features, read.labels.astype(object))
 
 

@@ -8,9 +8,9 @@ import numpy as np
 from selfbound.datasets.rows import Rows, check_size
 from selfbound.datasets.task import Task, class_codes
 from selfbound.errors import InputError
+from selfbound.limits import MAX_CLASSES
 
 PAPER_SEED = 42
-MAX_CLASSES = 1000
 
 Settings = Mapping[str, Any]
 Split = tuple[np.ndarray, np.ndarray]
@@ -18,6 +18,8 @@ Split = tuple[np.ndarray, np.ndarray]
 
 def prepare(rows: Rows, dataset: Settings, seed: int) -> Task:
     names, classes = _assign_classes(rows, dataset["classes"])
+    if not isinstance(dataset["split"], Mapping):
+        raise InputError("dataset.split is a group; set dataset.split.kind or its other keys.")
     split = choose(dataset["split"], "kind", _SPLITS, "dataset.split")
     train, test = split(classes, dataset["split"], seed)
     if len(train) < 2 or not len(test):
@@ -35,13 +37,17 @@ def prepare(rows: Rows, dataset: Settings, seed: int) -> Task:
 
 
 def choose(settings: Settings, key: str, options: Mapping[str, Any], group: str = "dataset") -> Any:
-    if settings[key] not in options:
-        raise InputError(f"{group}.{key} is {settings[key]!r}; use one of {', '.join(options)}.")
+    if settings.get(key) not in list(options):
+        raise InputError(
+            f"{group}.{key} is {settings.get(key)!r}; use one of {', '.join(options)}."
+        )
     return options[settings[key]]
 
 
 def _assign_classes(rows: Rows, groups: list[Any] | None) -> tuple[tuple[str, ...], np.ndarray]:
     """The classes' names, and each row's class: −1 for a row that the task leaves out."""
+    if not isinstance(groups, list | None):
+        raise InputError(f"dataset.classes is {groups!r}; give a list of labels, or null for all.")
     present = {str(rows.words[code]): code for code in np.unique(rows.labels)}
     listed = [np.ravel(group).astype(str).tolist() for group in groups or present]
     if not 2 <= len(listed) <= MAX_CLASSES:
