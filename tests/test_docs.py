@@ -1,0 +1,61 @@
+"""The examples in the manual and in docstrings run, and the manual's links lead somewhere."""
+
+import doctest
+import importlib
+import re
+from pathlib import Path
+
+import pytest
+
+import selfbound
+import selfbound.torch
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+SOURCE = Path(selfbound.__file__).parent
+
+
+def text(page):
+    return page.read_text(encoding="utf-8")
+
+
+def examples(page):
+    return re.findall(r"^```python\n(.*?)^```", text(page), re.S | re.M)
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if examples(page)], ids=lambda p: p.name)
+def test_examples_run(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    namespace = {"__name__": "__main__"}
+    for example in examples(page):
+        exec(compile(example, str(page), "exec"), namespace)
+    assert len(namespace) > 2
+
+
+@pytest.mark.parametrize(
+    "path", [path for path in sorted(SOURCE.rglob("*.py")) if ">>> " in text(path)], ids=str
+)
+def test_docstring_examples_run(path):
+    name = ".".join(path.relative_to(SOURCE.parent).with_suffix("").parts)
+    failed, attempted = doctest.testmod(importlib.import_module(name))
+    assert (failed, attempted > 0) == (0, True)
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", text(page), re.M)
+    return {re.sub(r"[^\w\- ]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", text(page)):
+        linked = page.parent / target if target else page
+        assert linked.exists(), target
+        assert not anchor or anchor in anchors(linked), f"{target}#{anchor}"
+
+
+def test_every_public_name_and_page_is_in_the_manual():
+    for module, page in ((selfbound, "api.md"), (selfbound.torch, "torch.md")):
+        listed = re.findall(r"`(\w+)`", text(ROOT / "docs" / page))
+        assert set(module.__all__) - {"__version__"} <= set(listed)
+    assert all(f"(docs/{page.name})" in text(PAGES[0]) for page in PAGES[1:])
