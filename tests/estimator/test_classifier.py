@@ -108,17 +108,21 @@ def test_a_stochastic_vote_draws_anew_for_every_prediction():
     assert len({clf.predict(row)[0] for _ in range(100)}) == 2
 
 
-def test_auto_learns_weights_for_weak_voters_and_pays_for_the_choice():
-    rng = np.random.default_rng(0)
-    X = rng.integers(2, size=(1500, 20))
+@pytest.mark.parametrize(
+    ("frozen", "winner"), [(True, "sparse"), (False, "holdout of selected voters")]
+)
+def test_auto_finds_the_good_stumps_and_pays_for_the_choice(frozen, winner):
+    X = np.random.default_rng(0).integers(2, size=(1500, 20))
     y = X[:, :3].sum(axis=1) > 1
-    stumps = RandomForestClassifier(100, max_depth=1, max_features=1)
-    clf = fit(X, y, stumps)
+    stumps = RandomForestClassifier(100, max_depth=1, max_features=1, random_state=0)
+    voters = FrozenEstimator(stumps.fit(X[:500], y[:500])) if frozen else stumps
+    clf = fit(X[500:], y[500:], voters)
     certificate = clf.certificate_
-    assert clf.algorithm_ == "sparse"
-    assert certificate.bound < 0.06 < certificate.alternatives["holdout"]
+    assert certificate.spent == winner
+    assert certificate.bound < 0.03 < certificate.alternatives["holdout"]
     assert sum(certificate.delta_split.values()) == pytest.approx(0.05)
-    assert certificate.delta_split[certificate.spent] < 0.05
+    assert certificate.delta_split[winner] < 0.025
+    assert sb.verify(certificate, X[500:], y[500:], model=clf).bound < 0.03
 
 
 def test_auto_drops_bad_voters_of_a_list_at_no_cost():

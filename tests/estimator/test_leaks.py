@@ -51,6 +51,18 @@ def test_other_certifying_rows_give_the_same_predictor(voters):
     assert second.certificate_.vacuous
 
 
+def test_the_candidates_of_auto_and_their_shares_are_fixed_on_the_voters_rows():
+    X = np.random.default_rng(0).integers(2, size=(600, 20))
+    y = X[:, :3].sum(axis=1) > 1
+    stumps = RandomForestClassifier(60, max_depth=1, max_features=1)
+    first = fit(X, y, stumps)
+    y[first.certifying_rows_[::9]] ^= True
+    second = fit(X, y, stumps)
+    assert second.certificate_.spent == first.certificate_.spent == "holdout of selected voters"
+    assert second.certificate_.delta_split == first.certificate_.delta_split
+    assert (second.weights_ == first.weights_).all()
+
+
 def test_a_pipeline_is_fitted_on_the_voters_rows_alone():
     X, y = noisy_rows()
     clf = fit(X, y, make_pipeline(StandardScaler(), FOREST))

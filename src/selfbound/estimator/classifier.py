@@ -14,21 +14,18 @@ from selfbound.api import learn
 from selfbound.bounds.kl import TIE
 from selfbound.certificate import Certificate
 from selfbound.errors import InputError
-from selfbound.estimator import certifying, layout, out_of_bag
+from selfbound.estimator import auto, layout, out_of_bag
 from selfbound.estimator.evidence import require_unseen
 from selfbound.estimator.fingerprints import data_fingerprint
 from selfbound.estimator.growing import Grown, Recipe
 from selfbound.estimator.inputs import checked_labels, count_rows, take_rows
-from selfbound.estimator.rehearsal import rehearsed_weights
+from selfbound.estimator.rehearsal import Rehearsal
 from selfbound.estimator.splitting import split_rows, stream
 from selfbound.methods import arguments
 from selfbound.methods.registry import METHODS
 from selfbound.vote import Vote
 from selfbound.votes.labels import distinct, merge, settle_classes
 from selfbound.votes.sample import Sample
-
-# Up to this many voters, cross-validation finds the good ones and learned weights cannot win.
-_FEW_VOTERS = 10
 
 
 class SelfBoundingClassifier(ClassifierMixin, BaseEstimator):
@@ -135,7 +132,7 @@ class SelfBoundingClassifier(ClassifierMixin, BaseEstimator):
             statements = require_unseen(recipe.frozen, X_certify, y_certify, self.assume_unseen)
 
         sample = Sample(votes, np.searchsorted(classes, y_certify), range(len(classes)), mask)
-        vote = self._weigh(sample, recipe, grown, (X_voters, y_voters, classes), seed)
+        vote = self._weigh(sample, recipe, grown, Rehearsal(X_voters, y_voters, classes), seed)
         if vote.certificate is None or (vote.negations and len(voted) < 2):
             raise InputError(f"{self.algorithm} cannot certify these voters; use algorithm='auto'.")
         self._panel, self._oob_mask = grown.panel, mask
@@ -240,7 +237,7 @@ class SelfBoundingClassifier(ClassifierMixin, BaseEstimator):
         return split_rows(n_rows, self.certify_size, random_state=seed)
 
     def _weigh(
-        self, sample: Sample, recipe: Recipe, grown: Grown, voters_data: Any, seed: int
+        self, sample: Sample, recipe: Recipe, grown: Grown, rehearsal: Rehearsal, seed: int
     ) -> Vote:
         seed = int(stream(seed, "learner").integers(2**53))
         if self.out_of_bag or self.algorithm not in ("auto", "holdout"):
@@ -248,9 +245,8 @@ class SelfBoundingClassifier(ClassifierMixin, BaseEstimator):
             return learn(
                 sample, None, self.algorithm, delta=self.delta, random_state=seed, **options
             )
-        rehearses = recipe.is_list and recipe.needs_rows and sample.n_voters > 1
-        weights = rehearsed_weights(recipe, *voters_data) if rehearses else grown.weights
-        settled = self.voters is None or sample.n_voters <= (_FEW_VOTERS if rehearses else 1)
-        if settled or self.algorithm == "holdout":
-            return certifying.hold_out(sample, weights, self.delta)
-        return certifying.hold_out_or_learn(sample, weights, self.delta, seed)
+        # The default trees are strong and alike, so the hold-out bound gets all of δ.
+        may_learn = self.algorithm == "auto" and self.voters is not None
+        return auto.weigh(
+            sample, recipe, grown, rehearsal, may_learn=may_learn, delta=self.delta, seed=seed
+        )

@@ -1,37 +1,52 @@
-"""Choosing the weights of a list of voters by cross-validation on the voters' rows, at no δ."""
+"""What is decided on the voters' rows, which costs no δ. The rows come shuffled."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from selfbound.estimator.growing import Recipe
+from selfbound.api import learn
+from selfbound.estimator.growing import Grown, Recipe
 from selfbound.estimator.inputs import take_rows
-from selfbound.votes.tally import class_weights, winners
+from selfbound.votes.sample import Sample
 
 _FOLDS = 5
-_ENOUGH_ROWS = 1500  # Further folds would cost more time than their errors are worth.
+_ENOUGH_TO_RANK = 1500  # rows; further folds would cost more time than they are worth
+_ENOUGH_TO_SELECT = 20_000
 
 
-def rehearsed_weights(recipe: Recipe, X: Any, y: np.ndarray, classes: np.ndarray) -> np.ndarray:
-    """Equal weights on the best few voters. The rows come shuffled."""
-    votes: list[np.ndarray] = []
-    truth: list[np.ndarray] = []
-    for fold in np.array_split(np.arange(len(y)), _FOLDS):
-        rest = np.setdiff1d(np.arange(len(y)), fold)
-        if len(fold) and len(np.unique(y[rest])) > 1 and sum(map(len, truth)) < _ENOUGH_ROWS:
-            panel = recipe.fit(take_rows(X, rest), y[rest]).panel
-            votes.append(panel.votes(take_rows(X, fold), classes))
-            truth.append(np.searchsorted(classes, y[fold]))
-    if not votes:
-        return np.full(len(recipe.models), 1 / len(recipe.models))
-    return best_few(np.vstack(votes), np.concatenate(truth), len(classes))
+@dataclass(frozen=True)
+class Rehearsal:
+    X: Any
+    y: np.ndarray
+    classes: np.ndarray
 
+    def cross_validated_weights(self, recipe: Recipe) -> np.ndarray:
+        """Of the equal votes of the best 1, 3, 5, … voters, the best; the larger on a tie."""
+        n_voters, votes, rows = len(recipe.models), [], np.zeros(0, int)
+        for fold in np.array_split(np.arange(len(self.y)), _FOLDS):
+            rest = np.setdiff1d(np.arange(len(self.y)), fold)
+            if len(fold) and len(np.unique(self.y[rest])) > 1 and len(rows) < _ENOUGH_TO_RANK:
+                panel = recipe.fit(take_rows(self.X, rest), self.y[rest]).panel
+                votes.append(panel.votes(take_rows(self.X, fold), self.classes))
+                rows = np.append(rows, fold)
+        if not votes:
+            return np.full(n_voters, 1 / n_voters)
+        sample = self._sample(np.vstack(votes), rows)
+        errors = [sample.count_errors(alone) for alone in np.eye(n_voters)]
+        ranks = np.argsort(errors, kind="stable").argsort()
+        candidates = [(ranks < size) / size for size in range(1, n_voters + 1, 2)]
+        return min(reversed(candidates), key=sample.count_errors)
 
-def best_few(votes: np.ndarray, truth: np.ndarray, n_classes: int) -> np.ndarray:
-    """Of the votes of the best 1, 3, 5, … voters, the one that errs least; the larger on a tie."""
-    ranks = (votes != truth[:, None]).sum(axis=0).argsort(kind="stable").argsort()
-    candidates = [(ranks < size) / size for size in range(1, votes.shape[1] + 1, 2)]
-    return min(
-        reversed(candidates),
-        key=lambda weights: np.sum(winners(class_weights(votes, weights, n_classes)) != truth),
-    )
+    def selected_weights(self, grown: Grown, rival: np.ndarray) -> np.ndarray | None:
+        """A few voters that fit their own rows clearly better than ``rival``, as stumps can."""
+        rows = np.arange(min(len(self.y), _ENOUGH_TO_SELECT))
+        sample = self._sample(grown.panel.votes(take_rows(self.X, rows), self.classes), rows)
+        if (to_beat := 0.8 * sample.count_errors(rival)) < 5:
+            return None
+        weights = learn(sample, None, "sparse").weights
+        return weights if sample.count_errors(weights) < to_beat else None
+
+    def _sample(self, votes: np.ndarray, rows: np.ndarray) -> Sample:
+        truth = np.searchsorted(self.classes, self.y[rows])
+        return Sample(votes, truth, range(len(self.classes)))
