@@ -39,25 +39,21 @@ def write(results: Results, files: list[Path]) -> None:
         f"{results.experiment['false_alarm']:g}, so each is flagged at p ≤ {verdict.level:.1e}. "
         "Planted faults meet the same test."
     )
-    caption = (
-        "The share of redraws in which the true risk exceeded the certificate. The dashed line is "
-        "δ. A mark in the shaded part of its row is significantly above δ."
-    )
+    caption = "Rates of violation. The dashed line is δ; the shaded part is significantly above it."
     sections = [
         Section("Violations", [method, Figure(_figure(verdict, folder), caption)]),
-        Section("Methods", [tables["methods"]]),
-        Section("Planted faults", [tables["faults"]]),
+        Section("Case by case", [tables["methods"], tables["faults"]]),
         Section("What the audit cannot catch", [_LIMITS, tables["blind_spots"]]),
     ]
-    notices = [*verdict.failures, *caveats(results)]
-    write_report(results, files[0], str(verdict), sections, notices)
+    summary = "The audit failed." if verdict.failures else str(verdict)
+    write_report(results, files[0], summary, sections, [*verdict.failures, *caveats(results)])
 
 
 def _table(verdict: Verdict, grid: str) -> Table:
     title, if_flagged, if_not = _GRIDS[grid]
     deltas, rows = sorted(set(verdict.cells["delta"])), []
     for case, cells in verdict.of_grid(grid).groupby("case", sort=False):
-        tightest = cells.loc[(cells["true_risk"] / cells["bound"]).idxmax()]
+        tightest = cells.loc[(cells["bound"] - cells["true_risk"]).idxmin()]
         word = if_flagged if cells["flagged"].any() else if_not
         rows.append(
             [
@@ -98,9 +94,9 @@ def _figure(verdict: Verdict, folder: Path) -> Path:
             axis.axvline(delta, color="0.3", linestyle="--", linewidth=0.7)
             for index, name in enumerate(populations):
                 marks = shown[shown["population"] == name]
-                look = plots.style(index) | {"linestyle": "", "fillstyle": "none", "clip_on": False}
+                look = plots.style(index) | {"linestyle": "", "fillstyle": "none"}
                 axis.plot(marks["rate"], marks["row"], label=name.replace("_", " "), **look)
-            axis.set(xlim=(-0.02, 1.02), ylim=(sizes[grid] - 0.3, -0.7), yticks=[])
+            axis.set(xlim=(-0.03, 1.03), ylim=(sizes[grid] - 0.3, -0.7), yticks=[])
             axis.set_title(f"{_GRIDS[grid][0]}, δ = {delta:g}", loc="left")
         panels[0].set_yticks(range(sizes[grid]), map(plots.plain, own["case"].unique()))
     for axis in axes[-1]:
