@@ -20,11 +20,9 @@ grids:
       - binomial
       - {use: dirichlet, set: {algorithm.options.stochastic: false}}
       - {use: dirichlet_mc, set: {algorithm.options.stochastic: false}}
-      - use: dirichlet_margin
-        set: # These two bounds have no training of their own.
-          algorithm.also_certify:
-            gao_zhou: {method: gao_zhou}
-            biggs_guedj_plus: {method: biggs_guedj_plus}
+      - dirichlet_margin
+      - gao_zhou
+      - biggs_guedj_plus
       - dirichlet_draw
       - cctnd
       - ccpbb

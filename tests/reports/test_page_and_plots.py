@@ -4,7 +4,6 @@ import sys
 from itertools import combinations
 
 import numpy as np
-from matplotlib.text import Text
 
 from selfbound.reports import plots
 from selfbound.reports.names import METHOD_NAMES, task_name
@@ -57,7 +56,7 @@ def test_labels_of_crowded_points_do_not_overlap():
     axis.set(xlim=(0, 1), ylim=(0, 1))
     plots.label_points(axis, xs, ys, map(str, range(1, 17)))
     figure.draw_without_rendering()
-    boxes = [Text.get_window_extent(label).padded(-0.5) for label in axis.texts]
+    boxes = [label.get_window_extent().padded(-0.5) for label in axis.texts]
     assert len(boxes) == 16
     assert not any(a.overlaps(b) for a, b in combinations(boxes, 2))
 

@@ -31,7 +31,9 @@ def _pareto(scores: Scores, folder: Path) -> Figure:
     axis.margins(0.12, 0.06)
     if len(means):
         front = means[means["front"]]
-        axis.step(front["test_risk"], front["bound"], where="pre", color=_VERMILION, lw=0.9)
+        axis.step(
+            front["test_risk"], front["bound"], where="pre", color=_VERMILION, lw=0.6, alpha=0.5
+        )
         for points, style in (means[~means["front"]], plots.style(1)), (front, plots.style(2)):
             margins = points["bound_margin"].fillna(0), points["test_risk_margin"].fillna(0)
             axis.errorbar(
@@ -104,7 +106,7 @@ def trend(axes: Sequence[Axes], fits: pd.DataFrame, key: str, name: str, level: 
         if values.size <= 8:
             axis.set_xticks(values, [setting_text(float(value)) for value in values])
             axis.minorticks_off()
-        axis.set(xlabel=plots.plain(name), ylabel=quantity)
+        axis.set(xlabel=plots.plain(name), ylabel=quantity, ylim=(0, None))
 
 
 def _rank_diagram(axis: Axes, ranks: pd.Series, difference: float) -> None:
@@ -124,4 +126,5 @@ def _rank_diagram(axis: Axes, ranks: pd.Series, difference: float) -> None:
         axis.plot([rank, rank, end], [0, depth, depth], color=_BLUE, linewidth=0.6)
         text = plots.plain(f"{label} ({rank:.1f})  " if on_left else f"  ({rank:.1f}) {label}")
         axis.text(end, depth, text, ha="right" if on_left else "left", va="center", fontsize=7.5)
-    axis.set_ylim(top + n_methods / 2, -1.4)
+    # With the names at the very edges, the layout leaves exactly enough room for them.
+    axis.set(xlim=(0.99, n_methods + 0.01), ylim=(top + n_methods / 2, -1.4))

@@ -8,7 +8,9 @@ from typing import Any
 import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
+from matplotlib.transforms import Affine2D
 from numpy.typing import ArrayLike
 
 from selfbound.files import replacing
@@ -48,10 +50,10 @@ def new_figure(
 
 def save(figure: Figure, folder: Path, name: str) -> Path:
     """Write ``name.png`` and ``name.pdf``, the same bytes each time, and return the PNG's path."""
+    _fix_layout(figure)
     for suffix, metadata in ("png", {}), ("pdf", {"CreationDate": None}):
         with replacing(Path(folder) / f"{name}.{suffix}") as scratch:
             figure.savefig(scratch, metadata=metadata)
-        figure.set_layout_engine("none")
     return Path(folder) / f"{name}.png"
 
 
@@ -77,38 +79,41 @@ def label_points(axis: Axes, xs: ArrayLike, ys: ArrayLike, labels: Iterable[str]
 
     This fixes the figure's layout, so call it after everything else is drawn.
     """
-    figure = axis.figure
-    assert isinstance(figure, Figure)
-    if engine := figure.get_layout_engine():
-        engine.execute(figure)
-        figure.set_layout_engine("none")
+    assert isinstance(axis.figure, Figure)
+    _fix_layout(axis.figure)
     axis.apply_aspect()
     axis.autoscale_view()
-    to_points = 72 / figure.dpi
-    points = axis.transData.transform(np.column_stack([xs, ys])) * to_points
-    low, high = axis.bbox.get_points() * to_points
+    to_points = axis.transData + Affine2D().scale(72 / axis.figure.dpi)
+    to_data = to_points.inverted().transform
+    points = to_points.transform(np.column_stack([xs, ys]))
+    low, high = axis.bbox.get_points() * 72 / axis.figure.dpi
     angles = np.linspace(0, 2 * np.pi, 16, endpoint=False)
     directions = np.tile(np.column_stack([np.cos(angles), np.sin(angles)]), (12, 1))
-    gaps = np.repeat(3 + 3.5 * np.arange(12), len(angles))
-    centres, halves = points, np.full(points.shape, 2.2)
-    for x, y, point, label in zip(np.asarray(xs), np.asarray(ys), points, labels, strict=True):
-        half = np.array([0.31 * len(label), 0.52]) * _LABEL_POINTS
-        # The offset at which the label's box is `gap` away from the point, in each direction.
-        offsets = directions * (gaps + 1 / np.abs(directions / half).max(axis=1))[:, None]
-        places = point + offsets
+    gaps = np.repeat(2.5 + 4 * np.arange(12), len(angles))
+    centres, halves, leaders = points, np.full(points.shape, 2.2), []
+    for point, label in zip(points, labels, strict=True):
+        half = np.array([0.29 * len(label) + 0.25, 0.55]) * _LABEL_POINTS
+        # Where a line of each length and direction ends, and the centre of the label beyond it.
+        ends = point + directions * gaps[:, None]
+        places = ends + half * directions / np.abs(directions).max(axis=1, keepdims=True)
         overlaps = (np.abs(places[:, None] - centres) < half + halves).all(axis=2).sum(axis=1)
         outside = ((places - half < low) | (places + half > high + 6)).any(axis=1)
-        best = np.argmin(100 * (overlaps + 3 * outside) + gaps)
-        leader = {"arrowstyle": "-", "lw": 0.35, "color": "0.45", "shrinkA": 0, "shrinkB": 1.5}
-        axis.annotate(
-            plain(label),
-            (x, y),
-            tuple(offsets[best]),
-            textcoords="offset points",
-            ha="center",
-            va="center",
-            fontsize=_LABEL_POINTS,
-            bbox={"pad": 0.3, "fc": "none", "ec": "none"},
-            arrowprops=leader if gaps[best] > 3 else None,
-        )
+        # Without a line, no other point may be about as near to the label as its own.
+        distances = np.linalg.norm((np.abs(places[:, None] - points) - half).clip(min=0), axis=2)
+        rivals = (distances < gaps[:, None] + 2).sum(axis=1) - 1
+        ambiguous = (rivals > 0) & (gaps == gaps[0])
+        best = np.argmin(100 * (overlaps + 3 * outside + ambiguous) + gaps + rivals)
+        x, y = to_data(places[best])
+        axis.text(x, y, plain(label), ha="center", va="center", fontsize=_LABEL_POINTS)
+        if gaps[best] > gaps[0]:
+            leaders.append(to_data([point, ends[best]]))
         centres, halves = np.vstack([centres, places[best]]), np.vstack([halves, half])
+    lines = LineCollection(leaders, colors="0.4", linewidths=0.35, zorder=0.5, clip_on=False)
+    axis.add_collection(lines, autolim=False)
+
+
+def _fix_layout(figure: Figure) -> None:
+    """Lay the figure out once; Matplotlib would otherwise draw it twice for each file."""
+    if engine := figure.get_layout_engine():
+        engine.execute(figure)
+        figure.set_layout_engine(None)

@@ -45,12 +45,12 @@ _STOPPED_SHORT = Cause(
     0.021,
     "The authors' optimiser for the tandem bound stops short of the minimum; ours reaches it.",
 )
-_OTHER_MARGIN = Cause(
-    "other margin",
+_MANY_SOLUTIONS = Cause(
+    "many solutions",
     (-1, 1),
     0.05,
-    "MinCq's quadratic program has many solutions, so the margin that cross-validation picks, "
-    "and with it the bound, depends on the solver.",
+    "MinCq's quadratic program has many solutions, so the weights depend on the solver, and so "
+    "does the margin that cross-validation picks.",
 )
 _OTHER_ROWS = Cause(
     "other 400 rows",
@@ -65,7 +65,7 @@ _CAUSES = {
     "first_order": _LAST_STEP,
     "cb_boost": _TIED_VOTERS,
     "tandem": _STOPPED_SHORT,
-    "mincq": _OTHER_MARGIN,
+    "mincq": _MANY_SOLUTIONS,
 }
 
 

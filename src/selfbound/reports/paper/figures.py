@@ -25,7 +25,7 @@ def against_algorithm_3(results: Results, files: list[Path]) -> None:
     fits = fits.assign(bound=fits["bound"].clip(upper=1))
     tasks = fits.drop_duplicates("dataset").set_index("dataset")
     numbers = pd.Series(np.arange(1, len(tasks) + 1), tasks.index)
-    figure, axes = plots.new_figure(2, len(_RIVALS), (8.4, 5.3))
+    figure, axes = plots.new_figure(2, len(_RIVALS), (8.8, 4.9))
     panels = []
     for row, (metric, quantity) in zip(
         axes, [("test_risk", "risk"), ("bound", "bound")], strict=True
@@ -62,28 +62,20 @@ def c_bound_maps(results: Results, files: list[Path], large: bool, columns: int)
     tasks = list(fits.groupby("dataset_title", sort=False))
     columns = min(columns, len(tasks)) or 1
     rows = -(-len(tasks) // columns) or 1
-    figure, axes = plots.new_figure(rows, columns, (1.9 * columns + 1, 2 * rows + 0.3))
+    figure, axes = plots.new_figure(rows, columns, (2 * columns + 1, 2.1 * rows + 0.3))
     for axis in axes.flat[len(tasks) :]:
         axis.set_axis_off()
     for axis, (title, points) in zip(axes.flat, tasks, strict=False):
         colours = _c_bound_panel(axis)
         axis.set_title(plots.plain(title))
-        for point in points.itertuples():
-            style = plots.style(point.algorithm)
-            place = point.joint_error, point.disagreement
-            # Hollow markers keep the three algorithms that end almost together apart.
-            axis.plot(*place, ms=5.5, mfc="none", mew=1.1, clip_on=False, **style)
+        _mark_algorithms(axis, points)
     if tasks:
         figure.colorbar(colours, ax=axes, label="C-bound", shrink=0.7, aspect=15 * rows)
-        figure.supxlabel("Joint error on the bound sample", size="medium")
-        figure.supylabel("Disagreement", size="medium")
+        plots.legend_below(figure, axes[0, 0], columns=5)
     else:
         size = "large" if large else "small"
         figure.text(0.5, 0.5, f"This run has no fits for a {size} task.", ha="center")
     _mark_partial(figure, results)
-    for axis, (_, points) in zip(axes.flat, tasks, strict=False):
-        names = map(method_name, points["algorithm"])
-        plots.label_points(axis, points["joint_error"], points["disagreement"], names)
     plots.save(figure, files[0].parent, files[0].stem)
 
 
@@ -111,6 +103,7 @@ def _c_bound_panel(axis: Axes) -> QuadContourSet:
     axis.set_xticks(ticks, map(str, ticks))
     axis.set_yticks(ticks, map(str, ticks))
     axis.set(xlim=(0, 0.5), ylim=(0, 0.5), box_aspect=1)
+    axis.set(xlabel="Joint error", ylabel="Disagreement")
     return axis.contourf(
         np.broadcast_to(joint_error, c_bound.shape),
         disagreement,
@@ -118,6 +111,19 @@ def _c_bound_panel(axis: Axes) -> QuadContourSet:
         levels=np.linspace(0, 1, 11),
         colors=colormaps["Blues"](np.linspace(0.06, 0.6, 10)),
     )
+
+
+def _mark_algorithms(axis: Axes, fits: pd.DataFrame) -> None:
+    """Three algorithms end almost together, so markers are hollow and names stand in a column."""
+    column, height = fits["joint_error"].max() + 0.08, 0.0
+    for fit in fits.sort_values("disagreement").itertuples():
+        name, style = method_name(fit.algorithm), plots.style(fit.algorithm)
+        style["marker"] = {"P": "+", "X": "x"}.get(style["marker"], style["marker"])
+        point = fit.joint_error, fit.disagreement
+        height = max(height + 0.042, fit.disagreement - 0.04)
+        axis.plot(*point, ls="", ms=5.5, mfc="none", mew=1, clip_on=False, label=name, **style)
+        axis.plot([point[0], column], [point[1], height], color="0.35", linewidth=0.3, zorder=1)
+        axis.text(column + 0.005, height, name, va="center", fontsize=6.5)
 
 
 def _mark_partial(figure: Figure, results: Results) -> None:

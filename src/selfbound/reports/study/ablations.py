@@ -21,7 +21,7 @@ def ablations(
     rows = []
     for column, (grid, name) in zip(axes.T, names.items(), strict=True):
         fits = labelled(grid_rows(results, grid))
-        column[0].set_title(f"{fits['task'].nunique()} tasks, {fits['seed'].nunique()} seeds")
+        column[0].set_title(f"Tasks: {fits['task'].nunique()}, seeds: {fits['seed'].nunique()}")
         if len(fits):
             (key,) = results.experiment["grids"][grid]["sweep"]
             charts.trend(column, fits, key, name, level)

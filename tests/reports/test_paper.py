@@ -1,0 +1,84 @@
+import runpy
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from support.made_up_results import record, results
+
+from selfbound.reports.paper import comparison, figures, report, tables
+
+ROOT = Path(__file__).parents[2]
+PRINTED = pd.read_csv(Path(comparison.__file__).with_name("table1_as_printed.csv"))
+
+
+def test_table_1_has_the_papers_emphasis_and_means(tmp_path):
+    records = [record(*row, certified=row[1] != "mincq") for row in PRINTED.to_numpy()]
+    table = tables.table1(results(tmp_path, records))
+    assert (
+        "| letter_a_b | 0.009 | 0.323 | 0.018 | 0.114 | **0.000** | **0.085** | **0.000** | "
+        "**0.104** | 0.009 | 0.451 | <ins>0.004</ins> | <ins>0.070</ins> | *0.018* | *0.056* |"
+    ) in table.markdown()
+    means = [cell.value for cell in table.rows[-1][2::2]]
+    assert means == pytest.approx([0.526, 0.434, 0.378, 0.405, 0.925, 0.393, 0.313], abs=1e-3)
+    assert "MinCq†" in table.groups
+    assert table.notes[-1].startswith("† MinCq")
+
+
+@pytest.mark.parametrize(
+    ("dataset", "algorithm", "risk", "bound", "cause"),
+    [
+        ("wdbc", "lacasse", 0.0317, 0.5234, ""),
+        ("heart", "tandem", 0.243, 1.187, ""),
+        ("wdbc", "lacasse", 0.032, 0.524, "last step"),
+        ("wdbc", "lacasse", 0.032, 0.54, "unexplained"),
+        ("wdbc", "lacasse", 0.06, 0.523, "unexplained"),
+        ("wdbc", "mcallester", 0.06, 0.726, "unexplained"),
+        ("wdbc", "tandem", 0.035, 0.505, "stopped short"),
+        ("wdbc", "tandem", 0.035, 0.52, "unexplained"),
+        ("wdbc", "mincq", 0.039, 0.9, "many solutions"),
+        ("adult", "mincq", 0.21, 0.9, "other 400 rows"),
+    ],
+)
+def test_a_cause_is_given_only_if_it_fits(tmp_path, dataset, algorithm, risk, bound, cause):
+    run = results(tmp_path, [record(dataset, algorithm, risk, bound, large=dataset == "adult")])
+    assert comparison.comparison(run).rows[0][-1].value == cause
+
+
+@pytest.mark.parametrize(("version", "warned"), [("1.9.1", False), ("1.6.0", True)])
+def test_another_scikit_learn_is_pointed_out(tmp_path, version, warned):
+    fit = {**record("wdbc", "lacasse", 0.032, 0.523), "versions": {"scikit-learn": version}}
+    report.write_tables(results(tmp_path, [fit]), [tmp_path / "table1.md"])
+    assert ("the trees may differ" in (tmp_path / "comparison.md").read_text("utf-8")) == warned
+
+
+def test_the_comparison_knows_the_pinned_scikit_learn():
+    pins = (ROOT / "constraints.txt").read_text().split()
+    assert f"scikit-learn=={comparison.PINNED_SCIKIT_LEARN}" in pins
+
+
+@pytest.mark.parametrize("grid", ["table1", "table1_exact"])
+def test_a_partial_run_writes_every_file_and_says_so(tmp_path, grid):
+    fits = [record("glass", "tandem", 0.05, 0.9, grid=grid)]
+    run = results(tmp_path, fits, left_out={"datasets": ["adult"]})
+    report.write_tables(run, [tmp_path / "table1.md"])
+    figures.against_algorithm_3(run, [tmp_path / "figure1.pdf"])
+    figures.c_bound_maps(run, [tmp_path / "figure2.pdf"], large=True, columns=4)
+    figures.c_bound_maps(run, [tmp_path / "figure3.pdf"], large=False, columns=3)
+    report.write_html(run, [tmp_path / "report.html"])
+    for name in "table1.md", "table1_exact.tex", "table2.md", "comparison.md", "report.html":
+        assert "Left out: adult" in (tmp_path / name).read_text("utf-8")
+    assert "Mean (partial)" in (tmp_path / f"{grid}.csv").read_text("utf-8")
+
+
+@pytest.mark.parametrize("algorithm", [None, *PRINTED["algorithm"].unique()])
+@pytest.mark.parametrize("fault", [0.3, float("nan")])
+def test_the_check_against_the_authors_results_catches_one_bad_cell(algorithm, fault):
+    script = runpy.run_path(str(ROOT / "scripts" / "check_paper.py"))
+    large = PRINTED["dataset"].str.match("mnist|fashion|adult")
+    published = PRINTED.assign(gibbs_risk=0.25, mu=large.map({True: 0.5}))
+    refitted = published[(published["algorithm"] == "mincq") & ~large]
+    ours = pd.concat([published, refitted.assign(algorithm=script["REFITTED"])], ignore_index=True)
+    ours.loc[ours["algorithm"] == "tandem", "bound"] -= 0.001
+    ours.loc[(ours["algorithm"] == algorithm) & (ours["dataset"] == "adult"), "bound"] += fault
+    checks = script["checks"](ours, published)
+    assert all(least <= value <= most for _, value, least, most in checks) == (algorithm is None)

@@ -1,0 +1,26 @@
+"""Results with chosen numbers, for testing reports without fitting anything."""
+
+from selfbound.experiments.fitting import COLUMNS
+from selfbound.experiments.records import new_record
+from selfbound.experiments.results import Results
+
+
+def record(dataset, algorithm, test_risk, bound, *, large=False, settings=None, **columns):
+    row = {
+        **dict.fromkeys(COLUMNS),
+        **{"grid": "table1", "dataset": dataset, "dataset_title": dataset, "algorithm": algorithm},
+        **{"certificate": "own", "seed": 0, "delta": 0.05, "covers": "vote", "certified": True},
+        **{"status": "ok", "test_risk": test_risk, "bound": bound, "seconds": 0.1},
+        **{"joint_error": 0.1, "disagreement": 0.2, "n_train": 9, "n_test": 8, "n_features": 7},
+        **columns,
+    }
+    described = {
+        "dataset": {"name": dataset, "large": large, "source": {"name": dataset}},
+        "algorithm": {"name": algorithm},
+        **(settings or {}),
+    }
+    return new_record(described, row, vote={"details": {"trace": [[0, 1.0], [1, bound]]}})
+
+
+def results(folder, records, swept=(), **run):
+    return Results(folder, records, "made up", list(swept), **run)
