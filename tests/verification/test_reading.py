@@ -95,3 +95,13 @@ def test_odd_values_in_any_field_give_one_clear_error_or_a_true_bound(kind):
         except InputError:
             continue
         assert result.bound == pytest.approx(certificate.raw_bound, rel=1e-6)
+
+
+def test_format_1_fingerprints_stay_the_same_past_one_block_of_rows():
+    """They are taken block by block, so tuning the block size would void old certificates."""
+    votes = np.arange(70_001 * 9).reshape(-1, 9) // 7 % 2
+    votes[-1, 0] = 2
+    assert sb.certify(votes, votes[:, 1]).fingerprints == {
+        "votes": "970b5b3a6ee14806b332322168e0ed45cc4a14ae6c58b4a7094ba7ecca152a85",
+        "labels": "13fac08a77ca613d066fae22495909b1d87858aa9a104c8d27e36927ba0eb05c",
+    }
