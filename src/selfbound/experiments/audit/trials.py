@@ -42,7 +42,8 @@ class Trial:
 
 
 def learned(trial: Trial, algorithm: str, **options: Any) -> Outcome:
-    vote = sb.learn(*trial.draw(), algorithm, random_state=trial.rng, **trial.settings, **options)
+    votes, y = trial.draw()
+    vote = sb.learn(votes, y, algorithm, random_state=trial.rng, **trial.settings, **options)
     return trial.outcome(vote)
 
 
