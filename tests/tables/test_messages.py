@@ -141,6 +141,8 @@ def test_missing_words_are_gaps_among_numbers_only(read):
         ([*ROWS[:3], [], [], *ROWS[3:]], r"left out 2 rows with no content \(line 5, 6\)"),
         (ROWS + ROWS[:20], "20 of 80 rows repeat an earlier row.*independent"),
         (with_column(1, list(range(60))), "left out 'count' as ids.*--keep"),
+        ([["", "", "", "unit"], *ROWS], r"'unit' counts as a class but occurs only once \(line 2"),
+        (with_cell(3, 2, "a,yes\n1,2,b"), "lines 5 to 6 are read as one row"),
         (with_column(1, [""]), "left out 'count' as empty"),
         (with_column(1, [1, 2, "many"]), "'count' is read as text.*'many'"),
     ],

@@ -58,6 +58,8 @@ FORMS = {
     "a city in capitals": CLEAN.replace("New York", "NEW YORK", 1),
     "title": "Sales, 2024\n\nExported by:,Ann,,\n" + CLEAN,
     "group names": "Money,,Other,\n" + CLEAN,
+    "full row of group names": "A,B,C,D\n" + CLEAN,
+    "comments": "# one, two, three, four, five\n" * 2 + CLEAN,
     "separator hint": "sep=;\n" + as_csv(ROWS, delimiter=";"),
     "empty rows": "".join([*LINES[:5], "\n", ",,,\n", "  \n", *LINES[5:], ",,,\n"]),
     "header repeated": "".join([*LINES[:9], LINES[0], *LINES[9:]]),

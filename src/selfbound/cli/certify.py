@@ -29,7 +29,7 @@ def main(argv: list[str]) -> int:
         )
 
     from selfbound.datasets.tables import read_votes, read_weights
-    from selfbound.datasets.tables.cells import listing
+    from selfbound.datasets.tables.messages import listing
 
     options = read_options(arguments)
     with progress(f"reading {arguments.votes}"):

@@ -46,7 +46,9 @@ def main(argv: list[str]) -> int:
         settings = {
             name: value
             for name, value in vars(arguments).items()
-            if name not in ("out", "json", "overwrite") and value is not None and value is not False
+            if name not in ("out", "json", "overwrite", "jobs")
+            and value is not None
+            and value is not False
         } | {"table": Path(arguments.table).name}
         with progress("writing the model and the report"), writing_to(arguments.out):
             save_model(classifier, table.schema, scratch)

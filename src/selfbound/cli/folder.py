@@ -10,7 +10,7 @@ from typing import Any
 import selfbound as sb
 from selfbound.cli.output import writing_to
 from selfbound.datasets.tables import Schema
-from selfbound.datasets.tables.grid import naming_file
+from selfbound.datasets.tables.messages import naming_file
 from selfbound.errors import InputError
 
 CERTIFICATE, TABLE, REPORT = "certificate.json", "table.json", "report.html"

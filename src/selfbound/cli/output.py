@@ -55,7 +55,11 @@ def emit(text: str, path: Path | None = None) -> None:
         with writing_to(path):
             write_text(path, text)
         return
-    if hasattr(sys.stdout, "reconfigure"):
-        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
-    sys.stdout.write(text)
+    if hasattr(sys.stdout, "buffer"):
+        # Under `python -u` a write may stop short, as on a full disk, and `print` would not tell.
+        unwritten = memoryview(text.encode(errors="backslashreplace"))
+        while unwritten:
+            unwritten = unwritten[sys.stdout.buffer.write(unwritten) :]
+    else:
+        sys.stdout.write(text)
     sys.stdout.flush()

@@ -14,13 +14,16 @@ from selfbound.errors import InputError
 from selfbound.reports.bars import bar_chart
 from selfbound.reports.page import Notice, Section, write_page
 from selfbound.reports.tables import Cell, Table
+from selfbound.votes.sample import Sample
 
-COMPARED = {
+BASES = {
+    "holdout": "the count of errors on the certifying rows",
     "first_order": "the voters' mean error",
     "tandem": "how often pairs of voters err together",
     "lacasse": "the voters' errors and disagreement (C-bound)",
     "dirichlet_margin": "the margins of the vote",
 }
+COMPARED = ("first_order", "tandem", "lacasse", "dirichlet_margin")
 MAX_COMPARED_VOTES = 20_000_000  # past this the comparison would take longer than it is worth
 MARGIN_BINS = 20
 
@@ -34,8 +37,10 @@ def write_fit_report(
 ) -> None:
     certificate = classifier.certificate_
     rows = classifier.certifying_rows_
-    features, labels = table.features.iloc[rows], table.labels[rows]
-    wrong = classifier.predict(features) != labels
+    # The voters are asked once. Votes and truth are positions in the classes.
+    votes, labels = classifier._votes(table.features.iloc[rows]), table.labels[rows]
+    truth = np.searchsorted(classifier.classes_, labels)
+    wrong = classifier.vote_.predict(votes, random_state=0) != truth
     write_page(
         path,
         f"Certificate for predicting “{table.schema.target}”",
@@ -43,9 +48,9 @@ def write_fit_report(
         f"{len(classifier.voter_names_):,} voters, and {len(rows):,} others certified their vote.",
         [
             _guarantee(certificate, table.labels, wrong),
-            _methods(classifier, features, labels),
+            _methods(classifier, votes, truth),
             _weights(classifier),
-            _margins(classifier, features, labels),
+            _margins(classifier.vote_.shares(votes), truth),
             _data(table, labels, wrong, remarks),
         ],
         settings={**settings, "fingerprint": certificate.fingerprints},
@@ -61,41 +66,43 @@ def _guarantee(certificate: Certificate, labels: np.ndarray, wrong: np.ndarray) 
         "The guarantee",
         [
             Markup("<p><strong>{}</strong></p>").format(str(certificate)),
+            "It holds if:",
+            list(certificate.assumptions),
             f"The model was wrong on {wrong.sum():,} of the {len(wrong):,} certifying rows "
             f"({wrong.mean():.1%}){draw}. The certificate adds what chance could hide. "
             "It is about the error rate over many cases, not about any one case or class.",
             comparison
             if certificate.bound < baseline
             else Notice(f"{comparison} The certificate does not show that the model does better."),
-            "It holds if:",
-            list(certificate.assumptions),
             "To check it, run “selfbound verify certificate.json” in this folder. With “--data "
             "TABLE”, the errors are counted again too.",
         ],
     )
 
 
-def _methods(classifier: Any, features: Any, labels: np.ndarray) -> Section:
+def _methods(classifier: Any, votes: np.ndarray, truth: np.ndarray) -> Section:
     certificate = classifier.certificate_
     values = dict(certificate.alternatives)
     notes = [
         "Only the first row is the certificate. The others are not covered by this δ: the lowest "
         "of several bounds does not hold at the confidence of each."
     ]
-    if len(labels) * len(classifier.voter_names_) > MAX_COMPARED_VOTES:
+    if votes.size > MAX_COMPARED_VOTES:
         notes.append("Other bounds were not computed, as the table is large.")
     else:
-        votes = sb.voter_predictions(classifier, features)
+        sample = Sample(votes, truth, range(len(classifier.classes_)))
         for method in COMPARED:
             try:
                 other = sb.certify(
-                    votes, labels, classifier.weights_, method=method, delta=certificate.delta
+                    sample, None, classifier.weights_, method=method, delta=certificate.delta
                 )
             except InputError:
                 notes.append(f"{method} does not apply to this vote.")
             else:
                 values[method] = other.bound
     values.pop(certificate.method, None)
+    named = [name for name in (certificate.method, *values) if name in BASES]
+    notes.append("What each rests on. " + "; ".join(f"{n}: {BASES[n]}" for n in named) + ".")
     rows = [
         [Cell(certificate.method, bold=True), _bound(certificate.bound, bold=True), "certified"],
         *(
@@ -121,27 +128,26 @@ def _weights(classifier: Any) -> Section:
         [kind, int((kinds == kind).sum()), _share(weights[kinds == kind].sum())]
         for kind in dict.fromkeys(kinds.tolist())
     ]
+    chart = bar_chart(
+        "The weight of each voter",
+        sorted(weights.tolist(), reverse=True),
+        x_label="voters, heaviest first",
+        y_label="weight",
+        ticks={0: "1", 1: str(len(weights))},
+        y_format=".2%",
+    )
     return Section(
         "Weights",
         [
-            "Each voter names a class, and the class with the most weight wins. These weights are "
-            f"as concentrated as {1 / (weights @ weights):.0f} equal ones.",
+            "Each voter names a class, and the class with the most weight wins.",
             Table("weights", "Weight by kind of voter", ["Kind", "Voters", "Weight"], rows),
-            bar_chart(
-                "The weight of each voter",
-                sorted(weights.tolist(), reverse=True),
-                x_label="voters, heaviest first",
-                y_label="weight",
-                ticks={0: "1", 1: str(len(weights))},
-                y_format=".2%",
-            ),
+            chart if np.ptp(weights) > 1e-12 else "All voters have the same weight.",
         ],
     )
 
 
-def _margins(classifier: Any, features: Any, labels: np.ndarray) -> Section:
-    shares = classifier.predict_proba(features)
-    is_true = np.asarray(classifier.classes_) == labels[:, None]
+def _margins(shares: np.ndarray, truth: np.ndarray) -> Section:
+    is_true = np.arange(shares.shape[1]) == truth[:, None]
     margins = (shares * is_true).sum(axis=1) - (shares * ~is_true).max(axis=1)
     # Bins are closed on the right, so that a tie falls among the lost rows.
     bins = np.ceil(((margins + 1) * MARGIN_BINS / 2).round(9)).clip(1, MARGIN_BINS).astype(int) - 1

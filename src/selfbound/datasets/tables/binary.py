@@ -12,8 +12,9 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from selfbound.datasets.tables.cells import AMBIGUOUS_NUMBER, listing, loose
+from selfbound.datasets.tables.cells import AMBIGUOUS_NUMBER, loose
 from selfbound.datasets.tables.delimited import Row
+from selfbound.datasets.tables.messages import listing
 from selfbound.datasets.tables.options import MAX_BYTES, check_size
 from selfbound.errors import InputError
 

@@ -2,10 +2,8 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
 from datetime import datetime
 from decimal import Decimal
-from itertools import islice
 
 # These mean "no value" among numbers and dates. Among text, "NA" may be Namibia.
 MISSING_WORDS = frozenset(
@@ -106,11 +104,3 @@ def day_number(cell: str, order: str | None) -> float | None:
     except (ValueError, OverflowError):
         return None
     return (moment - datetime(1899, 12, 30)).total_seconds() / 86_400
-
-
-def listing(values: Iterable[object], limit: int = 5) -> str:
-    """Users' text for a message: quoted, short, and with no control characters."""
-    shown = [
-        repr(value[:60] if isinstance(value, str) else value) for value in islice(values, limit + 1)
-    ]
-    return ", ".join(shown[:limit] + ["..."] * (len(shown) > limit))

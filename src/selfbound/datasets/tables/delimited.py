@@ -47,7 +47,7 @@ def delimited_rows(text: bytes, separator: str | None) -> tuple[Iterator[Row], s
     separator = separator or max(SEPARATORS, key=lambda mark: _regularity(start, mark))
     lines = max(text.count(b"\n"), text.count(b"\r"))
     check_size(rows=lines - 1, cells=lines + text.count(separator.encode()))
-    return _rows(text, separator), separator
+    return _rows(text, separator, watch_quotes=True), separator
 
 
 def _detect_encoding(raw: bytes, likely: str) -> str:
@@ -98,13 +98,15 @@ def _regularity(start: bytes, separator: str) -> tuple[int, bool]:
     return most, most == 0 and separator == ","
 
 
-def _rows(text: bytes, separator: str) -> Iterator[Row]:
+def _rows(text: bytes, separator: str, *, watch_quotes: bool = False) -> Iterator[Row]:
     reader = csv.reader(
         _lines(text, separator), delimiter=separator, skipinitialspace=True, strict=True
     )
     line = 1
     try:
         for cells in reader:
+            if watch_quotes and (breaks := reader.line_num - line):
+                watch_quotes = not _report_swallowed(line, breaks, cells, separator)
             yield line, cells
             line = reader.line_num + 1
     except csv.Error as error:
@@ -112,6 +114,17 @@ def _rows(text: bytes, separator: str) -> Iterator[Row]:
             f"line {line} has a stray or unclosed quote, or a cell of more than "
             f"{csv.field_size_limit():,} characters ({error}). Mend it, or set --separator."
         ) from None
+
+
+def _report_swallowed(line: int, breaks: int, cells: list[str], separator: str) -> bool:
+    """Two stray quotes make one valid cell of all the rows between them."""
+    if swallowed := "".join(cells).count(separator) == breaks * (len(cells) - 1) > 0:
+        warnings.warn(
+            f"lines {line} to {line + breaks} are read as one row, since a quoted cell spans them. "
+            "If they are separate rows, remove the stray quotes.",
+            stacklevel=2,
+        )
+    return swallowed
 
 
 def _lines(text: bytes, separator: str) -> Iterator[str]:

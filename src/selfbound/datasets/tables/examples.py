@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from selfbound.datasets.tables.cells import listing, tidy
+from selfbound.datasets.tables.cells import tidy
 from selfbound.datasets.tables.features import feature_frame, settle_conventions
-from selfbound.datasets.tables.grid import Grid, naming_file, read_grid
+from selfbound.datasets.tables.grid import Grid, read_grid
 from selfbound.datasets.tables.kinds import choose_columns
 from selfbound.datasets.tables.labels import (
     check_classes,
@@ -20,6 +20,7 @@ from selfbound.datasets.tables.labels import (
     labelled_rows,
     spelling_counts,
 )
+from selfbound.datasets.tables.messages import listing, naming_file
 from selfbound.datasets.tables.options import ReadOptions
 from selfbound.datasets.tables.schema import Schema
 from selfbound.errors import InputError

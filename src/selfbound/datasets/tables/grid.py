@@ -1,21 +1,20 @@
-"""A file as named columns of text: find the header, and set aside the rows that are no data."""
+"""A file as named columns of text, without the rows that are no data."""
 
 import re
 import sys
-import warnings
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
-from itertools import chain, islice
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 
 from selfbound.datasets.tables.binary import excel_rows, gunzip, parquet_columns
-from selfbound.datasets.tables.cells import amount, listing, loose, tidy
+from selfbound.datasets.tables.cells import loose, tidy
 from selfbound.datasets.tables.delimited import Row, delimited_rows, to_utf8
+from selfbound.datasets.tables.header import split_header
+from selfbound.datasets.tables.messages import listing, report_dropped
 from selfbound.datasets.tables.options import MAX_BYTES, MAX_COLUMNS, ReadOptions, check_size
 from selfbound.errors import InputError
 
@@ -55,14 +54,6 @@ class Grid:
         return found
 
 
-@contextmanager
-def naming_file(path: str | Path) -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
-
-
 def read_grid(
     path: str | Path, options: ReadOptions, wanted: Sequence[str], likely_encoding: str = ""
 ) -> Grid:
@@ -71,24 +62,19 @@ def read_grid(
     ``likely_encoding`` applies to text that is not Unicode.
     """
     raw = _read_bytes(path)
-    empty: list[int] = []
     if raw.startswith(b"PAR1") and b"\x15" in raw[:8]:
         names, columns = parquet_columns(raw)
         lines, separator = np.arange(len(columns[0]) if columns else 0) + 1, ""
     else:
         rows, separator = _rows(raw, options, wanted, likely_encoding)
-        names, body = _split_header(_filled(rows, empty), options, wanted)
+        empty: list[int] = []
+        (header_line, names), body = split_header(_filled(rows, empty), options, wanted)
         columns, lines = _collect(body, names, ragged=not separator)
+        last_line = lines.max(initial=0)
+        report_dropped([n for n in empty if header_line < n < last_line], "with no content")
     if not len(lines):
         raise InputError("the table has no rows of data.")
-    report_dropped([line for line in empty if lines[0] < line < lines[-1]], "with no content")
     return _without_total(Grid(_named(names, columns), lines, separator))
-
-
-def report_dropped(lines: Sequence[int], reason: str) -> None:
-    if len(lines):
-        rows = "1 row" if len(lines) == 1 else f"{len(lines):,} rows"
-        warnings.warn(f"left out {rows} {reason} (line {listing(map(int, lines))}).", stacklevel=2)
 
 
 def _read_bytes(path: str | Path) -> bytes:
@@ -123,64 +109,6 @@ def _filled(rows: Iterable[Row], empty: list[int]) -> Iterator[Row]:
             yield line, cells
         else:
             empty.append(line)
-
-
-def _split_header(
-    rows: Iterator[Row], options: ReadOptions, wanted: Sequence[str]
-) -> tuple[list[str], Iterator[Row]]:
-    first_line = options.header_row or 1
-    top = list(islice((row for row in rows if row[0] >= first_line), 100))
-    if not top:
-        raise InputError("the table has no rows of data.")
-    if options.no_header:
-        width = max(len(cells) for _, cells in top)
-        start = next(i for i, (_, cells) in enumerate(top) if len(cells) > 1 or width <= 2)
-        report_dropped([line for line, _ in top[:start]], "above the table")
-        return [str(j + 1) for j in range(width)], chain(top[start:], rows)
-    start = 0 if options.header_row else _header_index([cells for _, cells in top], wanted)
-    (line, names), body = top[start], top[start + 1 :]
-    if not options.header_row and _looks_like_data(names, [cells for _, cells in body]):
-        raise InputError(
-            f"line {line} looks like data, not like column names ({listing(names)}). With "
-            f"--no-header the columns are called 1 to {len(names)}; if these are names, pass "
-            f"--header-row {line}; if the cells are split wrongly, set --separator."
-        )
-    report_dropped([line for line, _ in top[:start]], "above the header")
-    return names, chain(body, rows)
-
-
-def _header_index(top: list[list[str]], wanted: Sequence[str]) -> int:
-    """Titles fill few cells. The header fills all, or has the wanted names and fills most."""
-    filled = [sum(bool(tidy(cell)) for cell in cells) for cells in top]
-    widths = Counter(filled)
-    # One overlong row must not pass for the header.
-    full = max((count for count in widths if widths[count] > 1), default=max(filled))
-    first_full = next(i for i, count in enumerate(filled) if count >= full)
-    names = set(map(loose, wanted))
-    for i in range(first_full + 1):
-        if 2 * filled[i] > full and names and names <= set(map(loose, top[i])):
-            return i
-    return next(i for i, cells in enumerate(top) if filled[i] + (not tidy(cells[0])) >= full)
-
-
-def _looks_like_data(names: list[str], body: list[list[str]]) -> bool:
-    """Whether most names are numbers or recur below, and they are not just 0, 1, 2..."""
-    names = [tidy(name) for name in names]
-    counting = [int(name) for name in names if re.fullmatch(r"[0-9]{1,9}", name)]
-    if len(counting) > 1 and (np.diff(counting) == 1).all() and len(counting) >= len(names) - 2:
-        return False
-    body = [cells for cells in body if list(map(tidy, cells)) != names]
-    alike = [
-        _is_bare_number(name) or any(tidy(cells[j]) == name for cells in body if j < len(cells))
-        for j, name in enumerate(names)
-        if name
-    ]
-    return sum(alike) > 0.8 * len(alike)
-
-
-def _is_bare_number(cell: str) -> bool:
-    found = amount(cell, "point") or amount(cell, "comma")
-    return found is not None and not found[1]
 
 
 def _collect(

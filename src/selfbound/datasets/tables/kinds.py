@@ -7,16 +7,10 @@ from collections import Counter
 
 import numpy as np
 
-from selfbound.datasets.tables.cells import (
-    MISSING_WORDS,
-    amount,
-    is_date,
-    listing,
-    loose,
-    tidy,
-)
+from selfbound.datasets.tables.cells import MISSING_WORDS, amount, is_date, loose, tidy
 from selfbound.datasets.tables.grid import Grid
 from selfbound.datasets.tables.labels import commonest, spelling_counts
+from selfbound.datasets.tables.messages import listing
 from selfbound.datasets.tables.options import MAX_CATEGORIES, ReadOptions
 from selfbound.datasets.tables.schema import Column
 from selfbound.errors import InputError

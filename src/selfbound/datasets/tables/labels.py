@@ -7,8 +7,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from selfbound.datasets.tables.cells import MISSING_WORDS, amount, canonical, listing, loose, tidy
-from selfbound.datasets.tables.grid import Grid, report_dropped
+from selfbound.datasets.tables.cells import MISSING_WORDS, amount, canonical, loose, tidy
+from selfbound.datasets.tables.grid import Grid
+from selfbound.datasets.tables.messages import listing, report_dropped
 from selfbound.datasets.tables.options import ReadOptions
 from selfbound.errors import InputError
 from selfbound.limits import MAX_CLASSES
@@ -48,10 +49,25 @@ def check_classes(grid: Grid, target: str, options: ReadOptions) -> None:
             f"{described} in {len(grid.lines):,} rows, so it looks like an id. If each is a "
             "class, pass the target to --text too."
         )
-    if doubtful := [tidy(cell) for cell in cells if loose(cell) in MISSING_WORDS - {"-"}]:
+    _report_doubtful(grid, target, classes)
+
+
+def _report_doubtful(grid: Grid, target: str, classes: list[str]) -> None:
+    cells, codes = grid.distinct(target)
+    no_value = MISSING_WORDS - ({"-"} if "+" in classes else set())
+    if doubtful := [tidy(cell) for cell in cells if loose(cell) in no_value]:
         warnings.warn(
             f"in {target!r}, {listing(doubtful)} counts as a class. If it means no label, pass it "
             "to --missing.",
+            stacklevel=2,
+        )
+    variants = spelling_counts(grid, [target], fold=True)
+    lone = [next(iter(found)) for found in variants.values() if found.total() == 1]
+    if lone and len(lone) < len(variants) / 2:
+        line = grid.lines[codes == cells.index(lone[0])][0]
+        warnings.warn(
+            f"in {target!r}, {listing(lone)} counts as a class but occurs only once (line {line}). "
+            "If it is a slip or a row of units, mend it, or pass it to --missing.",
             stacklevel=2,
         )
 

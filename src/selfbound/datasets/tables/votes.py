@@ -6,9 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
-from selfbound.datasets.tables.cells import amount, canonical, listing, loose, tidy
+from selfbound.datasets.tables.cells import amount, canonical, loose, tidy
 from selfbound.datasets.tables.features import feature_frame, settle_conventions
-from selfbound.datasets.tables.grid import Grid, naming_file, read_grid
+from selfbound.datasets.tables.grid import Grid, read_grid
 from selfbound.datasets.tables.kinds import DATE_NAME, ID_NAME
 from selfbound.datasets.tables.labels import (
     check_classes,
@@ -16,6 +16,7 @@ from selfbound.datasets.tables.labels import (
     label_spellings,
     labelled_rows,
 )
+from selfbound.datasets.tables.messages import listing, naming_file
 from selfbound.datasets.tables.options import ReadOptions
 from selfbound.datasets.tables.schema import Column
 from selfbound.errors import InputError

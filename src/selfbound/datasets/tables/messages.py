@@ -1,0 +1,31 @@
+"""Parts of what the readers tell the user."""
+
+import warnings
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from itertools import islice
+from pathlib import Path
+
+from selfbound.errors import InputError
+
+
+def listing(values: Iterable[object], limit: int = 5) -> str:
+    """Users' text for a message: quoted, short, and with no control characters."""
+    shown = [
+        repr(value[:60] if isinstance(value, str) else value) for value in islice(values, limit + 1)
+    ]
+    return ", ".join(shown[:limit] + ["..."] * (len(shown) > limit))
+
+
+def report_dropped(lines: Sequence[int], reason: str) -> None:
+    if len(lines):
+        rows = "1 row" if len(lines) == 1 else f"{len(lines):,} rows"
+        warnings.warn(f"left out {rows} {reason} (line {listing(map(int, lines))}).", stacklevel=2)
+
+
+@contextmanager
+def naming_file(path: str | Path) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
