@@ -20,3 +20,14 @@ grids:
     datasets: [wdbc_sklearn]
     algorithms: [mcallester, seeger, lacasse, tandem, first_order]
     set: {algorithm.solver: exact}
+  moons:
+    datasets: [moons]
+    voters: [{use: stumps, set: {voters.thresholds: 8}}]
+    algorithms: [first_order, tandem, binomial, dirichlet]
+    set: {algorithm.solver: auto}
+    job_per: []
+
+reports:
+  moons:
+    function: selfbound.reports.followups.moons.write_regions
+    files: [moons.pdf, moons.png]

@@ -1,0 +1,1 @@
+"""Tables and figures on stochastic votes, margin bounds and many classes."""

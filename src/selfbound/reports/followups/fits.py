@@ -1,0 +1,63 @@
+"""The fits as the tables and figures name them, and their means over the seeds."""
+
+from collections.abc import Sequence
+
+import pandas as pd
+
+from selfbound.experiments.results import Results
+from selfbound.reports.names import method_name
+from selfbound.reports.provenance import grid_rows
+
+# The later papers call two of the first paper's methods by other names.
+_NAMES = {
+    "first_order": "First order",
+    "tandem": "Second order",
+    "factor_two": "Dirichlet mean",
+    "factor_two_mc": "Dirichlet MC mean",
+    "plurality": "Plurality margin",
+}
+_WEIGHTS = {"holdout": "Uniform", "dirichlet_margin": "Margin"}
+
+
+def name(algorithm: str) -> str:
+    return _NAMES.get(algorithm, method_name(algorithm))
+
+
+def named_fits(results: Results, grid: str) -> pd.DataFrame:
+    """A grid's rows, with bounds clipped at 1 as users get them, and these columns:
+
+    ``certifier``, the key of what gave the bound; ``weights``, the name of what trained the vote;
+    ``label``, a name for the two together; ``stochastic``.
+    """
+    fits = grid_rows(results, grid)
+    own = fits["certificate"] == "own"
+    certifier = fits["algorithm"].where(own, fits["certificate"])
+    weights = fits["algorithm"].map(lambda key: _WEIGHTS.get(key, name(key)))
+    labels = [
+        name(key)
+        if is_own
+        else f"{name(key)} on {trainer.replace('Dirichlet ', '').lower()} weights"
+        for key, trainer, is_own in zip(certifier, weights, own, strict=True)
+    ]
+    return fits.assign(
+        bound=fits["bound"].clip(upper=1),
+        certifier=certifier,
+        weights=weights,
+        label=labels,
+        stochastic=fits["covers"] == "stochastic vote",
+    )
+
+
+def over_seeds(fits: pd.DataFrame, by: Sequence[str]) -> pd.DataFrame:
+    """A row for each group, in order of appearance; one seed leaves the ``_sd`` columns NaN."""
+    return (
+        fits.groupby(list(by), sort=False)
+        .agg(
+            **{risk: (risk, "mean") for risk in ("bound", "test_risk", "train_risk")},
+            **{f"{risk}_sd": (risk, "std") for risk in ("bound", "test_risk", "train_risk")},
+            seeds=("seed", "nunique"),
+            stochastic=("stochastic", "any"),
+            certified=("certified", "all"),
+        )
+        .reset_index()
+    )

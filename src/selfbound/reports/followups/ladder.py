@@ -1,0 +1,89 @@
+"""Every certificate for one deterministic vote, on the C-bound paper's tasks and trees."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+from selfbound.experiments.results import Results
+from selfbound.reports import plots
+from selfbound.reports.followups import canvas
+from selfbound.reports.followups.fits import name, named_fits
+from selfbound.reports.names import method_name
+from selfbound.reports.tables import Cell, Table
+
+
+def task_means(results: Results) -> pd.DataFrame:
+    """A row for each task and method, the methods from the highest mean certificate down.
+
+    Draws are averaged. Taking the best of them would void its certificate.
+    """
+    fits = named_fits(results, "ladder")
+    fits = fits[fits["certified"] & ~fits["stochastic"]]
+    means = fits.groupby(["certifier", "dataset_title"], sort=False).agg(
+        bound=("bound", "mean"), test_risk=("test_risk", "mean"), draws=("bound", "size")
+    )
+    rung = means.groupby("certifier")["bound"].transform("mean")
+    return means.iloc[np.argsort(-rung.to_numpy(), kind="stable")].reset_index()
+
+
+def rungs(by_task: pd.DataFrame) -> pd.DataFrame:
+    return by_task.groupby("certifier", sort=False)[["bound", "test_risk"]].mean()
+
+
+def ladder_table(by_task: pd.DataFrame) -> Table:
+    rows = [
+        [_name(str(key)), key, "deterministic", *(Cell(x, f"{x:.4f}") for x in rung)]
+        for key, rung in rungs(by_task).iterrows()
+    ]
+    return Table(
+        "ladder",
+        f"Means over {by_task['dataset_title'].nunique()} task(s), on the paper's splits and trees",
+        ["Name", "Method", "Covers", "Certificate", "Test risk"],
+        rows,
+        notes=_notes(by_task),
+    )
+
+
+def by_task_table(by_task: pd.DataFrame) -> Table:
+    bounds = by_task.pivot_table("bound", "certifier", "dataset_title", sort=False)
+    rows = [[_name(str(key)), *row] for key, row in bounds.iterrows()]
+    title = "The certificate on each task"
+    return Table("ladder_by_task", title, ["Name", *bounds.columns], rows, notes=_notes(by_task))
+
+
+def ladder_figure(by_task: pd.DataFrame) -> Figure:
+    means = rungs(by_task)
+    if means.empty:
+        return canvas.not_run()
+    figure, [[axis]] = plots.new_figure(size=(canvas.WIDTH, 1 + 0.2 * len(means)))
+    places = np.arange(len(means))
+    bars = axis.barh(places, means["bound"], 0.74, color="#BBDDF2", label="Certificate")
+    axis.barh(places, means["test_risk"], 0.74, color=plots.COLOURS[1], label="(Test risk)")
+    texts = [f"{bound:.3f}  ({risk:.3f})" for bound, risk in means.to_numpy()]
+    axis.bar_label(bars, texts, size=7, padding=3)
+    axis.set_yticks(places, [plots.plain(_name(key)) for key in means.index], size=8)
+    axis.tick_params("y", length=0)
+    n_tasks = by_task["dataset_title"].nunique()
+    axis.set(ylim=(len(means) - 0.4, -0.6), xlabel=f"Error rate, mean over {n_tasks} tasks")
+    axis.margins(x=0.18)
+    axis.legend(loc="lower right")
+    return figure
+
+
+def _name(key: str) -> str:
+    """Readers come from the first paper, so its name for a method is kept beside the later one."""
+    return (
+        name(key) if method_name(key) in (key, name(key)) else f"{name(key)} ({method_name(key)})"
+    )
+
+
+def _notes(by_task: pd.DataFrame) -> list[str]:
+    draws = by_task.groupby("certifier")["draws"].max()
+    return [
+        "Every row certifies one deterministic vote, with a δ of its own, clipped at 1. Hold-out "
+        "keeps uniform weights; Gao–Zhou and Biggs–Guedj+ certify those of Dirichlet margin.",
+        *(
+            f"{_name(str(key))} is the mean of {count} draws, none of them selected."
+            for key, count in draws[draws > 1].items()
+        ),
+    ]
