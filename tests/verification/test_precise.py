@@ -25,6 +25,10 @@ def test_beta_cdf_is_mpmaths_where_that_converges(a, b, x):
     assert abs(precise.beta_cdf(a, b, x) - mp.betainc(a, b, 0, x, regularized=True)) < 1e-27
 
 
+def test_a_rate_that_is_rounding_noise_has_the_lower_limit_0():
+    assert precise.lower(1e-17, 0.1) == precise.lower(0, 0.1) == 0
+
+
 def test_beta_cdf_is_symmetric_at_the_largest_concentration():
     assert abs(precise.beta_cdf(5e7, 5e7, 0.5) - 0.5) < 1e-25
 

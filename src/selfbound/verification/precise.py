@@ -25,7 +25,7 @@ def _binary_kl(q: Real, p: Real) -> Real:
 
 def upper(q: Real, budget: Real) -> Real:
     """The largest p with kl(q‖p) ≤ budget, from above."""
-    if q >= 1:
+    if q >= 1 - mp.mpf(1e-15):
         return mp.one
     q = mp.mpf(max(q, 0))
     inside, outside = q, mp.one
