@@ -6,7 +6,7 @@ from itertools import combinations
 import numpy as np
 
 from selfbound.reports import plots
-from selfbound.reports.names import METHOD_NAMES, task_name
+from selfbound.reports.names import METHOD_NAMES
 from selfbound.reports.page import Figure, Markup, Notice, Section, render_page
 from selfbound.reports.tables import Table
 
@@ -63,9 +63,3 @@ def test_labels_of_crowded_points_do_not_overlap():
 
 def test_every_method_has_its_own_style():
     assert len({tuple(plots.style(name).values()) for name in METHOD_NAMES}) == len(METHOD_NAMES)
-
-
-def test_tasks_are_spelled_as_in_the_paper():
-    names = ["fashion_co_sh", "mnist_1_7", "letter_a_b", "mnist", "wdbc_sklearn"]
-    expected = ["fash:COvsSH", "mnist:1vs7", "letter:AvsB", "mnist", "wdbc_sklearn"]
-    assert list(map(task_name, names)) == expected

@@ -10,7 +10,10 @@ def write_sweep(folder, runs):
     """Each run is a record and the overrides that Hydra was given for it."""
     for number, (fit, overrides) in enumerate(runs):
         given = {key: str(value) for key, value in overrides.items()}
-        write_records([{**fit, "overrides": given}], folder / str(number) / "result.json")
+        row = {key: value for key, value in fit["row"].items() if key != "grid"}
+        write_records(
+            [{**fit, "row": row, "overrides": given}], folder / str(number) / "result.json"
+        )
 
 
 def test_swept_settings_become_columns_and_failures_no_numbers(tmp_path, capsys):
@@ -29,7 +32,7 @@ def test_swept_settings_become_columns_and_failures_no_numbers(tmp_path, capsys)
     page = (tmp_path / "report.html").read_text("utf-8")
     assert "<script>" not in page
     assert "1 of 8 runs failed" in page
-    assert "Means over 1 task" in page
+    assert "tasks: 1," in page
     by_task = pd.read_csv(tmp_path / "by_task.csv")
     assert len(by_task) == 7
     assert set(by_task["Method"]) == {"'=1+1", "Alg.3"}
@@ -63,3 +66,9 @@ def test_nothing_to_report_is_one_message(tmp_path, capsys):
     write_sweep(tmp_path, [(record("a", "b", None, None, status="failed", error="it broke"), {})])
     assert main(["report", str(tmp_path)]) == 2
     assert "it broke" in capsys.readouterr().err
+
+
+def test_a_targets_own_report_is_not_overwritten(tmp_path, capsys):
+    write_records([record("a", "b", 0.1, 0.2, grid="methods")], tmp_path / "result.json")
+    assert main(["report", str(tmp_path)]) == 2
+    assert "writes its own report.html" in capsys.readouterr().err

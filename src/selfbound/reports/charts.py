@@ -1,6 +1,6 @@
 """The figures that compare methods, for the study and for any sweep."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -28,19 +28,18 @@ def _pareto(scores: Scores, folder: Path) -> Figure:
     figure, axes = plots.new_figure(size=(7, 4.6))
     axis = axes[0, 0]
     axis.set(xlabel="Mean test risk", ylabel="Mean certificate")
-    axis.margins(0.12, 0.06)
+    axis.margins(0.2, 0.08)
     if len(means):
         front = means[means["front"]]
-        axis.step(
-            front["test_risk"], front["bound"], where="pre", color=_VERMILION, lw=0.6, alpha=0.5
-        )
+        axis.step(front["test_risk"], front["bound"], where="pre", c=_VERMILION, lw=0.6, alpha=0.5)
         for points, style in (means[~means["front"]], plots.style(1)), (front, plots.style(2)):
-            margins = points["bound_margin"].fillna(0), points["test_risk_margin"].fillna(0)
-            axis.errorbar(
-                points["test_risk"], points["bound"], *margins, fmt="none", c="0.8", lw=0.6
-            )
             axis.plot(points["test_risk"], points["bound"], linestyle="", **style)
-        plots.label_points(axis, means["test_risk"], means["bound"], means.index)
+        # The means set the limits; intervals from two or three seeds would dwarf them.
+        axis.set(xlim=axis.get_xlim(), ylim=axis.get_ylim())
+        centres = means["test_risk"], means["bound"]
+        margins = means["bound_margin"].fillna(0), means["test_risk_margin"].fillna(0)
+        axis.errorbar(*centres, *margins, fmt="none", color="0.85", linewidth=0.6, zorder=0)
+        plots.label_points(axis, *centres, means.index)
     caption = (
         "Certificate against test risk, with intervals over the seeds. Circles are the Pareto "
         "front: no other method has a lower mean of one without a higher mean of the other."
@@ -49,8 +48,9 @@ def _pareto(scores: Scores, folder: Path) -> Figure:
 
 
 def _ranks(scores: Scores, folder: Path) -> Figure:
-    n_methods = scores.task_means("bound").shape[1]
-    figure, axes = plots.new_figure(2, 1, (7, 2.4 + 0.24 * n_methods))
+    labels = scores.task_means("bound").columns
+    n_methods = len(labels)
+    figure, axes = plots.new_figure(2, 1, (5 + 2 * _inches(labels), 2.4 + 0.2 * n_methods))
     for axis, (metric, quantity) in zip(axes.flat, METRICS.items(), strict=True):
         means = scores.task_means(metric)
         axis.set_axis_off()
@@ -69,8 +69,8 @@ def _ranks(scores: Scores, folder: Path) -> Figure:
 
 def _pairs(scores: Scores, folder: Path) -> Figure:
     labels = list(scores.means().index)
-    side = 2.4 + 0.1 * len(labels)
-    figure, axes = plots.new_figure(1, 2, (2 * side - 1, side + 0.6), sharey=True)
+    side, margin = 1.2 + 0.1 * len(labels), 0.3 + _inches(labels)
+    figure, axes = plots.new_figure(1, 2, (2 * side + margin, side + margin), sharey=True)
     for axis, (metric, quantity) in zip(axes.flat, METRICS.items(), strict=True):
         tests = statistics.pairwise_tests(scores.task_means(metric))
         signs = pd.DataFrame(0, labels, labels)
@@ -106,7 +106,14 @@ def trend(axes: Sequence[Axes], fits: pd.DataFrame, key: str, name: str, level: 
         if values.size <= 8:
             axis.set_xticks(values, [setting_text(float(value)) for value in values])
             axis.minorticks_off()
-        axis.set(xlabel=plots.plain(name), ylabel=quantity, ylim=(0, None))
+        axis.set(xlabel=plots.plain(name), ylabel=quantity)
+        highest = fits.groupby(["label", key])[metric].mean().max()
+        axis.set_ylim(0, 1.15 * highest if highest > 0 else 1)
+
+
+def _inches(labels: Iterable[str]) -> float:
+    """About the width of the longest label."""
+    return 0.06 * max(map(len, labels), default=0)
 
 
 def _rank_diagram(axis: Axes, ranks: pd.Series, difference: float) -> None:

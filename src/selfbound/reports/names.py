@@ -1,6 +1,4 @@
-"""How methods and tasks are written in tables and figures. Unknown names stay as they are."""
-
-import re
+"""How methods are written in tables and figures. Unknown names stay as they are."""
 
 METHOD_NAMES = {
     "mcallester": "Alg.1",
@@ -29,9 +27,3 @@ METHOD_NAMES = {
 
 def method_name(algorithm: str) -> str:
     return METHOD_NAMES.get(algorithm, algorithm)
-
-
-def task_name(dataset: str) -> str:
-    """The paper's spelling of a two-class task: ``fashion_co_sh`` is ``fash:COvsSH``."""
-    pair = re.fullmatch(r"(letter|mnist|fash)(?:ion)?_([a-z\d]{1,2})_([a-z\d]{1,2})", dataset)
-    return f"{pair[1]}:{pair[2].upper()}vs{pair[3].upper()}" if pair else dataset

@@ -34,7 +34,8 @@ _STYLE: dict[Any, Any] = {
     "lines.linewidth": 1.2,
     "lines.markersize": 4,
     "legend.frameon": False,
-    "savefig.dpi": 200,
+    "figure.dpi": 200,
+    "text.hinting": "no_hinting",  # text is as wide in the PDF as in the layout
     "pdf.fonttype": 42,  # publishers refuse Type 3 fonts
 }
 

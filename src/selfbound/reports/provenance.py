@@ -21,7 +21,7 @@ def write_report(
     notices: Sequence[str] | None = None,
 ) -> None:
     """Write ``report.html`` for a run. ``notices`` head the page, and default to `caveats`."""
-    title = results.experiment.get("title", results.name)
+    title = results.experiment.get("title", f"Results in {results.name}")
     records = results.records
     write_page(
         path,

@@ -11,7 +11,7 @@ from selfbound.reports.tables import Cell, Table
 
 METRICS = {"bound": "Certificate", "test_risk": "Test risk"}
 _MARKS = {
-    "†": "† No certificate: the protocol does not meet the bound's conditions.",
+    "†": "† No certificate: the method has none, or the protocol breaks its conditions.",
     "*": "* Covers a stochastic vote, not one deterministic vote.",
 }
 
@@ -37,7 +37,7 @@ def labelled(fits: pd.DataFrame) -> pd.DataFrame:
     )
 
 
-def footnotes(names: Sequence[str]) -> list[str]:
+def _footnotes(names: Sequence[str]) -> list[str]:
     return [note for mark, note in _MARKS.items() if any(mark in name for name in names)]
 
 
@@ -94,11 +94,11 @@ class Scores:
         n_tasks, n_seeds = len(self.task_means("bound")), len(self.seed_means("bound"))
         return Table(
             "means",
-            f"Means over {n_tasks} task(s) and {n_seeds} seed(s)",
+            f"Means of the methods that give a bound (tasks: {n_tasks}, seeds: {n_seeds})",
             ["Method", *self.settings, *["mean", "±", "rank"] * 2, "Pareto front", "Seconds"],
             rows,
             groups=self._groups(1, 3, 2),
-            notes=[self._interval_note(), *footnotes(list(described["method_name"]))],
+            notes=[self._interval_note(), *_footnotes([row[0] for row in rows])],
         )
 
     def by_task_table(self) -> Table:
@@ -116,7 +116,7 @@ class Scores:
             ["Task", "Method", *self.settings, *["mean", "±"] * 2, "Seeds"],
             sorted(rows, key=lambda row: tasks.index(row[0])),
             groups=self._groups(2, 2, 1),
-            notes=[self._interval_note(), *footnotes(list(self.fits["method_name"].unique()))],
+            notes=[self._interval_note(), *_footnotes(list(self.fits["method_name"].unique()))],
         )
 
     def tests_table(self) -> Table:

@@ -21,6 +21,11 @@ _MOST_COMPARED = 40
 
 def write_sweep_report(results: Results, folder: Path, level: float = 0.05) -> Path:
     """Write the tables, figures and ``report.html`` of a sweep, and return the page's path."""
+    if "grid" in results.table:
+        raise InputError(
+            f"{results.folder} holds a target of the workflow, which writes its own report.html. "
+            "Name a folder that `selfbound run` wrote."
+        )
     failed = results.table["status"] != "ok"
     if failed.all():
         raise InputError(f"Every run failed, the first with: {results.table['error'].iloc[0]}")
@@ -36,8 +41,7 @@ def write_sweep_report(results: Results, folder: Path, level: float = 0.05) -> P
             f"Methods are not compared: that needs at most {_MOST_COMPARED} combinations of "
             "method and settings, and a task and seed on which all of them have a certificate."
         )
-    numeric = [key for key in settings if pd.api.types.is_numeric_dtype(fits[key])]
-    if numeric:
+    if numeric := list(fits[settings].select_dtypes("number").dropna(axis=1, how="all")):
         sections.append(Section("Trends", [_trends(fits, numeric, settings, level, folder)]))
     if failed.any():
         notices.append(

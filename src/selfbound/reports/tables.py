@@ -14,13 +14,15 @@ from typing import Any
 from selfbound.files import write_text
 from selfbound.reports.escaping import latex_text, markdown_text, spreadsheet_text
 
+# On screen, a longer table scrolls in its own box.
+_ROWS_IN_VIEW = 22
 # Inside a document LaTeX gives these two commands the same meaning, so one file serves both uses.
 _LATEX_OPENING = r"""% Compile this file alone, or \input it with booktabs and longtable loaded.
 \ifx\documentclass\usepackage \def\endtablefile{}\else
 \documentclass{article}\usepackage{booktabs,longtable}
 \usepackage[a4paper,landscape,margin=15mm]{geometry}\pagestyle{empty}
 \def\endtablefile{\end{document}}\begin{document}\fi
-\begingroup\footnotesize\setlength{\tabcolsep}{4pt}\setlength{\LTcapwidth}{\linewidth}"""
+\begingroup\footnotesize\setlength{\tabcolsep}{4pt}"""
 
 
 @dataclass(frozen=True)
@@ -105,10 +107,11 @@ class Table:
         body = self._styled(latex_text, r"\textbf{%s}", r"\textit{%s}", r"\underline{%s}")
         lines = [
             _LATEX_OPENING,
-            rf"\begin{{longtable}}{{{alignment}}}",
-            rf"\caption*{{{latex_text(self.title)}}} \\ \toprule",
+            # A caption or a running head would need a second run to line up with the body.
+            rf"{{\centering {latex_text(self.title)}\par}}\nopagebreak",
+            rf"\begin{{longtable}}{{{alignment}}} \toprule",
             *([line(spans)] if spans else []),
-            line([latex_text(column) for column in self.columns]) + r" \midrule \endhead",
+            line([latex_text(column) for column in self.columns]) + r" \midrule",
             *map(line, body),
             r"\bottomrule \end{longtable}",
             *(rf"\noindent {latex_text(note)}\par" for note in self.notes),
@@ -137,9 +140,10 @@ class Table:
 
         spans = "".join(f'<th colspan="{n}">{html.escape(text)}</th>' for text, n in self._spans())
         body = self._styled(html.escape, "<b>%s</b>", "<i>%s</i>", "<u>%s</u>")
+        length = f" <small>({len(body)} rows)</small>" if len(body) > _ROWS_IN_VIEW else ""
         lines = [
             f'<figure id="{html.escape(self.name)}">',
-            f"<figcaption>{html.escape(self.title)}</figcaption>",
+            f"<figcaption>{html.escape(self.title)}{length}</figcaption>",
             '<div class="scroll" tabindex="0"><table><thead>',
             f'<tr class="groups">{spans}</tr>' if spans else "",
             line("th", [html.escape(column) for column in self.columns]),

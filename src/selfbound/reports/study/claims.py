@@ -8,7 +8,6 @@ import pandas as pd
 
 from selfbound.reports import statistics
 from selfbound.reports.names import method_name
-from selfbound.reports.scores import METRICS
 from selfbound.reports.tables import Cell, Table
 
 
@@ -69,7 +68,7 @@ def evidence_table(tests: Mapping[str, pd.DataFrame], level: float) -> Table:
     rows = [
         [
             protocol,
-            METRICS[test["metric"]],
+            test["metric"].replace("_", " "),
             _statement(test),
             Cell(test["gap"], f"{test['gap']:+.4f}") if test["tasks"] else None,
             f"{test['agreeing']} of {test['tasks']}",
@@ -84,14 +83,14 @@ def evidence_table(tests: Mapping[str, pd.DataFrame], level: float) -> Table:
         "Quantity",
         "Comparison",
         "Mean difference",
-        "Tasks",
+        "Holds on",
         "Holm's p",
         "Outcome",
     ]
     note = (
         f"Exact two-sided signed-rank tests over the task means, at level {level:g} over all "
         "comparisons of a protocol. Closeness is tested against both ends of its margin. "
-        "Certificates are clipped at 1."
+        "Bounds are clipped at 1."
     )
     return Table("claims", "The comparisons behind the verdicts", columns, rows, notes=[note])
 
