@@ -216,6 +216,13 @@ def test_bad_settings_are_refused(settings, message):
         fit(*noisy_rows(), **settings)
 
 
+def test_too_many_classes_are_refused_before_a_tree_is_grown():
+    ids = np.arange(30_000)
+    for labels, message in ((ids, "limit"), (ids % 900, "gigabytes")):
+        with pytest.raises(InputError, match=message):
+            fit(ids[:, None], labels, None)
+
+
 def test_a_tiny_delta_gives_a_larger_bound():
     X, y = noisy_rows()
     assert fit(X, y).certificate_.bound < fit(X, y, delta=1e-300).certificate_.bound <= 1

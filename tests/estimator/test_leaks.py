@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from scipy import sparse
 from sklearn.base import clone
+from sklearn.dummy import DummyClassifier
 from sklearn.ensemble import (
     AdaBoostClassifier,
     BaggingClassifier,
@@ -13,7 +14,7 @@ from sklearn.ensemble import (
 from sklearn.frozen import FrozenEstimator
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 from support.rows import mixed_table, noisy_rows
@@ -77,6 +78,23 @@ def test_refitting_a_frozen_model_later_changes_nothing(model):
     before = clf.predict(X)
     model.fit(X, 1 - y)
     assert (clf.predict(X) == before).all()
+
+
+def test_a_frozen_step_may_precede_voters_that_are_grown():
+    scaler = FrozenEstimator(StandardScaler().fit(noisy_rows(seed=1)[0]))
+    assert fit(*noisy_rows(), make_pipeline(scaler, SVC())).certificate_.bound < 0.3
+
+
+@pytest.mark.parametrize(
+    "voters",
+    [
+        [GaussianNB(), DummyClassifier(strategy="uniform")],
+        make_pipeline(FunctionTransformer(lambda X: X - X.max(axis=0)), FOREST),
+    ],
+)
+def test_voters_that_are_random_or_look_across_rows_are_refused(voters):
+    with pytest.raises(InputError, match="random or looks across"):
+        fit(*noisy_rows(), voters)
 
 
 def test_frozen_voters_refuse_their_training_rows_unless_overridden():

@@ -18,9 +18,10 @@ from selfbound.estimator import auto, layout, out_of_bag
 from selfbound.estimator.evidence import require_unseen
 from selfbound.estimator.fingerprints import data_fingerprint
 from selfbound.estimator.growing import Grown, Recipe
-from selfbound.estimator.inputs import checked_labels, count_rows, take_rows
+from selfbound.estimator.inputs import checked_labels, count_rows, require_repeatable, take_rows
 from selfbound.estimator.rehearsal import Rehearsal
 from selfbound.estimator.splitting import split_rows, stream
+from selfbound.limits import MAX_ROWS_BY_CLASSES
 from selfbound.methods import arguments
 from selfbound.methods.registry import METHODS
 from selfbound.vote import Vote
@@ -122,14 +123,16 @@ class SelfBoundingClassifier(ClassifierMixin, BaseEstimator):
         voted = merge(*(group.classes.tolist() for group in grown.panel.groups))
         classes = settle_classes(voted, distinct(y, "y"), None)
         votes = grown.panel.votes(X_certify, classes, self.n_jobs)
+        if not grown.panel.is_plain:
+            require_repeatable(lambda batch: grown.panel.votes(batch, classes), X_certify)
         mask, statements = None, {}
         if self.out_of_bag:
             forest = out_of_bag.bagged_forest(grown.models[0])
-            if recipe.frozen:
+            if not recipe.needs_rows:
                 out_of_bag.require_training_rows(forest, X, y)
             mask = out_of_bag.out_of_bag_mask(forest, len(y))
-        elif recipe.frozen:
-            statements = require_unseen(recipe.frozen, X_certify, y_certify, self.assume_unseen)
+        elif grown.frozen:
+            statements = require_unseen(grown.frozen, X_certify, y_certify, self.assume_unseen)
 
         sample = Sample(votes, np.searchsorted(classes, y_certify), range(len(classes)), mask)
         vote = self._weigh(sample, recipe, grown, Rehearsal(X_voters, y_voters, classes), seed)
@@ -224,8 +227,15 @@ class SelfBoundingClassifier(ClassifierMixin, BaseEstimator):
         if y is not None and np.asarray(y).dtype.kind == "f" and np.isfinite(y).all():
             check_classification_targets(y)
         y = checked_labels(y, n_rows)
-        if recipe.needs_rows and len(distinct(y, "y")) < 2:
+        n_classes = len(distinct(y, "y"))
+        if recipe.needs_rows and n_classes < 2:
             raise InputError(f"y holds one class, {y[0].item()!r}; a classifier needs two or more.")
+        if self.voters is None and n_classes > 10 and n_classes * n_rows > MAX_ROWS_BY_CLASSES:
+            raise InputError(
+                f"Full trees on {n_rows:,} rows and {n_classes:,} classes could take tens of "
+                "gigabytes. Check that the labels are classes; then use fewer rows, or smaller "
+                "voters such as RandomForestClassifier(min_samples_leaf=20)."
+            )
         return y
 
     def _split(self, n_rows: int, recipe: Recipe, seed: int) -> tuple[np.ndarray, np.ndarray]:

@@ -151,7 +151,7 @@ class _Trees:
                 return False
         # A few counts can agree by chance, above all after a stratified split.
         many_leaves = max(map(np.count_nonzero, self._grown)) >= 12
-        return many_leaves or len(np.unique(np.concatenate(self._grown))) > 6
+        return bool(many_leaves) or len(np.unique(np.concatenate(self._grown))) > 6
 
     def _fills_every_leaf(self) -> bool:
         expected_short = 0.0

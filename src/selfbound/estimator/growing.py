@@ -35,11 +35,6 @@ class Recipe:
         return cls([_seeded(model, rng, n_jobs) for model in models], is_list)
 
     @property
-    def frozen(self) -> list[Any]:
-        """The models that were fitted elsewhere, on rows unknown to us."""
-        return [model for model in self.models if _is_frozen(model)]
-
-    @property
     def needs_rows(self) -> bool:
         return not all(isinstance(model, FrozenEstimator) for model in self.models)
 
@@ -69,6 +64,11 @@ class Grown:
     is_list: bool
 
     @property
+    def frozen(self) -> list[Any]:
+        """The models with a part that was fitted elsewhere, on rows unknown to us."""
+        return [model for model in self.models if _holds(model, FrozenEstimator)]
+
+    @property
     def names(self) -> list[str]:
         names = []
         for _, final in map(unwrap, self.models):
@@ -91,14 +91,13 @@ def _default(out_of_bag: bool) -> list[Any]:
     return [RandomForestClassifier(50), ExtraTreesClassifier(50)]
 
 
-def _is_frozen(model: Any) -> bool:
-    return any(isinstance(part, FrozenEstimator) for part in (model, *model.get_params().values()))
+def _holds(model: Any, kind: Any) -> bool:
+    return any(isinstance(part, kind) for part in (model, *model.get_params().values()))
 
 
 def _reads_raw_rows(model: Any) -> bool:
     """A pipeline brings its own preprocessing, and a frozen model expects what it was fitted on."""
-    parts = (model, *model.get_params().values())
-    return any(isinstance(part, Pipeline | FrozenEstimator) for part in parts)
+    return _holds(model, Pipeline | FrozenEstimator)
 
 
 def _seeded(model: Any, rng: np.random.Generator, n_jobs: int | None) -> Any:

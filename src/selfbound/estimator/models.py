@@ -11,7 +11,12 @@ from selfbound.errors import InputError
 from selfbound.estimator.classifier import SelfBoundingClassifier
 from selfbound.estimator.evidence import overruled, require_unseen
 from selfbound.estimator.fingerprints import data_fingerprint, model_fingerprint
-from selfbound.estimator.inputs import checked_labels, count_rows, predicted_labels, take_rows
+from selfbound.estimator.inputs import (
+    checked_labels,
+    count_rows,
+    predicted_labels,
+    require_repeatable,
+)
 from selfbound.methods.arguments import checked_delta, checked_flag
 from selfbound.methods.holdout import holdout_certificate
 from selfbound.voters.panel import ENSEMBLES, Group, unwrap
@@ -79,14 +84,14 @@ def certify_model(
     assume_unseen = checked_flag(assume_unseen, "assume_unseen")
     y = checked_labels(y, count_rows(X))
     predictions = model_predictions(model, X, y)
-    _require_repeatable(model, X, predictions)
+    require_repeatable(getattr(model, "predict", model), X)
     fingerprints = fingerprints_of(model, X, y, predictions)
-    if isinstance(model, SelfBoundingClassifier):
-        same = model.certificate_.fingerprints["data"] == fingerprints["data"]
+    owner = getattr(model, "__self__", model)  # ``forest.predict`` stands for the forest.
+    if isinstance(owner, SelfBoundingClassifier):
+        same = owner.certificate_.fingerprints["data"] == fingerprints["data"]
         statements = overruled("it was fitted on exactly these" if same else None, assume_unseen)
     else:
-        # A bound method such as ``forest.predict`` stands for its owner.
-        statements = require_unseen([getattr(model, "__self__", model)], X, y, assume_unseen)
+        statements = require_unseen([owner], X, y, assume_unseen)
 
     wrong = predictions != y
     certificate = holdout_certificate(int(wrong.sum()), len(y), delta / 2 if per_class else delta)
@@ -132,21 +137,6 @@ def _own_classes(model: Any) -> list[Any]:
     if len(classes) and np.ndim(classes[0]):
         raise InputError("The model has several outputs; certify one column of labels.")
     return np.asarray(classes).tolist()
-
-
-def _require_repeatable(model: Any, X: Any, predictions: np.ndarray) -> None:
-    """The bound needs independent errors, which one draw or one ranking for all rows would tie."""
-    rows = np.arange(min(len(predictions) // 2, 500))[::-1].copy()
-    if len(rows) == 0:
-        return
-    again = np.ravel(getattr(model, "predict", model)(take_rows(X, rows)))
-    # Threads and BLAS may turn the odd near-tie.
-    if len(again) == len(rows) and np.mean(again != predictions[rows]) > 0.01:
-        raise InputError(
-            "The model gives other predictions when asked again about some of the rows, so it is "
-            "random or looks across rows. Make it deterministic (turn dropout off, fix what it "
-            "learns from a batch), since a certificate covers one fixed predictor."
-        )
 
 
 def _with_class_bounds(

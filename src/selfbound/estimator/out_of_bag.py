@@ -5,23 +5,25 @@ from typing import Any
 import numpy as np
 from scipy.stats import chisquare
 from sklearn.ensemble import BaggingClassifier
+from sklearn.frozen import FrozenEstimator
+from sklearn.pipeline import Pipeline
 from sklearn.utils import check_array
 from sklearn.utils.class_weight import compute_sample_weight
 
 from selfbound.errors import InputError
-from selfbound.voters.panel import FORESTS, TREES, Group, unwrap
+from selfbound.voters.panel import FORESTS, TREES, Group
 
 
 def bagged_forest(voters: Any) -> Any:
     """The forest in ``voters``, unless something about its trees could depend on every row."""
-    steps, forest = unwrap(voters)
-    if fault := _fault(steps, forest):
+    forest = voters.estimator if isinstance(voters, FrozenEstimator) else voters
+    if fault := _fault(forest):
         raise InputError(f"out_of_bag=True {fault}; or certify on held-out rows, the default.")
     return forest
 
 
-def _fault(steps: list[Any], forest: Any) -> str | None:
-    if steps:
+def _fault(forest: Any) -> str | None:
+    if isinstance(forest, Pipeline):
         return "cannot cover a pipeline, whose preprocessing sees every row. Pass the forest alone"
     if type(forest) in FORESTS:
         if not forest.bootstrap:

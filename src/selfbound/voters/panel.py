@@ -110,6 +110,11 @@ class Panel:
     encoder: TableEncoder | None
     groups: list[Group]
 
+    @property
+    def is_plain(self) -> bool:
+        """Whether selfbound itself computes every vote, from plain arrays."""
+        return all(isinstance(g.members, FlatTrees) and not g.steps for g in self.groups)
+
     def votes(self, X: Any, classes: np.ndarray, n_jobs: int | None = None) -> np.ndarray:
         """For each row and voter, a position in ``classes``."""
         encoded = self.encoder.transform(X) if self.encoder else X

@@ -1,0 +1,70 @@
+"""Measure SelfBoundingClassifier on the paper's 16 tasks, as docs/estimator.md reports it.
+
+Run it from the top of the checkout; the data is fetched as for the pipeline.
+"""
+
+import argparse
+import time
+from typing import Any
+
+import pandas as pd
+from sklearn.ensemble import (
+    ExtraTreesClassifier,
+    HistGradientBoostingClassifier,
+    RandomForestClassifier,
+)
+from sklearn.linear_model import LogisticRegression
+from sklearn.neighbors import KNeighborsClassifier
+
+import selfbound as sb
+from selfbound.datasets.loading import load_task
+from selfbound.experiments.composing import Configs, resolve
+
+VOTERS = {
+    "default": None,
+    "unlike": [
+        ExtraTreesClassifier(50),
+        HistGradientBoostingClassifier(
+            max_iter=50, learning_rate=0.25, max_leaf_nodes=16, min_samples_leaf=8, max_features=0.3
+        ),
+        LogisticRegression(max_iter=300),
+        KNeighborsClassifier(1),
+        KNeighborsClassifier(5),
+    ],
+    "stumps": RandomForestClassifier(300, max_depth=1, max_features=1),
+}
+
+
+def measure(voters: Any, task: Any, seed: int) -> dict[str, float]:
+    started = time.process_time()
+    classifier = sb.SelfBoundingClassifier(voters, random_state=seed).fit(
+        task.X_train, task.y_train
+    )
+    return {
+        "cpu_seconds": time.process_time() - started,
+        "certificate": classifier.certificate_.bound,
+        "test_risk": 1 - classifier.score(task.X_test, task.y_test),
+    }
+
+
+def main() -> None:
+    configs = Configs([])
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("voters", choices=VOTERS)
+    parser.add_argument("--tasks", nargs="+", default=configs.base["task_lists"]["paper"])
+    parser.add_argument("--seeds", nargs="+", type=int, default=[0, 1, 2])
+    arguments = parser.parse_args()
+
+    configs.load(("dataset", name) for name in arguments.tasks)
+    means = {}
+    for name in arguments.tasks:
+        settings = resolve(configs.tree(dataset=name), ["dataset", "data"])
+        task = load_task(settings["dataset"], 0, settings["data"])
+        fits = [measure(VOTERS[arguments.voters], task, seed) for seed in arguments.seeds]
+        means[name] = pd.DataFrame(fits).mean()
+        print(f"{name:14}", means[name].round(4).to_dict(), flush=True)
+    print(f"{'mean':14}", pd.DataFrame(means).mean(axis=1).round(4).to_dict())
+
+
+if __name__ == "__main__":
+    main()
