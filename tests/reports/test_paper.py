@@ -56,7 +56,7 @@ def test_the_comparison_knows_the_pinned_scikit_learn():
     assert f"scikit-learn=={comparison.PINNED_SCIKIT_LEARN}" in pins
 
 
-@pytest.mark.parametrize("grid", ["table1", "table1_exact"])
+@pytest.mark.parametrize("grid", ["table1", pytest.param("table1_exact", marks=pytest.mark.slow)])
 def test_a_partial_run_writes_every_file_and_says_so(tmp_path, grid):
     fits = [record("glass", "tandem", 0.05, 0.9, grid=grid)]
     run = results(tmp_path, fits, left_out={"datasets": ["adult"]})

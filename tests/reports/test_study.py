@@ -59,7 +59,9 @@ def test_the_study_covers_every_method_with_a_certificate_on_trees():
     assert set(METHODS) - covered == {"naive_bayes"}
 
 
-@pytest.mark.parametrize("grids", [["methods", "published", "delta"], ["delta"]])
+@pytest.mark.parametrize(
+    "grids", [["methods", "published", "delta"], pytest.param(["delta"], marks=pytest.mark.slow)]
+)
 def test_a_partial_study_writes_exactly_the_files_that_it_declares(tmp_path, grids):
     fits = [
         record(f"task {task}", algorithm, 0.1, bound + task / 100, seed=seed, grid=grid)

@@ -16,10 +16,10 @@ _BLUE, _VERMILION = plots.COLOURS[1:3]
 
 
 def comparison_sections(scores: Scores, folder: Path) -> list[Section]:
-    tests = [_ranks(scores, folder), _pairs(scores, folder), scores.tests_table()]
+    figures = _ranks(scores, folder), _pairs(scores, folder)
     return [
         Section("Means", [scores.means_table(), _pareto(scores, folder)]),
-        Section("Ranks and tests", tests),
+        Section("Ranks and tests", [*figures, scores.tests_table()]),
     ]
 
 
@@ -124,8 +124,8 @@ def _rank_diagram(axis: Axes, ranks: pd.Series, difference: float) -> None:
     for tick in range(1, n_methods + 1, 1 + n_methods // 25):
         axis.plot([tick, tick], [0, -0.25], color="black", linewidth=0.8)
         axis.text(tick, -0.4, str(tick), ha="center", va="bottom", fontsize=7)
-    for depth, (first, last) in enumerate(groups, start=1):
-        axis.plot(ranks.iloc[[first, last]], [0.4 * depth] * 2, color=_VERMILION, lw=2, zorder=3)
+    for row, (first, last) in enumerate(groups, start=1):
+        axis.plot(ranks.iloc[[first, last]], [0.4 * row] * 2, color=_VERMILION, lw=2, zorder=3)
     top = 0.4 * len(groups) + 0.9
     for place, (label, rank) in enumerate(ranks.items()):
         on_left = place < n_methods / 2

@@ -98,7 +98,7 @@ class Scores:
             ["Method", *self.settings, *["mean", "±", "rank"] * 2, "Pareto front", "Seconds"],
             rows,
             groups=self._groups(1, 3, 2),
-            notes=[self._interval_note(), *_footnotes([row[0] for row in rows])],
+            notes=[self._interval_note(), *_footnotes([str(row[0]) for row in rows])],
         )
 
     def by_task_table(self) -> Table:

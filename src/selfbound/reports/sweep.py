@@ -41,7 +41,7 @@ def write_sweep_report(results: Results, folder: Path, level: float = 0.05) -> P
             f"Methods are not compared: that needs at most {_MOST_COMPARED} combinations of "
             "method and settings, and a task and seed on which all of them have a certificate."
         )
-    if numeric := list(fits[settings].select_dtypes("number").dropna(axis=1, how="all")):
+    if numeric := [k for k in fits[settings].select_dtypes("number") if fits[k].nunique() > 1]:
         sections.append(Section("Trends", [_trends(fits, numeric, settings, level, folder)]))
     if failed.any():
         notices.append(
@@ -60,11 +60,13 @@ def write_sweep_report(results: Results, folder: Path, level: float = 0.05) -> P
 def _with_labels(fits: pd.DataFrame, settings: Sequence[str]) -> pd.DataFrame:
     """A setting of the data makes another task; any other makes another method."""
 
+    # A key is written as its last part, unless another key ends in the same way.
+    ends = [key.rpartition(".")[2] for key in settings]
+    short = {key: end for key, end in zip(settings, ends, strict=True) if ends.count(end) == 1}
+
     def spell(column: str, keys: Sequence[str]) -> list[str]:
-        return [
-            ", ".join([fit[column], *(f"{key}={setting_text(fit[key])}" for key in keys)])
-            for _, fit in fits.iterrows()
-        ]
+        texts = [f"{short.get(key, key)}=" + fits[key].map(setting_text) for key in keys]
+        return [", ".join(parts) for parts in zip(fits[column], *texts, strict=True)]
 
     of_methods = _of_methods(settings)
     of_tasks = [key for key in settings if key not in of_methods]
@@ -80,7 +82,7 @@ def _of_methods(settings: Sequence[str]) -> list[str]:
 def _trends(
     fits: pd.DataFrame, numeric: Sequence[str], settings: Sequence[str], level: float, folder: Path
 ) -> Figure:
-    figure, axes = plots.new_figure(len(numeric), 2, (8, 2.8 * len(numeric)))
+    figure, axes = plots.new_figure(len(numeric), 2, (9, 2.8 * len(numeric)))
     for row, key in zip(axes, numeric, strict=True):
         series = _with_labels(fits.dropna(subset=key), [k for k in settings if k != key])
         # A mean at one value of the setting must be over the same tasks and seeds as at another.

@@ -51,7 +51,8 @@ def against_algorithm_3(results: Results, files: list[Path]) -> None:
     figure.legend(key, names, loc="outside lower center", ncols=6, handletextpad=0, fontsize=7.5)
     _mark_partial(figure, results)
     for axis, points in panels:
-        plots.label_points(axis, *points.to_numpy().T, map(str, numbers[points.index]))
+        xs, ys = points.to_numpy().T
+        plots.label_points(axis, xs, ys, map(str, numbers[points.index]))
     plots.save(figure, files[0].parent, files[0].stem)
 
 
@@ -82,8 +83,8 @@ def c_bound_maps(results: Results, files: list[Path], large: bool, columns: int)
 def _diagonal_panel(axis: Axes, top: float) -> None:
     """Square-root axes, because most tasks crowd near zero."""
     top = max(top, 0.01)
-    ticks = MaxNLocator(3, steps=[1, 2, 5]).tick_values(0, top)
-    ticks = np.sort([ticks[1] / 5, *ticks[ticks <= top]])
+    even = MaxNLocator(3, steps=[1, 2, 5]).tick_values(0, top)
+    ticks = sorted(tick for tick in [even[1] / 5, *even] if tick <= top)
     axis.set_xscale("function", functions=_ROOT_SCALE)
     axis.set_yscale("function", functions=_ROOT_SCALE)
     axis.set_xticks(ticks, [f"{tick:g}" for tick in ticks])

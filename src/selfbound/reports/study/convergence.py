@@ -1,6 +1,7 @@
 """The published solvers against the exact one, iteration by iteration."""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from matplotlib.lines import Line2D
@@ -11,7 +12,7 @@ from selfbound.reports.names import method_name
 from selfbound.reports.page import Figure
 
 _BOUNDS = ["mcallester", "seeger", "lacasse", "tandem", "first_order"]
-_SOLVERS = {
+_SOLVERS: dict[str, tuple[str, dict[str, Any]]] = {
     "published": ("Published solver", {"color": plots.COLOURS[2], "linestyle": "-"}),
     "methods": ("Exact solver", {"color": plots.COLOURS[1], "linestyle": (0, (3, 1))}),
 }
