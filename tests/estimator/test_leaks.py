@@ -103,6 +103,9 @@ def test_frozen_voters_refuse_their_training_rows_unless_overridden():
     for voters in (frozen, [frozen], [frozen, GaussianNB()], make_pipeline(frozen)):
         with pytest.raises(InputError, match="seem to have trained"):
             fit(X, y, voters, certify_size=0.8)
+    shallow = FrozenEstimator(AdaBoostClassifier(n_estimators=9).fit(X, y))
+    with pytest.raises(InputError, match="seem to have trained"):
+        fit(X, y, [shallow, GaussianNB()])
     assert (
         "overridden_sign_of_training"
         in fit(X, y, frozen, assume_unseen=True).certificate_.statements

@@ -6,6 +6,7 @@ from typing import Any, Self
 import numpy as np
 import sklearn
 from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.frozen import FrozenEstimator
 from sklearn.utils import Tags, check_array, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
@@ -132,7 +133,10 @@ class SelfBoundingClassifier(ClassifierMixin, BaseEstimator):
                 out_of_bag.require_training_rows(forest, X, y)
             mask = out_of_bag.out_of_bag_mask(forest, len(y))
         elif grown.frozen:
-            statements = require_unseen(grown.frozen, X_certify, y_certify, self.assume_unseen)
+            # All rows leave clearer signs, if no part of those models was fitted here.
+            whole = all(isinstance(model, FrozenEstimator) for model in grown.frozen)
+            suspects = (X, y) if whole else (X_certify, y_certify)
+            statements = require_unseen(grown.frozen, *suspects, self.assume_unseen)
 
         sample = Sample(votes, np.searchsorted(classes, y_certify), range(len(classes)), mask)
         vote = self._weigh(sample, recipe, grown, Rehearsal(X_voters, y_voters, classes), seed)
