@@ -25,7 +25,7 @@ def p_below_zero(differences: ArrayLike) -> float:
 
     It is exact with ties too. Test risks often tie, and SciPy then approximates or resamples.
     """
-    rounded = np.round(differences, _DECIMALS)
+    rounded = np.asarray(differences).round(_DECIMALS)
     signed = rounded[rounded != 0]
     doubled_ranks = np.rint(2 * stats.rankdata(np.abs(signed))).astype(int)
     chance_of_sum = np.ones(1)
@@ -87,7 +87,7 @@ def cliques(sorted_ranks: ArrayLike, difference: float) -> list[tuple[int, int]]
 
 def on_pareto_front(points: ArrayLike) -> np.ndarray:
     """Whether no other row is as low in every column and lower in one."""
-    values = np.round(points, _DECIMALS)
+    values = np.asarray(points).round(_DECIMALS)
     as_low = (values[None] <= values[:, None]).all(axis=2)
     lower = (values[None] < values[:, None]).any(axis=2)
     return ~(as_low & lower).any(axis=1)
