@@ -57,4 +57,4 @@ def run(command, folder, succeeds=True, **variables):
 
 
 def numbers(path):
-    return pd.read_csv(path, float_precision="round_trip").drop(columns=TIMINGS)
+    return pd.read_csv(path).drop(columns=TIMINGS)

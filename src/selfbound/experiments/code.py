@@ -45,15 +45,15 @@ def import_function(function: str) -> Callable[..., Any]:
     return found
 
 
-def code_hash(*modules: str, stop_at: str = "", with_files: bool = False) -> str:
+def code_hash(*modules: str, skip: tuple[str, ...] = (), with_files: bool = False) -> str:
     """Hash ``modules`` and all of our code that they import, ignoring comments and layout.
 
-    The imports of ``stop_at`` are not followed. ``with_files`` adds the templates and tables that
-    lie beside the modules.
+    Modules whose names start with one of ``skip`` are left out. ``with_files`` adds the templates
+    and tables that lie beside the modules.
     """
-    key = repr((modules, stop_at, with_files))
+    key = repr((modules, skip, with_files))
     if key not in known_hashes:
-        reached = _reach(modules, stop_at)
+        reached = _reach(modules, skip)
         hashes = {module: _parse(path)[0] for module, path in reached.items()}
         folders = {path.parent for path in reached.values()} if with_files else set()
         known_hashes[key] = digest(hashes, sorted(map(_files_hash, folders)))
@@ -65,14 +65,14 @@ def file_hash(path: Path) -> str:
         return hashlib.file_digest(stream, "sha256").hexdigest()
 
 
-def _reach(modules: Iterable[str], stop_at: str) -> dict[str, Path]:
+def _reach(modules: Iterable[str], skip: tuple[str, ...]) -> dict[str, Path]:
     reached: dict[str, Path] = {}
     waiting = list(modules)
     while waiting:
         module = waiting.pop()
-        if module not in reached and (path := _source(module)):
+        if module not in reached and not module.startswith(skip) and (path := _source(module)):
             reached[module] = path
-            waiting.extend(_parse(path)[1] if module != stop_at else [])
+            waiting.extend(_parse(path)[1])
     return reached
 
 

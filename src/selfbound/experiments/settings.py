@@ -18,6 +18,7 @@ Settings = dict[str, Any]
 
 FIT_KEYS = ("dataset", "voters", "algorithm", "seed", "draw", "delta", "use")
 ABSENT = object()
+DATASETS = "selfbound.datasets"  # `task_key` hashes this package for all later stages
 
 
 def task_key(settings: Settings) -> str:
@@ -26,7 +27,9 @@ def task_key(settings: Settings) -> str:
         _content_hash(path, path.stat().st_mtime_ns, path.stat().st_size)
         for path in user_files(dataset)
     ]
-    return digest(dataset, files, code_hash("selfbound.datasets.loading"))
+    # The route of a download changes no number, and only a user's own file is read as a table.
+    skip = (f"{DATASETS}.fetching",) + (() if files else (f"{DATASETS}.tables",))
+    return digest(dataset, files, code_hash(f"{DATASETS}.loading", skip=skip))
 
 
 def votes_key(settings: Settings) -> str:
@@ -35,7 +38,7 @@ def votes_key(settings: Settings) -> str:
         {**settings["voters"], "name": None},
         settings["seed"],
         settings["algorithm"]["balanced_rows"],
-        code_hash("selfbound.experiments.votes"),
+        code_hash("selfbound.experiments.votes", skip=(DATASETS,)),
         versions()["scikit-learn"],
     )
 

@@ -6,7 +6,7 @@ from functools import partial
 from selfbound.experiments.cache import cached, digest
 from selfbound.experiments.code import code_hash, import_function, module_of
 from selfbound.experiments.records import Record, new_record, read_records, versions, write_records
-from selfbound.experiments.settings import Settings, cache_file, task_key, votes_key
+from selfbound.experiments.settings import DATASETS, Settings, cache_file, task_key, votes_key
 from selfbound.experiments.votes import load_votes
 
 _FITTING, _REGISTRY = "selfbound.experiments.fitting", "selfbound.methods.registry"
@@ -34,10 +34,10 @@ def _fit_code(algorithm: Settings) -> str:
     from selfbound.methods.registry import METHODS
 
     if "." in algorithm["learn"]:
-        return code_hash(_FITTING, module_of(algorithm["learn"]))
+        return code_hash(_FITTING, module_of(algorithm["learn"]), skip=(DATASETS,))
     names = [algorithm["learn"], *(each["method"] for each in algorithm["also_certify"].values())]
     learners = [getattr(METHODS[name].learn, "func", METHODS[name].learn) for name in names]
-    return code_hash(_FITTING, *(each.__module__ for each in learners), stop_at=_REGISTRY)
+    return code_hash(_FITTING, *(each.__module__ for each in learners), skip=(DATASETS, _REGISTRY))
 
 
 def _fit(settings: Settings, data: Settings) -> list[Record]:

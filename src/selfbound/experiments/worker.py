@@ -4,6 +4,7 @@ Each stage imports only what it needs, because imports cost more than most of th
 """
 
 import json
+import os
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -53,8 +54,12 @@ def aggregate(target: Work, data: Work) -> None:
 
 
 def plot(report: Work, data: Work) -> None:
+    from platformdirs import user_cache_path
+
     from selfbound.experiments.results import Results
 
+    # Otherwise matplotlib makes a folder among the user's settings, and takes their style from it.
+    os.environ.setdefault("MPLCONFIGDIR", str(user_cache_path("selfbound") / "matplotlib"))
     results, files = Results.read(report["folder"]), [Path(file) for file in report["files"]]
     code.import_function(report["function"])(results, files, **report["options"])
 
