@@ -180,6 +180,8 @@ class Certificate:
 def checksum(content: dict[str, Any]) -> str:
     """Reveals a changed field. It is no signature: anyone can recompute it."""
     signed = {key: value for key, value in content.items() if key != "checksum"}
+    # Other JSON tools write 1.0 as 1, which is no change.
+    signed = json.loads(json.dumps(signed), parse_int=float)
     return hashlib.sha256(json.dumps(signed, sort_keys=True).encode()).hexdigest()
 
 

@@ -1,4 +1,5 @@
 import json
+import re
 
 import numpy as np
 import pytest
@@ -164,3 +165,10 @@ def test_auto_spends_all_of_delta_when_pairs_do_not_fit():
     certificate = sb.certify(np.zeros((9, 10_001)), np.zeros(9), np.ones(10_001))
     assert "tandem" not in certificate.delta_split
     assert sum(certificate.delta_split.values()) == pytest.approx(0.05)
+
+
+def test_a_certificate_survives_a_tool_that_writes_whole_floats_as_integers():
+    text = sb.certify(VOTES, Y, [1, 0, 0, 0, 0], method="tandem").to_json()
+    rewritten = re.sub(r"\.0(?=,?\n)", "", text)
+    assert rewritten != text
+    assert sb.verify(rewritten, VOTES, Y).certificate == sb.Certificate.from_json(text)

@@ -25,7 +25,10 @@ class Block(NamedTuple):
 
 
 def block_rows(width: int) -> int:
-    """Enough rows for matrix products to run at full speed, and few enough to need no memory."""
+    """Enough rows for matrix products to run at full speed, and few enough to need no memory.
+
+    Fingerprints are taken block by block, so stored certificates depend on this rule.
+    """
     width = max(width, 1)
     return max(1, min(max(2048, 2**19 // width), 2**23 // width, 2**16))
 
