@@ -2,6 +2,7 @@ import csv
 import errno
 import io
 import json
+import re
 import shutil
 from html.parser import HTMLParser
 
@@ -58,6 +59,15 @@ def test_ids_of_a_sorted_file_do_not_give_the_label_away(tmp_path):
     assert json.loads(outcome.out)["bound"] > 0.4
     assert "as ids" in outcome.err
     assert "as ids" in (tmp_path / "m/report.html").read_text("utf-8")
+
+
+def test_a_drawn_vote_takes_a_fresh_seed_and_names_it(tmp_path):
+    flags = (saved(tmp_path, as_csv(records())), tmp_path / "m", "--json", "--overwrite")
+    first, second = (fit(*flags, "--algorithm", "dirichlet_draw") for _ in range(2))
+    seed = re.search(r"--seed (\d+)", first.err)[1]
+    assert (
+        second.out != first.out == fit(*flags, "--algorithm", "dirichlet_draw", "--seed", seed).out
+    )
 
 
 def test_columns_by_name_and_rows_in_order(fitted, tmp_path):

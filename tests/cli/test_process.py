@@ -63,6 +63,7 @@ def test_full_disk_behind_standard_output():
     assert b"No space left" in done.stderr
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("page", ["command-line.md", "tables.md"])
 def test_examples_in_the_docs(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)

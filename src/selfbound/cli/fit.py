@@ -1,6 +1,7 @@
 """``selfbound fit``: from a table to a saved model, its certificate and a report."""
 
 import argparse
+import secrets
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -22,6 +23,8 @@ from selfbound.cli.output import emit, progress, writing_to
 
 def main(argv: list[str]) -> int:
     arguments = _parser().parse_args(argv)
+    if arguments.seed is None:
+        arguments.seed = _default_seed(arguments.algorithm)
 
     from selfbound.cli.folder import REPORT, save_model, staged
     from selfbound.datasets.tables import read_labelled
@@ -63,6 +66,15 @@ def main(argv: list[str]) -> int:
     return 0
 
 
+def _default_seed(algorithm: str) -> int:
+    if algorithm != "dirichlet_draw":
+        return 0
+    # Its guarantee is also over the draw of the weights, so that draw must be random.
+    seed = secrets.randbits(32)
+    say(f"drew the seed {seed}; --seed {seed} repeats this run")
+    return seed
+
+
 @contextmanager
 def _noting_warnings() -> Iterator[list[str]]:
     """Show warnings as usual, and keep their text: the report's reader has not seen them."""
@@ -93,9 +105,8 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument(
         "--seed",
         type=whole_number(0, 2**32 - 1),
-        default=0,
         metavar="N",
-        help="fixes the split and the voters (default: 0)",
+        help="fixes the split and the voters (default: 0; a fresh one for dirichlet_draw)",
     )
     parser.add_argument(
         "--algorithm",
