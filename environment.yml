@@ -6,7 +6,7 @@ channels:
 dependencies:
   - python=3.12
   - scikit-learn=1.9.1 # this version grows the paper's trees
-  - pytorch-cpu>=2.5
+  - pytorch-cpu>=2.6
   - charset-normalizer>=3.3
   - cvxpy>=1.6
   - filelock>=3.16
