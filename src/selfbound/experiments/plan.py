@@ -80,9 +80,7 @@ class Plan:
             tree = self._configs.tree(**choices)
             unused -= {key for key, value in grid.get("set", {}).items() if _set(tree, key, value)}
             for changes in [*(entry.get("set", {}) for entry in chosen), point]:
-                for key, value in changes.items():
-                    if not _set(tree, key, value):
-                        raise InputError(f"Grid {label!r} sets {key}, which {choices} lack.")
+                _set_all(tree, changes, label)
             names = {group: {name, tree[group]["name"]} for group, name in choices.items()}
             self._overrides.apply(tree, [key for key in FIT_KEYS if key != "seed"], names)
             kept = [
@@ -108,9 +106,7 @@ class Plan:
                 choices["algorithm"] = "auto"  # votes do not depend on it
                 self._configs.load(choices.items())
                 tree = self._configs.tree(**choices)
-                for key, value in wanted.get("set", {}).items():
-                    if not _set(tree, key, value):
-                        raise InputError(f"Grid {label!r} sets {key}, which {choices} lack.")
+                _set_all(tree, wanted.get("set", {}), label)
                 [settings["votes"]] = _for_seeds(tree, [wanted.get("seed", 0)])
             yield Step(label, settings, batch, grid["function"])
 
@@ -149,6 +145,13 @@ def _seeds(seeds: Any) -> list[int]:
 
 def _set(tree: Settings, key: str, value: Any) -> bool:
     return assign(tree, key, value, add=key.startswith(_OPEN_KEYS))
+
+
+def _set_all(tree: Settings, changes: Settings, grid: str) -> None:
+    for key, value in changes.items():
+        if not _set(tree, key, value):
+            names = ", ".join(tree[group]["name"] for group in GROUPS)
+            raise InputError(f"Grid {grid!r} sets {key}, which a fit of {names} does not have.")
 
 
 def _for_seeds(tree: Settings, seeds: list[int]) -> Iterator[Settings]:
