@@ -87,7 +87,7 @@ def cliques(sorted_ranks: ArrayLike, difference: float) -> list[tuple[int, int]]
 
 def on_pareto_front(points: ArrayLike) -> np.ndarray:
     """Whether no other row is as low in every column and lower in one."""
-    values = np.asarray(points).round(_DECIMALS)
+    values: np.ndarray = np.asarray(points).round(_DECIMALS)
     as_low = (values[None] <= values[:, None]).all(axis=2)
     lower = (values[None] < values[:, None]).any(axis=2)
     return ~(as_low & lower).any(axis=1)
