@@ -87,7 +87,6 @@ def cliques(sorted_ranks: ArrayLike, difference: float) -> list[tuple[int, int]]
 
 def on_pareto_front(points: ArrayLike) -> np.ndarray:
     """Whether no other row is as low in every column and lower in one."""
-    values: np.ndarray = np.asarray(points).round(_DECIMALS)
-    as_low = (values[None] <= values[:, None]).all(axis=2)
-    lower = (values[None] < values[:, None]).any(axis=2)
-    return ~(as_low & lower).any(axis=1)
+    values = np.asarray(points).round(_DECIMALS)
+    beaten = [np.any(np.all(values <= row, 1) & np.any(values < row, 1)) for row in values]
+    return np.logical_not(beaten)
