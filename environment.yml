@@ -17,7 +17,7 @@ dependencies:
   - numpy>=2.0
   - omegaconf>=2.3
   - openpyxl>=3.1.2
-  - pandas>=2.2.2
+  - pandas>=2.2.3
   - pyarrow>=16.1
   - pytest>=8.3
   - rdata>=0.11.2
