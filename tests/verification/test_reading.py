@@ -30,6 +30,8 @@ def test_format_1_opens_for_ever_and_its_fingerprints_still_match():
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_resaving_in_an_editor_changes_nothing(encoding):
     text = json.dumps(json.loads(FIXTURE.read_bytes()), indent=4, sort_keys=True)
+    assert " 0.0," in text
+    text = text.replace(" 0.0,", " 0,")  # as JavaScript writes it
     assert sb.verify(text.replace("\n", "\r\n").encode(encoding)).bound == sb.verify(FIXTURE).bound
 
 
