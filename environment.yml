@@ -21,7 +21,7 @@ dependencies:
   - pyarrow>=16.1
   - pytest>=8.3
   - rdata>=0.11.2
-  - requests>=2.32
+  - requests>=2.32.2
   - scipy>=1.14
   - skops>=0.13
   - tqdm>=4.66

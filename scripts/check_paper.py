@@ -1,4 +1,4 @@
-"""Hold a run of `snakemake paper` to the authors' full-precision results.
+"""Hold a run of `snakemake paper` to the known optima, and to the authors' results if given.
 
 Run it in the folder where the workflow ran: it refits MinCq from the cached votes.
 """
@@ -20,6 +20,13 @@ from selfbound.reports.paper.tables import table1_fits
 Check = tuple[str, float, float, float]
 
 REFITTED = "mincq at the published margin"
+OPTIMA = Path(__file__).parents[1] / "tests" / "fixtures" / "optima.csv"
+
+
+def optimum_check(exact: pd.DataFrame) -> Check:
+    cells = pd.read_csv(OPTIMA).merge(exact, "left", ["dataset", "algorithm"])
+    gaps = (cells["bound_x"] - cells["bound_y"]).to_numpy()
+    return f"exact solver: gap to the {len(gaps)} optima", float(np.abs(gaps).max()), 0, 2e-6
 
 
 def checks(ours: pd.DataFrame, published: pd.DataFrame) -> list[Check]:
@@ -71,13 +78,16 @@ def refit_mincq(results: Results, published: pd.DataFrame) -> pd.DataFrame:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help="results/paper")
-    parser.add_argument("published", type=Path, help="the authors' results, a row for each cell")
+    parser.add_argument("published", type=Path, nargs="?", help="the authors' results, by cell")
     arguments = parser.parse_args()
-    published = pd.read_csv(arguments.published)
-    ours = pd.read_csv(arguments.folder / "results.csv").query("grid == 'table1'")
-    refitted = refit_mincq(Results.read(arguments.folder), published)
+    ours = pd.read_csv(arguments.folder / "results.csv")
+    found = [optimum_check(ours.query("grid == 'table1_exact'"))]
+    if arguments.published:
+        published = pd.read_csv(arguments.published)
+        refitted = refit_mincq(Results.read(arguments.folder), published)
+        found += checks(pd.concat([ours.query("grid == 'table1'"), refitted]), published)
     passed = []
-    for name, value, least, most in checks(pd.concat([ours, refitted]), published):
+    for name, value, least, most in found:
         passed.append(least <= value <= most)
         print(f"{'ok  ' if passed[-1] else 'FAIL'} {name}: {value:.3g} ({least:g} to {most:g})")
     return 0 if all(passed) else 1

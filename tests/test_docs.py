@@ -37,7 +37,7 @@ def test_examples_run(page, tmp_path, monkeypatch):
 )
 def test_docstring_examples_run(path):
     name = ".".join(path.relative_to(SOURCE.parent).with_suffix("").parts)
-    failed, attempted = doctest.testmod(importlib.import_module(name))
+    failed, attempted = doctest.testmod(importlib.import_module(name), optionflags=doctest.ELLIPSIS)
     assert (failed, attempted > 0) == (0, True)
 
 

@@ -10,8 +10,9 @@ import pytest
 import selfbound
 
 SOURCE = Path(selfbound.__file__).parent
+BASE = {"_version", "errors", "escaping", "files", "limits"}
 LAYERS = [
-    {"_version", "errors", "files", "limits"},
+    BASE,
     {"bounds"},
     {"votes"},
     {"learners"},
@@ -55,7 +56,7 @@ def test_every_part_has_a_layer():
     } == set(HEIGHT)
 
 
-@pytest.mark.parametrize("part", sorted(set(HEIGHT) - {"_version", "errors", "files", "limits"}))
+@pytest.mark.parametrize("part", sorted(set(HEIGHT) - BASE))
 def test_imports_point_down(part):
     used = parts_imported_by(part) - {"__version__"}
     assert {other for other in used if HEIGHT[other] >= HEIGHT[part]} == set()

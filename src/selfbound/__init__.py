@@ -12,11 +12,11 @@ from selfbound._version import __version__
 if TYPE_CHECKING:
     from selfbound.api import certify, learn, learn_halves
     from selfbound.certificate import Certificate
+    from selfbound.checking import verify
     from selfbound.estimator.classifier import SelfBoundingClassifier
     from selfbound.estimator.models import certify_model, voter_predictions
     from selfbound.estimator.storage import load, save
     from selfbound.planning import rows_needed
-    from selfbound.checking import verify
     from selfbound.vote import Vote
 
 # Loaded on first use: importing scikit-learn alone takes longer than most fits.

@@ -10,7 +10,7 @@ from selfbound.cli import say
 from selfbound.cli.arguments import TABLE_HELP, add_reading_flags, command_parser, read_options
 from selfbound.cli.output import check_new_file, emit, progress
 from selfbound.errors import InputError
-from selfbound.reports.escaping import spreadsheet_text
+from selfbound.escaping import spreadsheet_text
 
 PREDICTION = "prediction"
 # The model's table settled these.

@@ -10,6 +10,7 @@ from typing import Any
 import pandas as pd
 
 from selfbound.errors import InputError
+from selfbound.escaping import spreadsheet_text
 from selfbound.experiments.records import (
     FORMAT_VERSION,
     RECORDS_FILE,
@@ -19,7 +20,6 @@ from selfbound.experiments.records import (
 )
 from selfbound.experiments.settings import ABSENT, select
 from selfbound.files import write_text
-from selfbound.reports.escaping import spreadsheet_text
 
 _RUN_FILE = "run.json"
 _RUN_KEYS = ("name", "experiment", "overrides", "left_out", "swept", "data")

@@ -60,8 +60,15 @@ class Workflow:
 
     def outputs(self, *targets: str) -> list[str]:
         self._plan(targets)
-        reports = [path for each in self.reports if each.target in targets for path in each.files]
-        return [*(f"results/{target}/results.csv" for target in targets), *reports]
+        reports = [report for report in self.reports if report.target in targets]
+        jobs = [*map(self.aggregate, targets), *map(self.plot, reports)]
+        return [
+            *(f"results/{target}/results.csv" for target in targets),
+            *(path for report in reports for path in report.files),
+            # Each job's first input is its stamp. Snakemake overlooks a missing file unless it is
+            # asked for, or .snakemake/ remembers the old one.
+            *(self.inputs(job)[0] for job in jobs),
+        ]
 
     def inputs(self, job: str) -> list[str]:
         if job not in self._jobs:  # on a cluster's node, which plans nothing

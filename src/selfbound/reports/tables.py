@@ -11,8 +11,8 @@ from numbers import Integral, Real
 from pathlib import Path
 from typing import Any
 
+from selfbound.escaping import latex_text, markdown_text, spreadsheet_text
 from selfbound.files import write_text
-from selfbound.reports.escaping import latex_text, markdown_text, spreadsheet_text
 
 # On screen, a longer table scrolls in its own box.
 _ROWS_IN_VIEW = 22
