@@ -119,7 +119,7 @@ def _those_with(ability: str) -> str:
 def _solver(name: str, solvers: Sequence[str], asked: str) -> str:
     if asked == "auto":
         return solvers[0]
-    return arguments.checked_choice(asked, f"solver for {name}", dict.fromkeys(["auto", *solvers]))
+    return arguments.checked_choice(asked, f"{name} solver", dict.fromkeys(["auto", *solvers]))
 
 
 def _problem(

@@ -130,7 +130,7 @@ class Certificate:
         """Read a certificate and check that it is unaltered; ``verify`` checks that it is right."""
         try:
             content = json.loads(text)
-        except (ValueError, RecursionError) as error:
+        except (TypeError, ValueError, RecursionError) as error:
             raise InputError(f"This is not a certificate: it is not JSON ({error}).") from None
         return cls.from_dict(content)
 

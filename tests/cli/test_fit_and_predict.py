@@ -5,6 +5,7 @@ import json
 import re
 import shutil
 from html.parser import HTMLParser
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -215,3 +216,11 @@ def test_damaged_model_is_refused(fitted, tmp_path, name, damage):
 def test_one_row_with_gaps(fitted, tmp_path):
     new = saved(tmp_path, as_csv([[2500, "", ""]], HEADER[:3]))
     assert predictions(run("predict", fitted / "model", new)) == ["yes"]
+
+
+def test_a_folder_of_format_1_predicts_and_verifies_as_when_it_was_written():
+    folder = Path(__file__).parents[1] / "fixtures" / "fit-format-1"
+    outcome = run("predict", folder, folder / "rows.csv")
+    assert outcome.out == (folder / "predictions.csv").read_text("utf-8")
+    outcome = run("verify", folder / "certificate.json", "--data", folder / "rows.csv")
+    assert outcome.status == 0, outcome.err

@@ -244,3 +244,10 @@ def test_fuzzed_files_are_refused_or_predict_as_certified(tmp_path):
             assert (loaded.predict(X) == clf.predict(X)).all()
             assert loaded.certificate_.bound == clf.certificate_.bound
     assert refused > 400
+
+
+@pytest.mark.parametrize("read", [sb.load, sb.Certificate.from_json, lambda x: sb.save(fit(), x)])
+@pytest.mark.parametrize("argument", [None, 5, {}])
+def test_what_is_neither_path_nor_text_is_a_value_error(read, argument):
+    with pytest.raises(ValueError, match=r"must be a path|not JSON"):
+        read(argument)

@@ -39,6 +39,7 @@ def save(
     if not isinstance(classifier, SelfBoundingClassifier):
         raise InputError(f"save takes a SelfBoundingClassifier; got {type(classifier).__name__}.")
     check_is_fitted(classifier)
+    folder = _checked_folder(folder)
     if classifier._fingerprint() != classifier.certificate_.fingerprints["model"]:
         raise InputError("The classifier was changed after it was certified. Fit it again.")
     if not overwrite:
@@ -71,10 +72,16 @@ def load(folder: str | os.PathLike[str]) -> SelfBoundingClassifier:
     No code from the file is run. Only load voters other than trees from a source that you trust
     not to crash scikit-learn's compiled code with forged arrays.
     """
-    path = Path(folder, MODEL_FILE)
+    path = _checked_folder(folder) / MODEL_FILE
     if not path.is_file():
         raise InputError(f"There is no {MODEL_FILE} in {folder}. Give the folder that save wrote.")
     return _read(path)
+
+
+def _checked_folder(folder: object) -> Path:
+    if not isinstance(folder, str | os.PathLike):
+        raise InputError(f"folder must be a path; got {type(folder).__name__}.")
+    return Path(folder)
 
 
 def _entries(classifier: SelfBoundingClassifier) -> dict[str, Any]:

@@ -60,6 +60,6 @@ def _check_algorithm(algorithm: Settings, halves: bool) -> None:
     check_names("algorithm.learn", [name], METHODS)
     method = METHODS[name]
     if not halves:  # two halves take other solvers and options, which the library checks
-        check_names(f"solver for {name}", [algorithm["solver"]], ["auto", *method.solvers])
+        check_names(f"{name} solver", [algorithm["solver"]], ["auto", *method.solvers])
         options = algorithm["options"] | algorithm["paper"] | algorithm["adam"]
         checked_options(options, method.learn, name)

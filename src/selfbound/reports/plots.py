@@ -92,6 +92,7 @@ def label_points(axis: Axes, xs: ArrayLike, ys: ArrayLike, labels: Iterable[str]
     directions = np.tile(np.column_stack([np.cos(angles), np.sin(angles)]), (12, 1))
     gaps = np.repeat(2.5 + 4 * np.arange(12), len(angles))
     centres, halves, leaders = points, np.full(points.shape, 2.2), []
+    along = np.linspace(0.1, 1, 10)[:, None]
     for point, label in zip(points, labels, strict=True):
         half = np.array([0.29 * len(label) + 0.25, 0.55]) * _LABEL_POINTS
         # Where a line of each length and direction ends, and the centre of the label beyond it.
@@ -103,12 +104,18 @@ def label_points(axis: Axes, xs: ArrayLike, ys: ArrayLike, labels: Iterable[str]
         distances = np.linalg.norm((np.abs(places[:, None] - points) - half).clip(min=0), axis=2)
         rivals = (distances < gaps[:, None] + 2).sum(axis=1) - 1
         ambiguous = (rivals > 0) & (gaps == gaps[0])
-        best = np.argmin(100 * (overlaps + 3 * outside + ambiguous) + gaps + rivals)
+        paths = point + along * (ends - point)[:, None]
+        inside = np.abs(paths[:, :, None] - centres[len(points) :]) < halves[len(points) :]
+        strikes = inside.all(axis=3).any(axis=(1, 2))
+        best = np.argmin(100 * (overlaps + 3 * outside + ambiguous) + 50 * strikes + gaps + rivals)
         x, y = to_data(places[best])
         axis.text(x, y, plain(label), ha="center", va="center", fontsize=_LABEL_POINTS)
+        centres, halves = np.vstack([centres, places[best]]), np.vstack([halves, half])
         if gaps[best] > gaps[0]:
             leaders.append(to_data([point, ends[best]]))
-        centres, halves = np.vstack([centres, places[best]]), np.vstack([halves, half])
+            # Later labels keep off this line.
+            centres = np.vstack([centres, paths[best]])
+            halves = np.vstack([halves, np.zeros_like(paths[best])])
     lines = LineCollection(leaders, colors="0.4", linewidths=0.35, zorder=0.5, clip_on=False)
     axis.add_collection(lines, autolim=False)
 

@@ -134,4 +134,4 @@ def encode(array: Labels, classes: Labels) -> Codes:
         return flat.reshape(array.shape)
     if len(classes) <= 2:
         return np.asarray(array != classes[0]).view(np.uint8)
-    return np.searchsorted(classes, array).astype(dtype)
+    return np.asarray(np.searchsorted(classes, array), dtype)

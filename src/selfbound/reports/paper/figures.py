@@ -1,6 +1,7 @@
 """Figures 1 to 3. Each function is a job of the workflow."""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -25,7 +26,7 @@ def against_algorithm_3(results: Results, files: list[Path]) -> None:
     fits = fits.assign(bound=fits["bound"].clip(upper=1))
     tasks = fits.drop_duplicates("dataset").set_index("dataset")
     numbers = pd.Series(np.arange(1, len(tasks) + 1), tasks.index)
-    figure, axes = plots.new_figure(2, len(_RIVALS), (8.8, 4.9))
+    figure, axes = plots.new_figure(2, len(_RIVALS), (8.8, 5.15))
     panels = []
     for row, (metric, quantity) in zip(
         axes, [("test_risk", "risk"), ("bound", "bound")], strict=True
@@ -48,7 +49,9 @@ def against_algorithm_3(results: Results, files: list[Path]) -> None:
         plots.plain(f"{n} {title}")
         for n, title in zip(numbers, tasks["dataset_title"], strict=True)
     ]
-    figure.legend(key, names, loc="outside lower center", ncols=6, handletextpad=0, fontsize=7.5)
+    title = "All axes have a square-root scale. Triangles are the small tasks, circles the large."
+    layout: dict[str, Any] = {"loc": "outside lower center", "ncols": 6, "handletextpad": 0}
+    figure.legend(key, names, title=title, title_fontsize=7.5, fontsize=7.5, **layout)
     _mark_partial(figure, results)
     for axis, points in panels:
         xs, ys = points.to_numpy().T
