@@ -131,7 +131,7 @@ def encode(array: Labels, classes: Labels) -> Codes:
     if array.dtype == object:
         position = {label: code for code, label in enumerate(classes.tolist())}
         flat = np.fromiter(map(position.__getitem__, array.flat), dtype, array.size)
-        return flat.reshape(array.shape)
+        return np.asarray(flat.reshape(array.shape))
     if len(classes) <= 2:
         return np.asarray(array != classes[0]).view(np.uint8)
     return np.asarray(np.searchsorted(classes, array), dtype)
