@@ -63,6 +63,13 @@ def test_published_protocols_come_near_the_default_solver(algorithm, solver, opt
     assert best - 1e-6 <= found.bound <= best + slack
 
 
+def test_monte_carlo_training_copes_with_more_voters_than_rows():
+    votes, y = noisy_votes(rows=60, voters=800, rates=(0.2, 0.6), shared=0)
+    best = sb.learn(votes, y, "dirichlet").certificate.bound
+    found = sb.learn(votes, y, "dirichlet_mc", random_state=0).certificate.bound
+    assert best - 1e-6 <= found <= best + 0.03 < 0.5
+
+
 def test_bisection_trains_like_the_closed_form():
     weights = [
         sb.learn(*noisy_votes(), "lacasse", solver="paper", steps=12, worst_case=way).weights

@@ -21,6 +21,7 @@ def train(
     parts: Sequence[Part],
     delta: float,
     rng: np.random.Generator,
+    start: Array | None = None,
     *,
     epochs: int,
     batch_size: int | None,
@@ -29,8 +30,9 @@ def train(
 ) -> Fit:
     """Return the parameters of the epoch with the lowest mean objective."""
     limits = surrogate.limits(max(part.prior.size for part in parts))
-    start = np.log(2 - rng.uniform(0, 2, sum(part.prior.size for part in parts)))
-    parameters = torch.from_numpy(start).clamp_(*limits).requires_grad_()
+    if start is None:
+        start = np.log(2 - rng.uniform(0, 2, sum(part.prior.size for part in parts)))
+    parameters = torch.tensor(start).clamp_(*limits).requires_grad_()
     optimiser = torch.optim.Adam([parameters], lr=learning_rate)
     schedule = torch.optim.lr_scheduler.ReduceLROnPlateau(
         optimiser, factor=0.1, patience=epochs if patience is None else patience

@@ -78,7 +78,9 @@ def _learn_monte_carlo(
     first = problems[0]
     surrogate = MonteCarloVote(samples=checked_count(samples, "samples"), rng=first.rng(1))
     settings = adam if first.solver == "paper" else _FULL_BATCH | adam
-    fit = train(surrogate, problems, first.delta, settings)
+    # With more voters than rows, a random start diverges so far that the bound is flat at 1.
+    log_prior = np.log(np.concatenate([problem.beta for problem in problems]))
+    fit = train(surrogate, problems, first.delta, settings, log_prior)
     return _as_asked(_stochastic_vote(problems, fit, alphas(fit, problems)), stochastic)
 
 

@@ -34,7 +34,7 @@ def train(
     adam: dict[str, Any],
     start: Array | None = None,
 ) -> Fit:
-    """Train by L-BFGS, from ``start`` if there is one, or else by the published Adam protocol."""
+    """Train by L-BFGS or by Adam. The published protocol ignores ``start`` for a random one."""
     parts = [Part(p.sample.rows.for_training, q) for p, q in zip(problems, priors, strict=True)]
     settings = checked_adam(adam)
     if problems[0].solver == "lbfgs":
@@ -42,7 +42,8 @@ def train(
     require_extra("Training with Adam", "torch")
     from selfbound.learners.adam import train as train_with_adam
 
-    return train_with_adam(surrogate, parts, delta, problems[0].rng(), **settings)
+    start = None if problems[0].solver == "paper" else start
+    return train_with_adam(surrogate, parts, delta, problems[0].rng(), start, **settings)
 
 
 def by_half(values: Array, problems: Sequence[Problem]) -> list[Array]:
