@@ -7,7 +7,7 @@ thesis_binary:
   - usvotes
   - wdbc
   - {use: haberman, set: {dataset.split: {kind: shuffled, test_share: 0.5}}}
-  - {use: phishing, set: {dataset.split: {kind: shuffled, test_share: 0.5}}}
+  - {use: phishing, set: {dataset.split: {kind: shuffled, test_share: 0.15}}}
   - {use: svmguide1, set: {dataset.split: {kind: shuffled, test_share: 0.5643}}}
 thesis_multiclass:
   - {use: glass, set: {dataset.classes: null}}
