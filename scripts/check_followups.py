@@ -49,13 +49,18 @@ PROTOCOLS = pd.DataFrame(
     ],
     columns=["grid", "our_voters", "source", "voters"],
 )
-# The gaps that each cause accounts for, as a query; `gap` is ours minus the published mean.
+# The gaps that each cause accounts for, as a query. `bound_gap` is our bound minus theirs.
 CAUSES = {
-    "tie": "source == @NOTEBOOKS and method == 'binomial' and metric == 'bound' and gap > 0",
+    "tie": "source == @NOTEBOOKS and method == 'binomial' and bound_gap > 0",
     "file": "source == @NOTEBOOKS and dataset == 'svmguide'",
-    "split": "source == @NOTEBOOKS and dataset == 'pendigits'",
-    "δ²": "source == @NOTEBOOKS and table == 'multiclass' and metric == 'bound' and gap > 0",
+    "split": "source == @NOTEBOOKS and table == 'multiclass'",
+    "δ²": "source == @NOTEBOOKS and dataset == 'pendigits' and metric == 'bound' and gap > 0",
     "MC": "method.str.startswith('dirichlet_mc')",
+    "minimum": "bound_gap < 0 and ("
+    "method == 'dirichlet_exact' and (dataset in ['mushrooms', 'adult'] or table == 'moons') "
+    "or source == @THESIS and method == 'second_order' and dataset in ['mnist', 'fashion'])",
+    "gradient": "voters == 'two_forests_50_trees_each' and bound_gap < 0",
+    "moons": "table == 'moons' and method == 'dirichlet_exact' and 0 < bound_gap < 0.005",
 }
 
 
@@ -124,6 +129,8 @@ def compare(ours: pd.DataFrame, published: pd.DataFrame) -> pd.DataFrame:
     closest = ours.drop_duplicates([*KEYS, "metric"])
     rows = published[published["dataset"].isin(ours["dataset"])].merge(closest, "left")
     rows["gap"] = rows["ours"] - rows["mean"]
+    bound_gaps = rows["gap"].where(rows["metric"] == "bound")
+    rows["bound_gap"] = bound_gaps.groupby([rows[key] for key in KEYS]).transform("max")
     # A few seeds say little about their own spread, so it is taken as at least the published one.
     spread = rows[["std", "our_std"]].max(axis="columns")
     error = np.sqrt(rows["std"] ** 2 / PUBLISHED_RUNS + spread**2 / rows["seeds"])

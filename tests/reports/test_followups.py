@@ -62,6 +62,13 @@ def test_bars_have_the_means_as_heights_and_only_stochastic_ones_are_hatched(two
     assert [bool(bar.get_hatch()) for bar in axis.patches] == [False, False, True, False]
 
 
+def test_a_towering_bar_runs_off_its_panel_with_its_value(tmp_path):
+    records = [fit("stumps", "a", "tandem", 0.001, 0.9), fit("stumps", "a", "binomial", 0, 0.01)]
+    [axis] = bar_panels(named_fits(results(tmp_path, records), "stumps")).axes
+    assert axis.get_ylim() == pytest.approx((0, 0.015))
+    assert [text.get_text() for text in axis.texts] == ["↑ 0.90"]
+
+
 def test_the_ladder_averages_draws_and_holds_only_certificates_of_deterministic_votes(tmp_path):
     records = [
         *(fit("ladder", "a", "dirichlet_draw", 0.1, bound) for bound in (0.1, 0.2, 0.6)),

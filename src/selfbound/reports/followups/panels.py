@@ -18,6 +18,7 @@ from selfbound.reports.followups.fits import over_seeds
 
 _GAP = 0.6  # between groups, in bars
 _PALE = 0.35
+_OUTLIER = 4  # a bar this many times the next one would flatten the others
 _HATCH = "/////"
 _WHISKER = {"elinewidth": 0.6, "ecolor": "0.15"}
 _HOLDOUT: dict[str, Any] = {"color": "black", "linewidth": 0.8, "linestyle": (0, (4, 2))}
@@ -41,6 +42,7 @@ def bar_panels(fits: pd.DataFrame, holdout: pd.DataFrame | None = None) -> Figur
         if title in lines:
             axis.axhline(lines[title], **_HOLDOUT)
         axis.set(title=plots.plain(title), xticks=[], ylim=(0, None))
+        _cut_outlier(axis, bars["bound"].to_numpy(), places, lines.get(title, 0.0))
         axis.locator_params("y", nbins=5, steps=[1, 2, 5, 10])
         if grouped:
             centres = pd.Series(places).groupby(bars["weights"].to_numpy(), sort=False).mean()
@@ -60,6 +62,16 @@ def _draw(axis: Axes, bars: pd.DataFrame, places: np.ndarray) -> None:
         axis.bar(place, bar["bound"], 0.86, yerr=bar["bound_sd"], error_kw=_WHISKER, **outline)
         solid = {"color": colour, "error_kw": _WHISKER}
         axis.bar(place, bar["test_risk"], 0.86, yerr=bar["test_risk_sd"], **solid)
+
+
+def _cut_outlier(axis: Axes, bounds: np.ndarray, places: np.ndarray, line: float) -> None:
+    """Let one towering bar run off the panel, with its value written beside it."""
+    tallest = bounds.argmax()
+    rest = max(np.delete(bounds, tallest).max(initial=0.0), line)
+    if 0 < _OUTLIER * rest < bounds[tallest]:
+        axis.set_ylim(0, 1.5 * rest)
+        label = f"↑ {bounds[tallest]:.2f}"
+        axis.text(places[tallest] + 0.6, 1.5 * rest, label, size=7, va="top")
 
 
 def _pale(colour: ColorType, stochastic: bool) -> dict[str, Any]:
