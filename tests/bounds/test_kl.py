@@ -34,6 +34,7 @@ budgets = st.floats(-12, 3).map(lambda x: 10**x)
 @example(1.0, 0.1)
 @example(5e-324, 700.0)
 @example(1 - 2**-53, 1e-9)
+@example(0.30000000000001087, 21.87873323264608)  # the start lies one step below 1
 def test_inverses_are_close_and_on_the_safe_side(q, budget):
     assert 0 <= kl_upper(q, budget).value - exact_inverse(q, budget, 1) < 1e-13
     assert 0 <= exact_inverse(q, budget, 0) - kl_lower(q, budget).value < 1e-13

@@ -47,7 +47,7 @@ def kl_upper(q: float, budget: float) -> Bound:
         q + sqrt(2 * q) * sqrt(budget) + 2 * budget,
         1 - (1 - q) * exp((q * log(q) - budget) / (1 - q)) + 1e-15,
     )
-    if p >= 1:
+    if p >= 1 - 1e-15:  # any closer, and gap / (1 − q) below can round to 1
         return Bound(1.0, (0.0, 0.0))
     for _ in range(100):
         gap = p - q

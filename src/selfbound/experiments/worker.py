@@ -91,7 +91,7 @@ def main(description: str, *outputs: str) -> int:
 def _describe(work: Work) -> str:
     settings = work.get("settings", work)
     if work.get("function") or "dataset" not in settings:
-        return ""
+        return f"{settings['case']}: " if "case" in settings else ""
     algorithm = f"{settings['algorithm']['name']} on " if "settings" in work else ""
     return f"{algorithm}{settings['dataset']['name']}, seed {settings['seed']}: "
 
