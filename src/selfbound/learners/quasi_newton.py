@@ -52,6 +52,11 @@ def train(
     return min(fits, key=lambda fit: fit.details["objective"])
 
 
+def better_start(surrogate: Surrogate, parts: Sequence[Part], delta: float) -> Array:
+    """For a solver that can afford only one of the two starts."""
+    return min(_starts(parts, delta), key=lambda z: objective(surrogate, z, parts, delta).value)
+
+
 def _starts(parts: Sequence[Part], delta: float) -> list[Array]:
     """The prior suits strong voters. Weak ones have a better basin around a good sparse vote."""
     log_prior = np.log(np.concatenate([part.prior for part in parts]))
