@@ -31,6 +31,7 @@ def test_the_wheel_runs_the_workflow_and_a_sweep_in_an_empty_folder(tmp_path):
     (site / "dependencies.pth").write_text(sysconfig.get_path("purelib"))
     assert str(site) in run([python, "-c", "import selfbound; print(selfbound.__file__)"], work)
     before, variables = listing(installed), {"HOME": str(home), "XDG_CACHE_HOME": f"{home}/.cache"}
+    variables["LD_LIBRARY_PATH"] = f"{sys.prefix}/lib"  # where conda's torch keeps its BLAS
     run([selfbound, "reproduce", "quick", "--cores", "2"], work, **variables)
     sweep = ["dataset=wdbc_sklearn", "algorithm=seeger,lacasse", "hydra.sweep.dir=sweep"]
     run([selfbound, "run", "-m", *sweep, "data.cache=other"], work, **variables)

@@ -11,7 +11,7 @@ from sklearn.exceptions import InconsistentVersionWarning
 from selfbound.errors import InputError
 from selfbound.estimator.fingerprints import walk
 
-# Beyond the estimators that skops knows. It leaves out trees and search indexes, whose links
+# Beyond what skops 0.13 trusts. It leaves out trees and search indexes, whose links
 # compiled code follows blindly; ``_require_sound`` checks those links.
 _TRUSTED = [
     "builtins.object",
@@ -19,9 +19,15 @@ _TRUSTED = [
     "numpy.number",
     "sklearn._loss._loss.CyHalfBinomialLoss",
     "sklearn._loss._loss.CyHalfMultinomialLoss",
+    "sklearn._loss.link.Interval",
+    "sklearn._loss.link.LogitLink",
+    "sklearn._loss.link.MultinomialLogit",
+    "sklearn._loss.loss.HalfBinomialLoss",
+    "sklearn._loss.loss.HalfMultinomialLoss",
     "sklearn.calibration._CalibratedClassifier",
     "sklearn.calibration._SigmoidCalibration",
     "sklearn.compose._column_transformer.make_column_selector",
+    "sklearn.ensemble._hist_gradient_boosting.binning._BinMapper",
     "sklearn.ensemble._hist_gradient_boosting.predictor.TreePredictor",
     "sklearn.metrics._dist_metrics.EuclideanDistance64",
     "sklearn.metrics._dist_metrics.ManhattanDistance64",
