@@ -3,8 +3,8 @@
 import numpy as np
 import torch
 
-from selfbound.bounds.kl import Array, Bound, MomentBound
-from selfbound.learners.autograd import cocob_state, cocob_step, differentiable
+from selfbound.bounds.kl import Array, MomentBound
+from selfbound.learners.autograd import cocob_state, cocob_step
 from selfbound.learners.fit import Fit
 from selfbound.votes.pairs import PairRates
 
@@ -20,12 +20,6 @@ def descend(
     """Minimise ``objective`` from the prior, tracing ``bound`` along the way."""
     m = pairs.fewest_single
     errors, joint, log_prior = map(torch.from_numpy, (pairs.errors, pairs.joint, np.log(prior)))
-
-    def loss(moments: Array) -> Bound:
-        r, e, kl = moments.tolist()
-        value, slopes = objective(r, e, kl, m, delta)
-        return Bound(value, (slopes,))
-
     shift = torch.zeros_like(errors, requires_grad=True)
     state = cocob_state(shift)
     traced = {0, steps, *np.geomspace(1, steps, 60).astype(int).tolist()}
@@ -35,10 +29,11 @@ def descend(
             log_weights = torch.log_softmax(log_prior + shift, 0)
             weights = log_weights.exp()
             moments = torch.stack([errors, joint @ weights, log_weights - log_prior]) @ weights
+            r, e, kl = moments.tolist()
             if step in traced:
-                r, e, kl = moments.tolist()
                 trace.append([step, bound(r, e, kl, m, delta).value])
             if step < steps:
-                (gradient,) = torch.autograd.grad(differentiable(loss, moments), shift)
+                slopes = torch.from_numpy(np.array(objective(r, e, kl, m, delta).slopes, float))
+                (gradient,) = torch.autograd.grad(moments, shift, slopes)
                 cocob_step(shift.detach(), gradient, state, alpha=100.0)
     return Fit(weights.detach().numpy(), None, {"trace": trace})
