@@ -3,6 +3,7 @@
 Each stage imports only what it needs, because imports cost more than most of the work.
 """
 
+import gc
 import json
 import os
 import sys
@@ -97,7 +98,11 @@ def _describe(work: Work) -> str:
 
 
 if __name__ == "__main__":
+    # Collecting garbage during the imports and at exit would take a fifth of a short job.
+    gc.set_threshold(50_000)
     try:
         sys.exit(main(*sys.argv[1:]))
     except KeyboardInterrupt:
         sys.exit(130)
+    finally:
+        gc.freeze()
