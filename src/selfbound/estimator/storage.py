@@ -45,7 +45,7 @@ def save(
     if not overwrite:
         refuse_existing(folder)
     entries = _entries(classifier)
-    with replacing(Path(folder, MODEL_FILE)) as scratch:
+    with replacing(folder / MODEL_FILE) as scratch:
         np.savez(scratch, **entries)
         try:
             _read(scratch)
@@ -55,7 +55,7 @@ def save(
                 "scikit-learn's own estimators, or keep the classifier by other means."
             ) from None
         # Inside, so that a full disk leaves the earlier model and its certificate together.
-        write_text(Path(folder, CERTIFICATE_FILE), classifier.certificate_.to_json() + "\n")
+        write_text(folder / CERTIFICATE_FILE, classifier.certificate_.to_json() + "\n")
 
 
 def refuse_existing(folder: str | os.PathLike[str]) -> None:

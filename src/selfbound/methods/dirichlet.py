@@ -13,7 +13,7 @@ from selfbound.certificate import Certificate
 from selfbound.errors import InputError, require_extra
 from selfbound.learners.fit import Fit
 from selfbound.learners.quasi_newton import better_start
-from selfbound.learners.surrogates import DirichletVote, Part
+from selfbound.learners.surrogates import DirichletVote
 from selfbound.methods import pooled
 from selfbound.methods.arguments import checked_count, checked_flag
 from selfbound.methods.problem import Method, Problem, normalised
@@ -82,7 +82,7 @@ def _learn_monte_carlo(
         fit = train(surrogate, problems, first.delta, adam)
     else:
         # With more voters than rows, a random start diverges so far that the bound is flat at 1.
-        parts = [Part(problem.sample.rows.for_training, problem.beta) for problem in problems]
+        parts = pooled.training_parts(problems, [problem.beta for problem in problems])
         start = better_start(DirichletVote(), parts, first.delta)
         fit = train(surrogate, problems, first.delta, _FULL_BATCH | adam, start)
     return _as_asked(_stochastic_vote(problems, fit, alphas(fit, problems)), stochastic)

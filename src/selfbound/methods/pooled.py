@@ -26,6 +26,10 @@ HALVES = (
 ROW_SOLVERS = ("lbfgs", "paper")
 
 
+def training_parts(problems: Sequence[Problem], priors: Sequence[Array]) -> list[Part]:
+    return [Part(p.sample.rows.for_training, q) for p, q in zip(problems, priors, strict=True)]
+
+
 def train(
     surrogate: Surrogate,
     problems: Sequence[Problem],
@@ -35,7 +39,7 @@ def train(
     start: Array | None = None,
 ) -> Fit:
     """Train by L-BFGS or by Adam. The published protocol ignores ``start`` for a random one."""
-    parts = [Part(p.sample.rows.for_training, q) for p, q in zip(problems, priors, strict=True)]
+    parts = training_parts(problems, priors)
     settings = checked_adam(adam)
     if problems[0].solver == "lbfgs":
         return quasi_newton.train(surrogate, parts, delta, start)
