@@ -5,7 +5,7 @@ from typing import Any
 
 import torch
 
-from selfbound.learners.autograd import cocob_state, cocob_step
+from selfbound.learners.cocob import cocob_state, cocob_step
 from selfbound.methods import arguments
 
 

@@ -14,8 +14,8 @@ from selfbound.bounds.barrier import c_bound_objective
 from selfbound.bounds.kl import Array, Bound, MomentBound, kl_lower, kl_upper, upper_limit
 from selfbound.errors import InputError
 from selfbound.learners.adam import smoothed_errors
-from selfbound.learners.autograd import differentiable
 from selfbound.methods import arguments
+from selfbound.torch.autograd import differentiable
 
 
 def kl_inverse(q: Tensor, budget: Tensor | float, *, lower: bool = False) -> Tensor:

@@ -1,4 +1,4 @@
-"""The one bridge from the NumPy formulas to torch, and the COCOB update on tensors."""
+"""The one bridge from the NumPy formulas to torch."""
 
 from collections.abc import Callable
 from typing import Any
@@ -27,23 +27,3 @@ class _Formula(torch.autograd.Function):
 def differentiable(formula: Callable[..., Bound], *inputs: Tensor) -> Tensor:
     """Evaluate in float64 a formula that is scalar, or elementwise on inputs of one shape."""
     return _Formula.apply(formula, *inputs)
-
-
-def cocob_state(parameter: Tensor) -> dict[str, Tensor]:
-    zeros = {name: torch.zeros_like(parameter) for name in ("absolute_sum", "sum", "reward")}
-    largest = max(1e-9, torch.finfo(parameter.dtype).tiny)
-    return {
-        "start": parameter.detach().clone(),
-        "largest": torch.full_like(parameter, largest),
-        **zeros,
-    }
-
-
-def cocob_step(parameter: Tensor, gradient: Tensor, state: dict[str, Tensor], alpha: float) -> None:
-    """One step of COCOB-Backprop (Orabona and Tommasi 2017), in place."""
-    size = gradient.abs()
-    largest = state["largest"].clamp_(min=size)
-    absolute_sum, total = state["absolute_sum"].add_(size), state["sum"].sub_(gradient)
-    reward = state["reward"].addcmul_(state["start"] - parameter, gradient).clamp_(min=0)
-    fraction = total / torch.maximum(absolute_sum + largest, alpha * largest)
-    torch.addcmul(state["start"], fraction, (largest + reward) / largest, out=parameter)
