@@ -17,10 +17,10 @@ import numpy as np
 from sklearn.tree import DecisionTreeClassifier
 
 import selfbound as sb
-from selfbound.datasets.loading import load_task
-from selfbound.datasets.task import Task
 from selfbound.experiments.composing import Configs, resolve
-from selfbound.voters.growing import trees
+from selfbound.experiments.datasets.loading import load_task
+from selfbound.experiments.datasets.task import Task
+from selfbound.experiments.families import trees
 
 ROOT = Path(__file__).resolve().parents[1]
 PAPER_STEPS, TIMED_STEPS = 2000, 20

@@ -14,10 +14,10 @@ from selfbound.bounds.kl import TIE
 from selfbound.experiments.results import Results
 from selfbound.experiments.votes import load_votes
 from selfbound.files import write_text
+from selfbound.rendering.tables import Table
 from selfbound.reports.followups import ladder
 from selfbound.reports.followups.table import mean_and_sd
 from selfbound.reports.provenance import grid_rows
-from selfbound.reports.tables import Table
 
 # (what is measured, its value, the most that it may be); NaN is a missing result, and fails.
 Check = tuple[str, float, float]

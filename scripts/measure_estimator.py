@@ -17,8 +17,8 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.neighbors import KNeighborsClassifier
 
 import selfbound as sb
-from selfbound.datasets.loading import load_task
 from selfbound.experiments.composing import Configs, resolve
+from selfbound.experiments.datasets.loading import load_task
 
 VOTERS = {
     "default": None,

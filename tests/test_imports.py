@@ -10,24 +10,25 @@ import pytest
 import selfbound
 
 SOURCE = Path(selfbound.__file__).parent
-BASE = {"_version", "errors", "escaping", "files", "limits"}
-LAYERS = [
-    BASE,
-    {"bounds"},
-    {"votes"},
-    {"learners"},
-    {"certificate"},
-    {"vote"},
-    {"methods"},
-    {"api", "torch", "planning"},
-    {"verification", "voters", "datasets"},
-    {"estimator"},
-    {"checking"},
-    {"experiments"},
-    {"reports"},
-    {"cli"},
-    {"__main__", "__init__"},
-]
+BASE = {"_version", "errors", "files", "limits"}
+# Each house lists its layers from the bottom up, and makes sense without the houses after it.
+HOUSES = {
+    "shared": [BASE, {"rendering"}],
+    "core": [
+        {"bounds"},
+        {"votes"},
+        {"learners"},
+        {"certificate"},
+        {"vote"},
+        {"methods"},
+        {"api", "torch", "sample_size"},
+        {"verification"},
+    ],
+    "tool": [{"tables"}, {"estimator"}, {"cli"}],
+    "pipeline": [{"experiments"}, {"reports"}],
+    "entry": [{"__main__", "__init__"}],
+}
+LAYERS = [layer for layers in HOUSES.values() for layer in layers]
 HEIGHT = {name: height for height, names in enumerate(LAYERS) for name in names}
 
 
@@ -60,6 +61,11 @@ def test_every_part_has_a_layer():
 def test_imports_point_down(part):
     used = parts_imported_by(part) - {"__version__"}
     assert {other for other in used if HEIGHT[other] >= HEIGHT[part]} == set()
+
+
+@pytest.mark.parametrize("part", sorted(set().union(*HOUSES["core"])))
+def test_the_core_knows_nothing_of_pages(part):
+    assert "rendering" not in parts_imported_by(part)
 
 
 def test_bounds_need_numpy_and_scipy_only():

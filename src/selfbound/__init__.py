@@ -12,11 +12,11 @@ from selfbound._version import __version__
 if TYPE_CHECKING:
     from selfbound.api import certify, learn, learn_halves
     from selfbound.certificate import Certificate
-    from selfbound.checking import verify
     from selfbound.estimator.classifier import SelfBoundingClassifier
     from selfbound.estimator.models import certify_model, voter_predictions
     from selfbound.estimator.storage import load, save
-    from selfbound.planning import rows_needed
+    from selfbound.estimator.verifying import verify
+    from selfbound.sample_size import rows_needed
     from selfbound.vote import Vote
 
 # Loaded on first use: importing scikit-learn alone takes longer than most fits.
@@ -29,9 +29,9 @@ _HOMES = {
     "learn": "api",
     "learn_halves": "api",
     "load": "estimator.storage",
-    "rows_needed": "planning",
+    "rows_needed": "sample_size",
     "save": "estimator.storage",
-    "verify": "checking",
+    "verify": "estimator.verifying",
     "voter_predictions": "estimator.models",
 }
 

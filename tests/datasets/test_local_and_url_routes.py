@@ -6,9 +6,9 @@ from concurrent.futures import ProcessPoolExecutor
 import pytest
 from support.data_host import TOY_FILE, TOY_ROWS, data_settings, toy_dataset
 
-from selfbound.datasets.errors import DownloadError
-from selfbound.datasets.loading import download, downloaded_file, load_task
 from selfbound.errors import InputError
+from selfbound.experiments.datasets.errors import DownloadError
+from selfbound.experiments.datasets.loading import download, downloaded_file, load_task
 
 
 @pytest.fixture
@@ -69,7 +69,7 @@ def test_a_missing_file_is_not_retried_and_the_next_url_serves(host, dataset, tm
 def test_a_download_stops_at_the_limits(host, dataset, tmp_path, monkeypatch):
     with pytest.raises(DownloadError, match="time_limit"):
         download(dataset, data_settings(tmp_path, "url", time_limit=1e-9))
-    monkeypatch.setattr("selfbound.datasets.unpacking.MAX_BYTES", 100)
+    monkeypatch.setattr("selfbound.experiments.datasets.unpacking.MAX_BYTES", 100)
     with pytest.raises(DownloadError, match="exceeds 100 bytes"):
         download(dataset, data_settings(tmp_path, "url"))
 

@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 from support.data_host import SHARED_DATA, TOY_FILE, configured, data_settings, toy_dataset
 
-from selfbound.datasets.errors import DownloadError
-from selfbound.datasets.formats import parse, read_idx
-from selfbound.datasets.loading import download, load_task
 from selfbound.errors import InputError
+from selfbound.experiments.datasets.errors import DownloadError
+from selfbound.experiments.datasets.formats import parse, read_idx
+from selfbound.experiments.datasets.loading import download, load_task
 
 DESCRIPTION = "/api/v1/xml/data/7"
 FILE = "/data/v1/download/7/toy.arff"

@@ -11,8 +11,8 @@ import zipfile
 import pytest
 from support.data_host import TOY_FILE, data_settings, toy_dataset
 
-from selfbound.datasets.errors import DownloadError
-from selfbound.datasets.loading import download, load_task
+from selfbound.experiments.datasets.errors import DownloadError
+from selfbound.experiments.datasets.loading import download, load_task
 
 pytestmark = pytest.mark.slow
 

@@ -15,9 +15,9 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 from support.data_host import TOY_FILE
 
-from selfbound.datasets import unpacking
-from selfbound.datasets.formats import parse, read_idx
 from selfbound.errors import InputError
+from selfbound.experiments.datasets import unpacking
+from selfbound.experiments.datasets.formats import parse, read_idx
 
 seeded = settings(derandomize=True, deadline=None, max_examples=100, database=None)
 IMAGES = arrays(np.uint8, array_shapes(max_dims=3, max_side=4))

@@ -7,11 +7,11 @@ import pytest
 from sklearn.tree import DecisionTreeClassifier
 from support.data_host import ROOT, SHARED_DATA, configured, data_settings
 
-from selfbound.datasets.loading import downloaded_file, load_task, user_files
-from selfbound.datasets.preparation import prepare
-from selfbound.datasets.rows import Rows
-from selfbound.datasets.task import Task
 from selfbound.errors import InputError
+from selfbound.experiments.datasets.loading import downloaded_file, load_task, user_files
+from selfbound.experiments.datasets.preparation import prepare
+from selfbound.experiments.datasets.rows import Rows
+from selfbound.experiments.datasets.task import Task
 
 # Training rows, test rows and features are Table 2 of the paper; then the training rows
 # labelled +1, and the sum of the training features.

@@ -129,9 +129,9 @@ def test_editing_a_users_table_renames_its_votes(tmp_path):
         ("learners/cb_boost.py", "EDITED = 1", {"cb_boost"}),
         ("learners/cb_boost.py", "# a comment", set()),
         ("bounds/kl.py", "EDITED = 1", {"cb_boost", "seeger"}),
-        ("voters/growing.py", "EDITED = 1", {"cb_boost", "seeger", "votes"}),
-        ("datasets/preparation.py", "EDITED = 1", {"cb_boost", "seeger", "votes"}),
-        ("datasets/routes/url.py", "EDITED = 1", set()),
+        ("experiments/families.py", "EDITED = 1", {"cb_boost", "seeger", "votes"}),
+        ("experiments/datasets/preparation.py", "EDITED = 1", {"cb_boost", "seeger", "votes"}),
+        ("experiments/datasets/routes/url.py", "EDITED = 1", set()),
         ("reports/page.py", "EDITED = 1", set()),
     ],
 )

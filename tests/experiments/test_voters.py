@@ -11,9 +11,9 @@ from support import pipeline
 from selfbound.errors import InputError
 from selfbound.experiments import votes as module
 from selfbound.experiments.cache import cached
+from selfbound.experiments.families import stumps
 from selfbound.experiments.votes import load_votes, prepared_task, votes_file, votes_on
 from selfbound.files import write_text
-from selfbound.voters.growing import stumps
 
 FEW = {"voters.n_trees": 5}
 

@@ -5,10 +5,10 @@ from itertools import combinations
 
 import numpy as np
 
-from selfbound.reports import plots
-from selfbound.reports.names import METHOD_NAMES
-from selfbound.reports.page import Figure, Markup, Notice, Section, render_page
-from selfbound.reports.tables import Table
+from selfbound.rendering import plots
+from selfbound.rendering.names import METHOD_NAMES
+from selfbound.rendering.page import Figure, Markup, Notice, Section, render_page
+from selfbound.rendering.tables import Table
 
 
 def test_page_is_self_contained_and_only_markup_is_trusted(tmp_path):
@@ -34,7 +34,7 @@ def test_page_is_self_contained_and_only_markup_is_trusted(tmp_path):
 
 def test_page_needs_nothing_from_the_experiments_extra():
     code = (
-        "import sys, selfbound.reports.page, selfbound.reports.names;"
+        "import sys, selfbound.rendering.page, selfbound.rendering.names;"
         "sys.exit(bool({'matplotlib', 'hydra', 'omegaconf'} & set(sys.modules)))"
     )
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0

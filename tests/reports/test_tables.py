@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from selfbound.reports.tables import Cell, Table
+from selfbound.rendering.tables import Cell, Table
 
 AWKWARD = ["<script>", "=1+1", "$(x)", "${x}", "50%_a&b", "[a]", "*b*", "a|b", r"\input{x}", "#^~"]
 

@@ -14,10 +14,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from support.tables import HEADER, as_csv, records, saved
 
-from selfbound.datasets.tables import ReadOptions, options, read_labelled, read_like, read_votes
-from selfbound.datasets.tables.cells import amount, canonical, tidy
-from selfbound.datasets.tables.grid import read_grid
 from selfbound.errors import InputError
+from selfbound.tables import ReadOptions, options, read_labelled, read_like, read_votes
+from selfbound.tables.cells import amount, canonical, tidy
+from selfbound.tables.grid import read_grid
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from support.tables import as_csv, changed, records, saved
 
-from selfbound.datasets.tables import ReadOptions, Schema, read_labelled, read_like
 from selfbound.errors import InputError
+from selfbound.tables import ReadOptions, Schema, read_labelled, read_like
 
 ROWS = records()
 

@@ -10,7 +10,7 @@ from importlib import import_module
 from selfbound._version import __version__
 from selfbound.errors import MissingExtraError
 
-# Each is a module of this package with `main(argv) -> int`, imported only when it is asked for.
+# Each is a module with `main(argv) -> int`, imported only when it is asked for.
 COMMANDS = {
     "fit": "learn a classifier from a table, with a certificate on its error",
     "predict": "label the rows of a table with a model that `fit` saved",
@@ -19,6 +19,11 @@ COMMANDS = {
     "run": "run one experiment, or a sweep with -m (Hydra)",
     "reproduce": "run the published experiments in the current folder (Snakemake)",
     "report": "turn a sweep's folder into tables and plots",
+}
+_OF_THE_PIPELINE = {
+    "run": "experiments.commands.run",
+    "reproduce": "experiments.commands.reproduce",
+    "report": "reports.command",
 }
 
 FAILED, BAD_INPUT, INTERRUPTED, BROKEN_PIPE = 1, 2, 130, 141
@@ -35,7 +40,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         with warnings.catch_warnings():
             warnings.simplefilter("default", UserWarning)  # dropped rows are always said aloud
             warnings.showwarning = lambda message, *_, **__: say(f"warning: {message}")
-            status: int = import_module(f"selfbound.cli.{command}").main(words[1:])
+            module = _OF_THE_PIPELINE.get(command, f"cli.{command}")
+            status: int = import_module(f"selfbound.{module}").main(words[1:])
         sys.stdout.flush()
     except KeyboardInterrupt:
         say("interrupted")

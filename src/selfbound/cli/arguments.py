@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from selfbound.cli import COMMANDS
 
 if TYPE_CHECKING:
-    from selfbound.datasets.tables import ReadOptions
+    from selfbound.tables import ReadOptions
 
 TABLE_HELP = "a CSV, TSV, Excel (.xlsx) or Parquet file; - for standard input"
 
@@ -91,7 +91,7 @@ def add_reading_flags(parser: argparse.ArgumentParser, *, without: tuple[str, ..
 
 
 def read_options(arguments: argparse.Namespace) -> "ReadOptions":
-    from selfbound.datasets.tables import ReadOptions
+    from selfbound.tables import ReadOptions
 
     given = {item.name: getattr(arguments, item.name, None) for item in fields(ReadOptions)}
     return ReadOptions(**{name: value for name, value in given.items() if value is not None})

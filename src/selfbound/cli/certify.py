@@ -28,8 +28,8 @@ def main(argv: list[str]) -> int:
             "pass --weights-fixed; if not, leave --method away."
         )
 
-    from selfbound.datasets.tables import read_votes, read_weights
-    from selfbound.datasets.tables.messages import listing
+    from selfbound.tables import read_votes, read_weights
+    from selfbound.tables.messages import listing
 
     options = read_options(arguments)
     with progress(f"reading {arguments.votes}"):

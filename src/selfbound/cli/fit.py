@@ -27,9 +27,9 @@ def main(argv: list[str]) -> int:
         arguments.seed = _default_seed(arguments.algorithm)
 
     from selfbound.cli.folder import REPORT, save_model, staged
-    from selfbound.datasets.tables import read_labelled
+    from selfbound.estimator.page import write_fit_report
     from selfbound.estimator.splitting import split_rows
-    from selfbound.reports.fit import write_fit_report
+    from selfbound.tables import read_labelled
 
     def voter_rows(n_rows: int) -> Any:
         return split_rows(n_rows, random_state=arguments.seed)[0]

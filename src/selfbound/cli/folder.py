@@ -9,9 +9,9 @@ from typing import Any
 
 import selfbound as sb
 from selfbound.cli.output import writing_to
-from selfbound.datasets.tables import Schema
-from selfbound.datasets.tables.messages import naming_file
 from selfbound.errors import InputError
+from selfbound.tables import Schema
+from selfbound.tables.messages import naming_file
 
 CERTIFICATE, TABLE, REPORT = "certificate.json", "table.json", "report.html"
 FILES = ("model.npz", CERTIFICATE, TABLE, REPORT)

@@ -10,7 +10,7 @@ from selfbound.cli import say
 from selfbound.cli.arguments import TABLE_HELP, add_reading_flags, command_parser, read_options
 from selfbound.cli.output import check_new_file, emit, progress
 from selfbound.errors import InputError
-from selfbound.escaping import spreadsheet_text
+from selfbound.rendering.escaping import spreadsheet_text
 
 PREDICTION = "prediction"
 # The model's table settled these.
@@ -24,7 +24,7 @@ def main(argv: list[str]) -> int:
         raise InputError(f"--copy {PREDICTION} would clash with the new column. Rename it.")
 
     from selfbound.cli.folder import load_model
-    from selfbound.datasets.tables import read_like
+    from selfbound.tables import read_like
 
     with progress(f"reading the model and {arguments.table}"):
         classifier, schema = load_model(arguments.folder)

@@ -41,7 +41,7 @@ def main(argv: list[str]) -> int:
 
 def _recheck(certificate: Any, folder: Path, arguments: argparse.Namespace) -> Any:
     from selfbound.cli.folder import load_model
-    from selfbound.datasets.tables import read_again, read_votes
+    from selfbound.tables import read_again, read_votes
 
     options = read_options(arguments)
     if "model" in certificate.fingerprints:

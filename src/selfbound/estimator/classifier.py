@@ -15,11 +15,11 @@ from selfbound.api import learn
 from selfbound.bounds.kl import TIE
 from selfbound.certificate import Certificate
 from selfbound.errors import InputError
-from selfbound.estimator import auto, layout, out_of_bag
-from selfbound.estimator.evidence import require_unseen
+from selfbound.estimator import auto, codec, out_of_bag
 from selfbound.estimator.fingerprints import data_fingerprint
 from selfbound.estimator.growing import Grown, Recipe
 from selfbound.estimator.inputs import checked_labels, count_rows, require_repeatable, take_rows
+from selfbound.estimator.leaks import require_unseen
 from selfbound.estimator.rehearsal import Rehearsal
 from selfbound.estimator.splitting import split_rows, stream
 from selfbound.limits import MAX_ROWS_BY_CLASSES
@@ -146,7 +146,7 @@ class SelfBoundingClassifier(ClassifierMixin, BaseEstimator):
         self.classes_, self.voter_names_ = classes, grown.names
         self.algorithm_ = vote.certificate.method if self.algorithm == "auto" else self.algorithm
         self.n_voter_rows_, self.certifying_rows_ = len(voter_rows), rows
-        fingerprints = {"data": data_fingerprint(X, y), "model": layout.fingerprint(self, vote)}
+        fingerprints = {"data": data_fingerprint(X, y), "model": codec.fingerprint(self, vote)}
         certificate = replace(
             vote.certificate,
             statements=vote.certificate.statements | statements,
@@ -193,7 +193,7 @@ class SelfBoundingClassifier(ClassifierMixin, BaseEstimator):
         return tags
 
     def _fingerprint(self) -> str:
-        return layout.fingerprint(self, self.vote_)
+        return codec.fingerprint(self, self.vote_)
 
     def _votes(self, X: Any) -> np.ndarray:
         check_is_fitted(self)

@@ -11,8 +11,8 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 
 from selfbound.errors import InputError
-from selfbound.voters.encoding import TableEncoder
-from selfbound.voters.panel import Group, Panel, members_of, own_weights, unwrap
+from selfbound.estimator.voters.encoding import TableEncoder
+from selfbound.estimator.voters.panel import Group, Panel, members_of, own_weights, unwrap
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,6 @@ import sklearn
 from selfbound.certificate import Certificate
 from selfbound.errors import InputError
 from selfbound.estimator.classifier import SelfBoundingClassifier
-from selfbound.estimator.evidence import overruled, require_unseen
 from selfbound.estimator.fingerprints import data_fingerprint, model_fingerprint
 from selfbound.estimator.inputs import (
     checked_labels,
@@ -17,9 +16,10 @@ from selfbound.estimator.inputs import (
     predicted_labels,
     require_repeatable,
 )
+from selfbound.estimator.leaks import overruled, require_unseen
+from selfbound.estimator.voters.panel import ENSEMBLES, Group, unwrap
 from selfbound.methods.arguments import checked_delta, checked_flag
 from selfbound.methods.holdout import holdout_certificate
-from selfbound.voters.panel import ENSEMBLES, Group, unwrap
 from selfbound.votes.labels import distinct, merge, settle_classes
 
 _ROW_BY_ROW = "The model's prediction for a row does not depend on the other rows given with it."

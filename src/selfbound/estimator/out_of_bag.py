@@ -11,7 +11,7 @@ from sklearn.utils import check_array
 from sklearn.utils.class_weight import compute_sample_weight
 
 from selfbound.errors import InputError
-from selfbound.voters.panel import FORESTS, TREES, Group
+from selfbound.estimator.voters.panel import FORESTS, TREES, Group
 
 
 def bagged_forest(voters: Any) -> Any:

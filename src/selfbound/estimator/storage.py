@@ -15,7 +15,7 @@ import sklearn
 from sklearn.utils.validation import check_is_fitted
 
 from selfbound.errors import InputError
-from selfbound.estimator import layout, objects
+from selfbound.estimator import codec, objects
 from selfbound.estimator.classifier import SelfBoundingClassifier
 from selfbound.files import replacing, write_text
 from selfbound.vote import Vote
@@ -102,7 +102,7 @@ def _entries(classifier: SelfBoundingClassifier) -> dict[str, Any]:
         "feature_names": None if names is None else list(names),
         "oob_mask": mask,
         "vote": classifier.vote_.to_dict(),
-        "panel": layout.plain(classifier._panel),
+        "panel": codec.plain(classifier._panel),
     }
     entries: dict[str, Any] = {}
     estimators: list[Any] = []
@@ -166,7 +166,7 @@ def _assemble(entries: dict[str, np.ndarray]) -> SelfBoundingClassifier:
         classifier.n_features_in_ = int(content["n_features"])
     if content["feature_names"] is not None:
         classifier.feature_names_in_ = np.array(content["feature_names"], dtype=object)
-    classifier._panel, classifier._oob_mask = layout.rebuilt(content["panel"]), content["oob_mask"]
+    classifier._panel, classifier._oob_mask = codec.rebuilt(content["panel"]), content["oob_mask"]
     classifier.vote_ = Vote.from_dict(content["vote"])
     if classifier._fingerprint() != classifier.certificate_.fingerprints["model"]:
         raise InputError("it is not the model that its certificate covers")

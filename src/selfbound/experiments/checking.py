@@ -4,10 +4,10 @@ from typing import Any
 
 from selfbound.errors import InputError
 from selfbound.experiments.code import module_of
+from selfbound.experiments.families import FAMILIES
 from selfbound.experiments.settings import Settings, check_names, family_keys, select
 from selfbound.methods.arguments import checked_delta, checked_options
 from selfbound.methods.registry import METHODS
-from selfbound.voters.growing import FAMILIES
 
 _ALGORITHM_TYPES: dict[str, Any] = {
     **dict.fromkeys(("name", "learn", "solver", "method"), str),

@@ -10,7 +10,6 @@ from typing import Any
 import pandas as pd
 
 from selfbound.errors import InputError
-from selfbound.escaping import spreadsheet_text
 from selfbound.experiments.records import (
     FORMAT_VERSION,
     RECORDS_FILE,
@@ -20,6 +19,7 @@ from selfbound.experiments.records import (
 )
 from selfbound.experiments.settings import ABSENT, select
 from selfbound.files import write_text
+from selfbound.rendering.escaping import spreadsheet_text
 
 _RUN_FILE = "run.json"
 _RUN_KEYS = ("name", "experiment", "overrides", "left_out", "swept", "data")

@@ -7,18 +7,18 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from selfbound.datasets.loading import user_files
 from selfbound.errors import InputError
 from selfbound.experiments.cache import digest
 from selfbound.experiments.code import code_hash, file_hash
+from selfbound.experiments.datasets.loading import user_files
+from selfbound.experiments.families import FAMILIES
 from selfbound.experiments.records import versions
-from selfbound.voters.growing import FAMILIES
 
 Settings = dict[str, Any]
 
 FIT_KEYS = ("dataset", "voters", "algorithm", "seed", "draw", "delta", "use")
 ABSENT = object()
-DATASETS = "selfbound.datasets"  # `task_key` hashes this package for all later stages
+DATASETS = "selfbound.experiments.datasets"  # `task_key` hashes this package for all later stages
 
 
 def task_key(settings: Settings) -> str:

@@ -10,13 +10,13 @@ from typing import Any
 
 import numpy as np
 
-from selfbound.datasets.loading import load_task
-from selfbound.datasets.task import Task
 from selfbound.errors import InputError
 from selfbound.experiments.cache import cached, stable_seed
+from selfbound.experiments.datasets.loading import load_task
+from selfbound.experiments.datasets.task import Task
+from selfbound.experiments.families import FAMILIES, Array, Voters
 from selfbound.experiments.settings import Settings, cache_file, family_keys, task_key, votes_key
 from selfbound.files import replacing
-from selfbound.voters.growing import FAMILIES, Array, Voters
 
 
 @dataclass(frozen=True, eq=False)

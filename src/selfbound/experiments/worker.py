@@ -19,7 +19,7 @@ Work = dict[str, Any]
 
 
 def download(dataset: Work, data: Work) -> None:
-    from selfbound.datasets import loading
+    from selfbound.experiments.datasets import loading
 
     loading.download(dataset, data)
 

@@ -12,11 +12,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from selfbound.datasets.loading import downloaded_file
 from selfbound.errors import InputError
 from selfbound.experiments import code
 from selfbound.experiments.cache import digest
 from selfbound.experiments.composing import Configs, resolve
+from selfbound.experiments.datasets.loading import downloaded_file
 from selfbound.experiments.overrides import Overrides
 from selfbound.experiments.plan import Plan, Step, read_experiment
 from selfbound.experiments.records import RECORDS_FILE

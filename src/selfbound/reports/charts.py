@@ -8,8 +8,9 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap
 
-from selfbound.reports import plots, statistics
-from selfbound.reports.page import Figure, Section
+from selfbound.rendering import plots
+from selfbound.rendering.page import Figure, Section
+from selfbound.reports import statistics
 from selfbound.reports.scores import METRICS, Scores, setting_text
 
 _BLUE, _VERMILION = plots.COLOURS[1:3]

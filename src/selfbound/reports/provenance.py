@@ -9,8 +9,8 @@ from typing import Any
 import pandas as pd
 
 from selfbound.experiments.results import Results
-from selfbound.reports.page import Section, flatten, write_page
-from selfbound.reports.tables import Cell, Table
+from selfbound.rendering.page import Section, flatten, write_page
+from selfbound.rendering.tables import Cell, Table
 
 
 def write_report(

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from selfbound.rendering.names import method_name
+from selfbound.rendering.tables import Cell, Table
 from selfbound.reports import statistics
-from selfbound.reports.names import method_name
-from selfbound.reports.tables import Cell, Table
 
 METRICS = {"bound": "Certificate", "test_risk": "Test risk"}
 _MARKS = {

@@ -7,11 +7,12 @@ import pandas as pd
 
 from selfbound.errors import InputError
 from selfbound.experiments.results import Results
-from selfbound.reports import charts, plots
-from selfbound.reports.page import Figure, Section
+from selfbound.rendering import plots
+from selfbound.rendering.page import Figure, Section
+from selfbound.rendering.tables import Table
+from selfbound.reports import charts
 from selfbound.reports.provenance import write_report, write_tables
 from selfbound.reports.scores import Scores, labelled, setting_text
-from selfbound.reports.tables import Table
 
 # These name a row's task and method, or repeat it; every other swept key becomes a column.
 _NOT_SETTINGS = {"dataset", "algorithm", "seed", "draw"}

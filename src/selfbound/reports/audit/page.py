@@ -6,11 +6,11 @@ from pathlib import Path
 import pandas as pd
 
 from selfbound.experiments.results import Results
-from selfbound.reports import plots
+from selfbound.rendering import plots
+from selfbound.rendering.page import Figure, Section
+from selfbound.rendering.tables import Cell, Table
 from selfbound.reports.audit.verdict import Verdict, verdict_on
-from selfbound.reports.page import Figure, Section
 from selfbound.reports.provenance import caveats, write_report
-from selfbound.reports.tables import Cell, Table
 
 # For each grid: its title, and the words for a case that is flagged and for one that is not.
 _GRIDS = {

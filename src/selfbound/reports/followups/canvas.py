@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from selfbound.reports import plots
+from selfbound.rendering import plots
 from selfbound.reports.followups.fits import name
 
 WIDTH = 7.0  # inches, a page's text

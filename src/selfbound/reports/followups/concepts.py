@@ -7,7 +7,7 @@ from scipy import stats
 
 from selfbound.bounds.dirichlet import tail
 from selfbound.bounds.markov import binomial_loss
-from selfbound.reports import plots
+from selfbound.rendering import plots
 from selfbound.reports.followups.canvas import WIDTH, style
 
 _ALPHAS = ((1, 1, 1), (3, 3, 2), (15, 15, 10))

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import pandas as pd
 
 from selfbound.experiments.results import Results
-from selfbound.reports.names import method_name
+from selfbound.rendering.names import method_name
 from selfbound.reports.provenance import grid_rows
 
 # The later papers call two of the first paper's methods by other names.

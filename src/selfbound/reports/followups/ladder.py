@@ -5,11 +5,11 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from selfbound.experiments.results import Results
-from selfbound.reports import plots
+from selfbound.rendering import plots
+from selfbound.rendering.names import method_name
+from selfbound.rendering.tables import Cell, Table
 from selfbound.reports.followups import canvas
 from selfbound.reports.followups.fits import name, named_fits
-from selfbound.reports.names import method_name
-from selfbound.reports.tables import Cell, Table
 
 
 def task_means(results: Results) -> pd.DataFrame:

@@ -10,10 +10,10 @@ from matplotlib.figure import Figure
 from matplotlib.image import AxesImage
 
 from selfbound.bounds.dirichlet import tail
-from selfbound.datasets.loading import load_task
+from selfbound.experiments.datasets.loading import load_task
 from selfbound.experiments.results import Results
 from selfbound.experiments.votes import votes_on
-from selfbound.reports import plots
+from selfbound.rendering import plots
 from selfbound.reports.followups import canvas
 from selfbound.reports.followups.fits import named_fits, over_seeds
 from selfbound.vote import Vote

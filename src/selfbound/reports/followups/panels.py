@@ -12,7 +12,7 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.typing import ColorType
 
-from selfbound.reports import plots
+from selfbound.rendering import plots
 from selfbound.reports.followups import canvas
 from selfbound.reports.followups.fits import over_seeds
 

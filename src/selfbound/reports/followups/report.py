@@ -9,11 +9,11 @@ from matplotlib.figure import Figure as Plot
 
 from selfbound.experiments.results import Results
 from selfbound.files import write_text
-from selfbound.reports import plots
+from selfbound.rendering import plots
+from selfbound.rendering.page import Figure, Section
 from selfbound.reports.followups import concepts, ladder, moons, table
 from selfbound.reports.followups.fits import named_fits
 from selfbound.reports.followups.panels import bar_panels
-from selfbound.reports.page import Figure, Section
 from selfbound.reports.provenance import caveats, write_report, write_tables
 
 _SUMMARY = (

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import pandas as pd
 
 from selfbound.experiments.results import Results
+from selfbound.rendering.tables import Cell, Table
 from selfbound.reports.followups.fits import named_fits, over_seeds
-from selfbound.reports.tables import Cell, Table
 
 VOTERS = {
     "moons": "Stumps on two moons",

@@ -6,10 +6,10 @@ from importlib.resources import files
 import pandas as pd
 
 from selfbound.experiments.results import Results
-from selfbound.reports.names import method_name
+from selfbound.rendering.names import method_name
+from selfbound.rendering.tables import Cell, Table
 from selfbound.reports.paper.tables import table1_fits
 from selfbound.reports.provenance import caveats
-from selfbound.reports.tables import Cell, Table
 
 PINNED_SCIKIT_LEARN = "1.9.1"
 _UNEXPLAINED = "unexplained"

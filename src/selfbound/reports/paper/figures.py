@@ -12,8 +12,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from selfbound.experiments.results import Results
-from selfbound.reports import plots
-from selfbound.reports.names import method_name
+from selfbound.rendering import plots
+from selfbound.rendering.names import method_name
 from selfbound.reports.paper.tables import table1_fits
 
 _RIVALS = ["first_order", "tandem", "cb_boost", "mincq"]

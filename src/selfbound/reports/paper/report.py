@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from selfbound.escaping import markdown_text
 from selfbound.experiments.results import Results
 from selfbound.files import write_text
-from selfbound.reports.page import Figure, Section
+from selfbound.rendering.escaping import markdown_text
+from selfbound.rendering.page import Figure, Section
 from selfbound.reports.paper.comparison import comparison, warnings
 from selfbound.reports.paper.tables import table1, table1_exact, table2
 from selfbound.reports.provenance import write_report

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import pandas as pd
 
 from selfbound.experiments.results import Results
-from selfbound.reports.names import method_name
+from selfbound.rendering.names import method_name
+from selfbound.rendering.tables import Cell, Table
 from selfbound.reports.provenance import caveats, grid_rows
-from selfbound.reports.tables import Cell, Table
 
 _EMPHASIS = "In each row, bold: lowest test risk; italic: lowest bound; underlined: second lowest."
 _MINCQ = (

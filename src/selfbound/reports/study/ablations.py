@@ -6,11 +6,12 @@ from pathlib import Path
 import pandas as pd
 
 from selfbound.experiments.results import Results
-from selfbound.reports import charts, plots
-from selfbound.reports.page import Figure
+from selfbound.rendering import plots
+from selfbound.rendering.page import Figure
+from selfbound.rendering.tables import Cell, Table
+from selfbound.reports import charts
 from selfbound.reports.provenance import grid_rows
 from selfbound.reports.scores import METRICS, interval, labelled, setting_text
-from selfbound.reports.tables import Cell, Table
 
 
 def ablations(

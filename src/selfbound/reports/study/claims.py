@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from selfbound.rendering.names import method_name
+from selfbound.rendering.tables import Cell, Table
 from selfbound.reports import statistics
-from selfbound.reports.names import method_name
-from selfbound.reports.tables import Cell, Table
 
 
 def compare(fits: pd.DataFrame, claims: Sequence[Mapping[str, Any]], level: float) -> pd.DataFrame:

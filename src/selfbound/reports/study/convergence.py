@@ -7,9 +7,9 @@ import numpy as np
 from matplotlib.lines import Line2D
 
 from selfbound.experiments.results import Results
-from selfbound.reports import plots
-from selfbound.reports.names import method_name
-from selfbound.reports.page import Figure
+from selfbound.rendering import plots
+from selfbound.rendering.names import method_name
+from selfbound.rendering.page import Figure
 
 _BOUNDS = ["mcallester", "seeger", "lacasse", "tandem", "first_order"]
 _SOLVERS: dict[str, tuple[str, dict[str, Any]]] = {

@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from selfbound.experiments.results import Results
+from selfbound.rendering.page import Section
 from selfbound.reports import charts
-from selfbound.reports.page import Section
 from selfbound.reports.provenance import grid_rows, write_report, write_tables
 from selfbound.reports.scores import Scores, labelled
 from selfbound.reports.study import claims as verdicts

@@ -1,0 +1,199 @@
+"""The page that `selfbound fit` writes, for a reader who knows no learning theory."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from markupsafe import Markup
+
+import selfbound as sb
+from selfbound.certificate import Certificate, percent
+from selfbound.errors import InputError
+from selfbound.rendering.bars import bar_chart
+from selfbound.rendering.page import Notice, Section, write_page
+from selfbound.rendering.tables import Cell, Table
+from selfbound.tables.examples import LabelledTable
+from selfbound.votes.sample import Sample
+
+BASES = {
+    "holdout": "the count of errors on the certifying rows",
+    "first_order": "the voters' mean error",
+    "tandem": "how often pairs of voters err together",
+    "lacasse": "the voters' errors and disagreement (C-bound)",
+    "dirichlet_margin": "the margins of the vote",
+}
+COMPARED = ("first_order", "tandem", "lacasse", "dirichlet_margin")
+MAX_COMPARED_VOTES = 20_000_000  # past this the comparison would take longer than it is worth
+MARGIN_BINS = 20
+
+
+def write_fit_report(
+    path: Path,
+    classifier: Any,
+    table: LabelledTable,
+    remarks: Sequence[str],
+    settings: Mapping[str, Any],
+) -> None:
+    certificate = classifier.certificate_
+    rows = classifier.certifying_rows_
+    # The voters are asked once. Votes and truth are positions in the classes.
+    votes, labels = classifier._votes(table.features.iloc[rows]), table.labels[rows]
+    truth = np.searchsorted(classifier.classes_, labels)
+    wrong = classifier.vote_.predict(votes, random_state=0) != truth
+    write_page(
+        path,
+        f"Certificate for predicting “{table.schema.target}”",
+        f"From {settings['table']}: {classifier.n_voter_rows_:,} rows grew "
+        f"{len(classifier.voter_names_):,} voters, and {len(rows):,} others certified their vote.",
+        [
+            _guarantee(certificate, table.labels, wrong),
+            _methods(classifier, votes, truth),
+            _weights(classifier),
+            _margins(classifier.vote_.shares(votes), truth),
+            _data(table, labels, wrong, remarks),
+        ],
+        settings={**settings, "fingerprint": certificate.fingerprints},
+        versions=certificate.versions,
+    )
+
+
+def _guarantee(certificate: Certificate, labels: np.ndarray, wrong: np.ndarray) -> Section:
+    baseline = 1 - np.unique(labels, return_counts=True)[1].max() / len(labels)
+    comparison = f"Always answering the commonest class is wrong on {baseline:.1%} of the table."
+    draw = " in one draw" if certificate.covers == "stochastic vote" else ""
+    return Section(
+        "The guarantee",
+        [
+            Markup("<p><strong>{}</strong></p>").format(str(certificate)),
+            "It holds if:",
+            list(certificate.assumptions),
+            f"The model was wrong on {wrong.sum():,} of the {len(wrong):,} certifying rows "
+            f"({wrong.mean():.1%}){draw}. The certificate adds what chance could hide. "
+            "It is about the error rate over many cases, not about any one case or class.",
+            comparison
+            if certificate.bound < baseline
+            else Notice(f"{comparison} The certificate does not show that the model does better."),
+            "To check it, run “selfbound verify certificate.json” in this folder. With “--data "
+            "TABLE”, the errors are counted again too.",
+        ],
+    )
+
+
+def _methods(classifier: Any, votes: np.ndarray, truth: np.ndarray) -> Section:
+    certificate = classifier.certificate_
+    values = dict(certificate.alternatives)
+    notes = [
+        "Only the first row is the certificate. The others are not covered by this δ: the lowest "
+        "of several bounds does not hold at the confidence of each."
+    ]
+    if votes.size > MAX_COMPARED_VOTES:
+        notes.append("Other bounds were not computed, as the table is large.")
+    else:
+        sample = Sample(votes, truth, range(len(classifier.classes_)))
+        for method in COMPARED:
+            try:
+                other = sb.certify(
+                    sample, None, classifier.weights_, method=method, delta=certificate.delta
+                )
+            except InputError:
+                notes.append(f"{method} does not apply to this vote.")
+            else:
+                values[method] = other.bound
+    values.pop(certificate.method, None)
+    named = [name for name in (certificate.method, *values) if name in BASES]
+    notes.append("What each rests on. " + "; ".join(f"{n}: {BASES[n]}" for n in named) + ".")
+    rows = [
+        [Cell(certificate.method, bold=True), _bound(certificate.bound, bold=True), "certified"],
+        *(
+            [name, _bound(values[name]), "not covered"]
+            for name in sorted(values, key=values.__getitem__)
+        ),
+    ]
+    title = f"Bounds on the error, at δ = {certificate.delta:g}"
+    columns = ["Method", "Error at most", "Status"]
+    return Section("Methods compared", [Table("methods", title, columns, rows, notes=notes)])
+
+
+def _bound(value: float, bold: bool = False) -> Cell:
+    return Cell(value, percent(value) if value < 1 else "100% (vacuous)", bold=bold)
+
+
+def _weights(classifier: Any) -> Section:
+    weights, names = np.asarray(classifier.weights_), list(classifier.voter_names_)
+    if len(weights) > len(names):
+        names += [f"negated {name}" for name in names]
+    kinds = np.array([name.partition("[")[0] for name in names])
+    rows = [
+        [kind, int((kinds == kind).sum()), _share(weights[kinds == kind].sum())]
+        for kind in dict.fromkeys(kinds.tolist())
+    ]
+    chart = bar_chart(
+        "The weight of each voter",
+        sorted(weights.tolist(), reverse=True),
+        x_label="voters, heaviest first",
+        y_label="weight",
+        ticks={0: "1", 1: str(len(weights))},
+        y_format=".2%",
+    )
+    return Section(
+        "Weights",
+        [
+            "Each voter names a class, and the class with the most weight wins.",
+            Table("weights", "Weight by kind of voter", ["Kind", "Voters", "Weight"], rows),
+            chart if np.ptp(weights) > 1e-12 else "All voters have the same weight.",
+        ],
+    )
+
+
+def _margins(shares: np.ndarray, truth: np.ndarray) -> Section:
+    is_true = np.arange(shares.shape[1]) == truth[:, None]
+    margins = (shares * is_true).sum(axis=1) - (shares * ~is_true).max(axis=1)
+    # Bins are closed on the right, so that a tie falls among the lost rows.
+    bins = np.ceil(((margins + 1) * MARGIN_BINS / 2).round(9)).clip(1, MARGIN_BINS).astype(int) - 1
+    return Section(
+        "Margins",
+        [
+            "A row's margin is the weight of its true class, less that of the strongest other. At "
+            "1 all voters were right. The orange bars, up to 0, are rows lost or tied.",
+            bar_chart(
+                "Margins of the certifying rows",
+                np.bincount(bins, minlength=MARGIN_BINS).tolist(),
+                x_label="margin",
+                y_label="rows",
+                ticks={0: "−1", 0.25: "−0.5", 0.5: "0", 0.75: "0.5", 1: "1"},
+                y_format=",",
+                n_warning=MARGIN_BINS // 2,
+            ),
+        ],
+    )
+
+
+def _data(
+    table: LabelledTable, labels: np.ndarray, wrong: np.ndarray, remarks: Sequence[str]
+) -> Section:
+    classes = [
+        [table.schema.spelled(label), int(count), int(own.sum()), int(wrong[own].sum())]
+        for label, count in zip(*np.unique(table.labels, return_counts=True), strict=True)
+        for own in [labels == label]
+    ]
+    gaps = table.features.isna().mean()
+    columns = [[c.name, f"{c.kind} {c.unit}", _share(gaps[c.name])] for c in table.schema.columns]
+    return Section(
+        "The table",
+        [
+            *(Notice(remark[0].upper() + remark[1:]) for remark in remarks),
+            Table(
+                "classes",
+                "Classes",
+                ["Class", "Rows", "Certifying", "Wrong"],
+                classes,
+                notes=["Counts only: a rare class can be wrong far more often than the whole."],
+            ),
+            Table("columns", "Columns that the model uses", ["Name", "Read as", "Empty"], columns),
+        ],
+    )
+
+
+def _share(fraction: float) -> Cell:
+    return Cell(float(fraction), f"{fraction:.1%}")

@@ -1,0 +1,1 @@
+"""Reading the votes of fitted ensembles, and the tables that they vote on."""

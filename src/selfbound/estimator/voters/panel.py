@@ -1,0 +1,168 @@
+"""The voters of fitted scikit-learn ensembles, read through public attributes only."""
+
+from copy import deepcopy
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from sklearn.ensemble import (
+    AdaBoostClassifier,
+    BaggingClassifier,
+    ExtraTreesClassifier,
+    RandomForestClassifier,
+    StackingClassifier,
+    VotingClassifier,
+)
+from sklearn.frozen import FrozenEstimator
+from sklearn.pipeline import Pipeline
+from sklearn.tree import DecisionTreeClassifier, ExtraTreeClassifier
+from sklearn.utils import check_array
+
+from selfbound.errors import InputError
+from selfbound.estimator.voters.encoding import TableEncoder
+from selfbound.estimator.voters.flat_trees import FlatTrees
+
+FORESTS = (RandomForestClassifier, ExtraTreesClassifier)
+TREES = (DecisionTreeClassifier, ExtraTreeClassifier)
+# Their members were fitted on a bare array; those of the others on X as it was given.
+_ARRAY_ENSEMBLES = (*FORESTS, BaggingClassifier, AdaBoostClassifier)
+ENSEMBLES = (*_ARRAY_ENSEMBLES, VotingClassifier, StackingClassifier)
+
+
+@dataclass(frozen=True)
+class Group:
+    """The voters of one fitted model, with the preprocessing that they share."""
+
+    steps: list[Any]
+    members: list[Any] | FlatTrees
+    classes: np.ndarray
+    members_give_indices: bool
+    columns: list[np.ndarray] | None  # the columns that each member sees; None for all
+    n_features: int | None  # of the bare array that the members read; None passes X on as it is
+    feature_names: list[str] | None
+    encoded: bool = False  # whether it reads the panel's encoding of X
+
+    @classmethod
+    def of(cls, model: Any, as_one_voter: bool = False) -> "Group":
+        """Read the members of a fitted ensemble. Any other classifier is one voter."""
+        steps, final = unwrap(model)
+        members = members_of(final)
+        opened = isinstance(final, ENSEMBLES) and not as_one_voter
+        reads_array = (opened and isinstance(final, _ARRAY_ENSEMBLES)) or type(final) in TREES
+        names = getattr(final, "feature_names_in_", None) if reads_array else None
+        return cls(
+            steps=steps,
+            members=members if opened else [final],
+            classes=np.array(np.asarray(final.classes_).tolist()),
+            members_give_indices=opened and not isinstance(final, AdaBoostClassifier),
+            columns=getattr(final, "estimators_features_", None) if opened else None,
+            n_features=int(final.n_features_in_) if reads_array else None,
+            feature_names=None if names is None else list(names),
+        )
+
+    def detached(self) -> "Group":
+        """A copy that refitting the model cannot change, with trees as plain arrays."""
+        trees = self.members
+        assert isinstance(trees, list)
+        if self.n_features is None or any(type(tree) not in TREES for tree in trees):
+            return deepcopy(self)
+        flat = FlatTrees.of(trees, self.columns, [self._indices(tree.classes_) for tree in trees])
+        return replace(self, steps=deepcopy(self.steps), members=flat, columns=None)
+
+    def prepare(self, X: Any) -> Any:
+        """X as the members read it."""
+        for step in self.steps:
+            X = step.transform(X)
+        if self.n_features is None:
+            return X
+        names = list(getattr(X, "columns", []))
+        if self.feature_names and names and names != self.feature_names:
+            raise InputError(
+                f"X has the columns {names}, but the model was fitted on {self.feature_names}. "
+                "Give the same columns in the same order."
+            )
+        X = check_array(X, accept_sparse="csr", ensure_all_finite=False)
+        if X.shape[1] != self.n_features:
+            raise InputError(f"X has {X.shape[1]} columns; the model needs {self.n_features}.")
+        return X
+
+    def predict(self, X: Any, n_jobs: int | None = None) -> np.ndarray:
+        """For each row and voter, a position in ``classes``."""
+        X = self.prepare(X)
+        if isinstance(self.members, FlatTrees):
+            return self.members.predict(X, n_jobs)
+        views = (
+            (X for _ in self.members) if self.columns is None else (X[:, c] for c in self.columns)
+        )
+        return np.column_stack(
+            [self._indices(m.predict(view)) for m, view in zip(self.members, views, strict=True)]
+        )
+
+    def _indices(self, predictions: Any) -> np.ndarray:
+        known = np.arange(len(self.classes)) if self.members_give_indices else self.classes
+        return positions(np.ravel(predictions), known)
+
+
+@dataclass(frozen=True)
+class Panel:
+    """Everything between the user's rows and the vote matrix."""
+
+    encoder: TableEncoder | None
+    groups: list[Group]
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether selfbound itself computes every vote, from plain arrays."""
+        return all(isinstance(g.members, FlatTrees) and not g.steps for g in self.groups)
+
+    def votes(self, X: Any, classes: np.ndarray, n_jobs: int | None = None) -> np.ndarray:
+        """For each row and voter, a position in ``classes``."""
+        encoded = self.encoder.transform(X) if self.encoder else X
+        blocks = []
+        for group in self.groups:
+            found = group.predict(encoded if group.encoded else X, n_jobs)
+            blocks.append(positions(group.classes, classes)[found])
+        return np.hstack(blocks)
+
+
+def unwrap(model: Any) -> tuple[list[Any], Any]:
+    """The transformers in front of a model's last estimator, and that estimator."""
+    if isinstance(model, FrozenEstimator):
+        return unwrap(model.estimator)
+    if not isinstance(model, Pipeline):
+        return [], model
+    # A sampler of imbalanced-learn has no transform, and acts only while fitting.
+    steps = [step for _, step in model.steps[:-1] if hasattr(step, "transform")]
+    inner_steps, final = unwrap(model.steps[-1][1])
+    return steps + inner_steps, final
+
+
+def members_of(final: Any) -> list[Any]:
+    if not hasattr(final, "classes_") or not hasattr(final, "predict"):
+        raise InputError(f"{type(final).__name__} is not a fitted classifier. Fit one first.")
+    if np.ndim(final.classes_[0]) != 0:
+        raise InputError("The model has several outputs; certify one column of labels.")
+    return list(final.estimators_) if isinstance(final, ENSEMBLES) else [final]
+
+
+def own_weights(final: Any) -> np.ndarray:
+    """The weights that a fitted ensemble gives its members, summing to 1."""
+    weights = np.ones(len(members_of(final)))
+    if isinstance(final, AdaBoostClassifier):
+        weights = final.estimator_weights_[: len(weights)]
+    if isinstance(final, VotingClassifier) and final.weights is not None:
+        kept = [member != "drop" for _, member in final.estimators]
+        weights = np.asarray(final.weights, float)[kept]
+    return weights / weights.sum()
+
+
+def positions(labels: np.ndarray, classes: np.ndarray) -> np.ndarray:
+    """Where each label stands in ``classes``, in the smallest integer type that holds it."""
+    order = np.argsort(classes)
+    found = order[np.searchsorted(classes, labels, sorter=order).clip(max=len(classes) - 1)]
+    if (strangers := classes[found] != labels).any():
+        raise InputError(
+            f"A voter predicted {labels[strangers].tolist()[0]!r}, which is not among its classes "
+            f"{classes.tolist()}. Voters must predict labels, not scores."
+        )
+    return found.astype(np.min_scalar_type(len(classes) - 1))

@@ -1,0 +1,66 @@
+"""Sources that need no download: generated, shipped with scikit-learn, or a user's own file."""
+
+from collections.abc import Mapping
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from selfbound.errors import InputError
+from selfbound.experiments.datasets.rows import Rows
+
+
+def moons(source: Mapping[str, Any], seed: int) -> Rows:
+    """Independent draws. ``make_moons`` spaces its angles evenly, which no certificate covers."""
+    n_rows, noise = source["rows"], source["noise"]
+    numeric = isinstance(n_rows, int) and isinstance(noise, int | float)
+    if not (numeric and 4 <= n_rows <= 10**7 and 0 <= noise < np.inf):
+        raise InputError("Two moons need 4 to 10,000,000 rows and a finite noise of at least 0.")
+    random = np.random.default_rng([seed, *b"moons"])
+    lower = random.random(n_rows) < 0.5
+    angles = random.uniform(0, np.pi, n_rows)
+    points = np.column_stack([np.cos(angles), np.sin(angles)])
+    points[lower] = (1, 0.5) - points[lower]
+    points += random.normal(scale=noise, size=points.shape)
+    return Rows.build(points, np.where(lower, "1", "0"))
+
+
+def wdbc(source: Mapping[str, Any], seed: int) -> Rows:
+    from sklearn.datasets import load_breast_cancer
+
+    features, benign = load_breast_cancer(return_X_y=True)
+    return Rows.build(features, np.where(benign, "B", "M"))
+
+
+def libsvm(source: Mapping[str, Any], seed: int) -> Rows:
+    from selfbound.experiments.datasets.formats import parse
+    from selfbound.experiments.datasets.unpacking import read_file
+
+    path = user_file(source)
+    try:
+        return parse([read_file(path)], {"format": "libsvm"})
+    except InputError as error:
+        raise InputError(
+            f"{path}: {error}. Give a file of lines such as '1 3:0.5 7:2', or use dataset=csv."
+        ) from error
+
+
+def table(source: Mapping[str, Any], seed: int) -> Rows:
+    from selfbound.tables import ReadOptions, read_labelled
+
+    known = [field.name for field in fields(ReadOptions)]
+    if not isinstance(source["options"], Mapping) or not set(source["options"]) <= set(known):
+        raise InputError(f"dataset.options takes the keys {', '.join(known)}.")
+    read = read_labelled(user_file(source), str(source["target"]), ReadOptions(**source["options"]))
+    return Rows.from_frame(read.features, read.labels.astype(object))
+
+
+def user_file(source: Mapping[str, Any]) -> Path:
+    path = Path(str(source["path"])).expanduser()
+    if not path.is_file():
+        raise InputError(f"dataset.path is {path}, which is not a file. Give the path of one.")
+    return path
+
+
+READERS = {"moons": moons, "sklearn_wdbc": wdbc, "libsvm": libsvm, "table": table}

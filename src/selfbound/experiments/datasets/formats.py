@@ -1,0 +1,160 @@
+"""From the bytes of a source's files to its rows.
+
+A *layout* (``source.layout`` in ``conf/``) describes the files. A mirror overrides the entries in
+which it differs from upstream, so that every route gives the same rows.
+"""
+
+import io
+import math
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from itertools import islice
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from selfbound.errors import InputError
+from selfbound.experiments.datasets.rows import MISSING, Rows, check_size
+
+Layout = Mapping[str, Any]
+
+
+def parse(contents: Sequence[bytes], layout: Layout, fingerprint: str | None = None) -> Rows:
+    """The rows of the files, one file after another; refused unless they match the fingerprint."""
+    read = _READERS[layout["format"]]
+    try:
+        rows = read(contents, layout)
+    except (ValueError, LookupError, TypeError, OverflowError) as error:
+        raise InputError(f"not readable as {layout['format']}: {error}".strip()) from error
+    if fingerprint is not None and rows.fingerprint != fingerprint:
+        raise InputError(
+            f"not the recorded content ({len(rows.labels):,} rows, fingerprint {rows.fingerprint})"
+        )
+    return rows
+
+
+def read_idx(content: bytes) -> np.ndarray:
+    """MNIST's format: two zero bytes, the type 8, the number of axes, their sizes, the bytes."""
+    if len(content) < 4 or content[:3] != b"\0\0\x08" or not 1 <= content[3] <= 3:
+        raise InputError("no header for bytes on one to three axes")
+    start = 4 + 4 * content[3]
+    shape = [int.from_bytes(content[at : at + 4], "big") for at in range(4, start, 4)]
+    if 0 in shape or len(content) != start + math.prod(shape):
+        raise InputError(f"{len(content):,} bytes do not fit the announced shape {shape}")
+    return np.frombuffer(content, np.uint8, offset=start).reshape(shape)
+
+
+def _idx(contents: Sequence[bytes], layout: Layout) -> Rows:
+    """Image files and label files in turn."""
+    arrays = [read_idx(content) for content in contents]
+    images, labels = np.concatenate(arrays[::2]), np.concatenate(arrays[1::2])
+    return Rows.build(images.reshape(len(images), -1), _label_names(labels, layout))
+
+
+def _libsvm(contents: Sequence[bytes], layout: Layout) -> Rows:
+    from sklearn.datasets import load_svmlight_file
+
+    features, labels = load_svmlight_file(io.BytesIO(b"\n".join(contents)), dtype=np.float32)
+    features = features[:, : layout.get("features")]
+    check_size(*features.shape)
+    if not np.array_equal(labels, labels.round()) or np.isinf(labels).any():
+        raise InputError("the labels must be whole numbers that name classes")
+    if layout.get("indicators"):
+        features = features != 0
+    return Rows.build(features.toarray(), _label_names(labels.astype(np.int64), layout))
+
+
+def _text(contents: Sequence[bytes], layout: Layout) -> Rows:
+    frames = [
+        pd.read_csv(
+            io.BytesIO(content),
+            sep=layout.get("separator", ","),
+            header=None,
+            skiprows=layout.get("skip_lines", 0),
+            comment=layout.get("comment"),
+            skipinitialspace=True,
+            na_values=[MISSING, ""],
+            keep_default_na=False,
+            low_memory=False,
+        )
+        for content in contents
+    ]
+    return _from_columns(pd.concat(frames, ignore_index=True), layout)
+
+
+def _rda(contents: Sequence[bytes], layout: Layout) -> Rows:
+    import rdata
+
+    parsed = rdata.parser.parse_data(contents[0], extension=".rda")
+    (frame,) = rdata.conversion.convert(parsed, default_encoding="ascii").values()
+    return _from_columns(frame, layout)
+
+
+def _arff(contents: Sequence[bytes], layout: Layout) -> Rows:
+    frame = _read_arff(contents[0])
+    if first := layout.get("test_rows_first"):
+        frame = pd.concat([frame.iloc[first:], frame.iloc[:first]], ignore_index=True)
+    return _from_columns(frame, layout)
+
+
+def _described_arff(contents: Sequence[bytes], layout: Layout) -> Rows:
+    """Any OpenML file: columns keep their declared types, and the layout names the target."""
+    frame, target = _read_arff(contents[0]), layout["target"]
+    if target not in frame or frame[target].dtype.kind == "f":
+        raise InputError(f"the target {target!r} is not one column of classes")
+    frame = frame.dropna(subset=[target])
+    features = frame.drop(columns=[target, *layout["ignore"]], errors="ignore")
+    return Rows.from_frame(features, frame[target].to_numpy(dtype=object))
+
+
+def _read_arff(content: bytes) -> pd.DataFrame:
+    """In slices: as Python lists all at once, MNIST would take more than 2 GB."""
+    import arff
+
+    slices: list[pd.DataFrame] = []
+    try:
+        lines = io.TextIOWrapper(io.BytesIO(content), encoding="utf-8")
+        document = arff.load(lines, return_type=arff.DENSE_GEN)
+        types = dict(document["attributes"])
+        numeric = [name for name, kind in types.items() if kind in ("NUMERIC", "REAL", "INTEGER")]
+        step = max(1, 2_000_000 // len(types))
+        while values := list(islice(document["data"], step)):
+            check_size(len(slices) * step + len(values), len(types))
+            frame = pd.DataFrame(values, columns=list(types), dtype=object)
+            numbers = pd.DataFrame(frame[numeric].to_numpy(np.float32), columns=numeric)
+            slices.append(pd.concat([numbers, frame.drop(columns=numeric)], axis=1))
+    except arff.ArffException as error:
+        raise InputError(f"{type(error).__name__} in line {error.line}") from error
+    return pd.concat(slices, ignore_index=True)[list(types)]
+
+
+def _from_columns(frame: pd.DataFrame, layout: Layout) -> Rows:
+    """Columns go by position, and hold numbers if all their cells can be read as such."""
+    frame = frame.set_axis(range(frame.shape[1]), axis=1)
+    if layout.get("drop_incomplete"):
+        frame = frame.dropna()
+    for column, codes in layout.get("recode", {}).items():
+        frame[int(column)] = frame[int(column)].map(codes)
+    labels = frame.pop(frame.columns[layout["label"]])
+    features = frame.drop(columns=layout.get("drop", []))
+    for column in features.select_dtypes(exclude="number"):
+        with suppress(ValueError):
+            features[column] = pd.to_numeric(features[column])
+    return Rows.from_frame(features, _label_names(labels.to_numpy(), layout))
+
+
+def _label_names(labels: np.ndarray, layout: Layout) -> np.ndarray:
+    renamed = layout.get("relabel", {})
+    names = (str(label).removesuffix(".0") for label in labels.tolist())
+    return np.array([renamed.get(name, name) for name in names], dtype=object)
+
+
+_READERS = {
+    "idx": _idx,
+    "libsvm": _libsvm,
+    "text": _text,
+    "rda": _rda,
+    "arff": _arff,
+    "OpenML data": _described_arff,
+}

@@ -1,0 +1,33 @@
+"""Upstream's files, already in the data folder or in a folder of ``SELFBOUND_DATA``."""
+
+import os
+import re
+from functools import partial
+from pathlib import Path
+
+from selfbound.experiments.datasets.formats import parse
+from selfbound.experiments.datasets.routes import Attempts, Settings
+from selfbound.experiments.datasets.rows import Rows
+from selfbound.experiments.datasets.unpacking import read_file
+
+
+def attempts(source: Settings, data: Settings) -> Attempts:
+    if "files" not in source:
+        return {}
+    listed = filter(None, os.environ.get("SELFBOUND_DATA", "").split(os.pathsep))
+    folders = [Path(root).expanduser() / source["name"] for root in [data["folder"], *listed]]
+    return {f"the folder {folder}": partial(read_folder, folder, source) for folder in folders}
+
+
+def read_folder(folder: Path, source: Settings) -> Rows:
+    contents = [read_file(_find(folder, name)) for name in source["files"]]
+    return parse(contents, source["layout"], source["fingerprint"])
+
+
+def _find(folder: Path, name: str) -> Path:
+    """Browsers unpack files and people repack them, so the compression may have changed."""
+    bare = re.sub(r"\.(gz|Z|bz2|xz)$", "", name)
+    for candidate in (name, bare, f"{bare}.gz"):
+        if (folder / candidate).is_file():
+            return folder / candidate
+    raise FileNotFoundError(f"no file {name}")

@@ -1,0 +1,1 @@
+"""Tables, pages, plot style and escaping, for the tool and the pipeline alike."""

@@ -1,0 +1,127 @@
+"""The look of every figure: print quality, and colours and markers that colour-blind readers
+can tell apart. Figures are made without pyplot, so no display is needed."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import matplotlib
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+from matplotlib.figure import Figure
+from matplotlib.transforms import Affine2D
+from numpy.typing import ArrayLike
+
+from selfbound.files import replacing
+from selfbound.rendering.names import METHOD_NAMES
+
+# Okabe and Ito's palette, without the yellow that vanishes on white.
+COLOURS = ("#56B4E9", "#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#000000")
+_MARKERS = "v^osDPX<>ph"
+_LABEL_POINTS = 6.5
+_STYLE: dict[Any, Any] = {
+    "font.size": 8,
+    "axes.titlesize": 8.5,
+    "axes.linewidth": 0.6,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.prop_cycle": f"cycler(color={COLOURS[1:] + COLOURS[:1]})",
+    "xtick.labelsize": 7,
+    "ytick.labelsize": 7,
+    "xtick.major.width": 0.6,
+    "ytick.major.width": 0.6,
+    "lines.linewidth": 1.2,
+    "lines.markersize": 4,
+    "legend.frameon": False,
+    "figure.dpi": 200,
+    "text.hinting": "no_hinting",  # text is as wide in the PDF as in the layout
+    "pdf.fonttype": 42,  # publishers refuse Type 3 fonts
+}
+
+
+def new_figure(
+    rows: int = 1, columns: int = 1, size: tuple[float, float] = (7, 3), **shared: Any
+) -> tuple[Figure, np.ndarray]:
+    """A figure of ``size`` inches and its two-dimensional array of axes."""
+    matplotlib.rcParams.update(_STYLE)
+    figure = Figure(figsize=size, layout="constrained")
+    return figure, figure.subplots(rows, columns, squeeze=False, **shared)
+
+
+def save(figure: Figure, folder: Path, name: str) -> Path:
+    """Write ``name.png`` and ``name.pdf``, the same bytes each time, and return the PNG's path."""
+    _fix_layout(figure)
+    for suffix, metadata in ("png", {}), ("pdf", {"CreationDate": None}):
+        with replacing(Path(folder) / f"{name}.{suffix}") as scratch:
+            figure.savefig(scratch, metadata=metadata)
+    return Path(folder) / f"{name}.png"
+
+
+def style(series: str | int) -> dict[str, Any]:
+    """The colour and marker of a method, or of the series with this index."""
+    if isinstance(series, str):
+        known = list(METHOD_NAMES)
+        series = known.index(series) if series in known else len(known) + sum(series.encode())
+    return {"color": COLOURS[series % len(COLOURS)], "marker": _MARKERS[series % len(_MARKERS)]}
+
+
+def plain(text: object) -> str:
+    """Keep a user's text from being set as a formula."""
+    return str(text).replace("$", r"\$")
+
+
+def legend_below(figure: Figure, axis: Axes, columns: int = 4) -> None:
+    figure.legend(*axis.get_legend_handles_labels(), loc="outside lower center", ncols=columns)
+
+
+def label_points(axis: Axes, xs: ArrayLike, ys: ArrayLike, labels: Iterable[str]) -> None:
+    """Put each label at the nearest free place, with a line to its point if that is far.
+
+    This fixes the figure's layout, so call it after everything else is drawn.
+    """
+    assert isinstance(axis.figure, Figure)
+    _fix_layout(axis.figure)
+    axis.apply_aspect()
+    axis.autoscale_view()
+    to_points = axis.transData + Affine2D().scale(72 / axis.figure.dpi)
+    to_data = to_points.inverted().transform
+    points = to_points.transform(np.column_stack([xs, ys]))
+    low, high = axis.bbox.get_points() * 72 / axis.figure.dpi
+    angles = np.linspace(0, 2 * np.pi, 16, endpoint=False)
+    directions = np.tile(np.column_stack([np.cos(angles), np.sin(angles)]), (12, 1))
+    gaps = np.repeat(2.5 + 4 * np.arange(12), len(angles))
+    centres, halves, leaders = points, np.full(points.shape, 2.2), []
+    along = np.linspace(0.1, 1, 10)[:, None]
+    for point, label in zip(points, labels, strict=True):
+        half = np.array([0.29 * len(label) + 0.25, 0.55]) * _LABEL_POINTS
+        # Where a line of each length and direction ends, and the centre of the label beyond it.
+        ends = point + directions * gaps[:, None]
+        places = ends + half * directions / np.abs(directions).max(axis=1, keepdims=True)
+        overlaps = (np.abs(places[:, None] - centres) < half + halves).all(axis=2).sum(axis=1)
+        outside = ((places - half < low) | (places + half > high + 6)).any(axis=1)
+        # Without a line, no other point may be about as near to the label as its own.
+        distances = np.linalg.norm((np.abs(places[:, None] - points) - half).clip(min=0), axis=2)
+        rivals = (distances < gaps[:, None] + 2).sum(axis=1) - 1
+        ambiguous = (rivals > 0) & (gaps == gaps[0])
+        paths = point + along * (ends - point)[:, None]
+        inside = np.abs(paths[:, :, None] - centres[len(points) :]) < halves[len(points) :]
+        strikes = inside.all(axis=3).any(axis=(1, 2))
+        best = np.argmin(100 * (overlaps + 3 * outside + ambiguous) + 50 * strikes + gaps + rivals)
+        x, y = to_data(places[best])
+        axis.text(x, y, plain(label), ha="center", va="center", fontsize=_LABEL_POINTS)
+        centres, halves = np.vstack([centres, places[best]]), np.vstack([halves, half])
+        if gaps[best] > gaps[0]:
+            leaders.append(to_data([point, ends[best]]))
+            # Later labels keep off this line.
+            centres = np.vstack([centres, paths[best]])
+            halves = np.vstack([halves, np.zeros_like(paths[best])])
+    lines = LineCollection(leaders, colors="0.4", linewidths=0.35, zorder=0.5, clip_on=False)
+    axis.add_collection(lines, autolim=False)
+
+
+def _fix_layout(figure: Figure) -> None:
+    """Lay the figure out once; Matplotlib would otherwise draw it twice for each file."""
+    if engine := figure.get_layout_engine():
+        engine.execute(figure)
+        figure.set_layout_engine(None)

@@ -1,0 +1,116 @@
+"""Tables of votes, a column for each voter, and the weights that go with them."""
+
+import warnings
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from selfbound.errors import InputError
+from selfbound.limits import MAX_CLASSES
+from selfbound.tables.cells import amount, canonical, loose, tidy
+from selfbound.tables.features import feature_frame, settle_conventions
+from selfbound.tables.grid import Grid, read_grid
+from selfbound.tables.kinds import DATE_NAME, ID_NAME
+from selfbound.tables.labels import (
+    check_classes,
+    label_column,
+    label_spellings,
+    labelled_rows,
+)
+from selfbound.tables.messages import listing, naming_file
+from selfbound.tables.options import ReadOptions
+from selfbound.tables.schema import Column
+
+
+@dataclass(frozen=True)
+class VoteTable:
+    voters: list[str]
+    votes: np.ndarray
+    labels: np.ndarray
+
+
+def read_votes(path: str | Path, target: str, options: ReadOptions) -> VoteTable:
+    with naming_file(path):
+        grid = read_grid(path, options, [target])
+        target = grid.find(target, "given to --target")
+        voters = _voters(grid, target, options)
+        grid = labelled_rows(grid, target, options.missing)
+        check_classes(grid, target, options)
+        classes = {canonical(cell, fold=True) for cell in grid.distinct(target)[0]}
+        kept = {grid.find(name, "given to --keep") for name in options.keep}
+        strangers = set()
+        for name in voters:
+            strangers |= _check_voter(grid, name, classes, options, kept=name in kept)
+        spellings = label_spellings(grid, [target, *voters], options)
+        if len(spellings) < 2:
+            raise InputError(f"the table has only one class, {listing(spellings.values())}.")
+    if strangers:
+        warnings.warn(
+            f"voters predict {listing(sorted(strangers))}, which {target!r} never holds; such "
+            "votes count as wrong.",
+            stacklevel=2,
+        )
+    fold = options.spellings != "keep"
+    labels, *votes = (label_column(grid, name, spellings, fold=fold) for name in [target, *voters])
+    return VoteTable(voters, np.column_stack(votes), labels)
+
+
+def _voters(grid: Grid, target: str, options: ReadOptions) -> list[str]:
+    """By name alone: picking voters by their votes on these rows would void the certificate."""
+    ignored = {target, *(grid.find(name, "given to --ignore") for name in options.ignore)}
+    kept = {grid.match(name) for name in options.keep}
+    names = [name for name in grid.columns if name not in ignored]
+    ids = [n for n in names if n not in kept and (ID_NAME.fullmatch(n) or DATE_NAME.fullmatch(n))]
+    if ids:
+        warnings.warn(
+            f"left out {listing(ids, 10)}, named like ids or dates; --keep COLUMN lets one vote.",
+            stacklevel=2,
+        )
+    if len(ids) == len(names):
+        raise InputError("the table has no column of votes, beside the target.")
+    return [name for name in names if name not in ids]
+
+
+def _check_voter(
+    grid: Grid, name: str, classes: set[str], options: ReadOptions, *, kept: bool
+) -> set[str]:
+    """Refuse a column that is not votes. Return its labels that are not among ``classes``."""
+    cells, codes = grid.distinct(name)
+    absent = {"", *map(loose, options.missing)}
+    cells = cells[: 2 * MAX_CLASSES]
+    if empty := [code for code, cell in enumerate(cells) if loose(cell) in absent]:
+        raise InputError(
+            f"line {grid.lines[codes == empty[0]][0]} has no vote in column {name!r}. Every voter "
+            "must vote on every row: fill the cell, or leave the column out with --ignore."
+        )
+    foreign = [code for code, cell in enumerate(cells) if canonical(cell, fold=True) not in classes]
+    strangers = [tidy(cells[code]) for code in foreign]
+    amounts = (amount(cell, "point") or amount(cell, "comma") for cell in strangers)
+    scores = any(found and not found[0].is_integer() for found in amounts)
+    mostly = np.isin(codes, foreign).mean() > 0.5 or len(foreign) > MAX_CLASSES
+    if (scores or mostly) and not kept:
+        raise InputError(
+            f"column {name!r} holds {listing(strangers)}, but the target's labels are "
+            f"{listing(sorted(classes))}. Votes must be labels, not scores or other codes. Leave "
+            "the column out with --ignore, or pass it to --keep if it is a voter all the same."
+        )
+    return set(strangers)
+
+
+def read_weights(path: str | Path, voters: list[str], options: ReadOptions) -> np.ndarray:
+    """From a table with the columns ``voter`` and ``weight``, in the order of ``voters``."""
+    with naming_file(path):
+        grid = read_grid(path, ReadOptions(encoding=options.encoding), ["voter", "weight"])
+        voter, weight = (grid.find(name, "which --weights needs") for name in ("voter", "weight"))
+        columns = settle_conventions(grid, [Column(weight, "number")], options)
+        weights = feature_frame(grid, columns, (), fold=True)[weight].to_numpy()
+        named = replace(grid, columns=dict.fromkeys(voters))
+        names = [named.match(cell) or tidy(cell) for cell in grid.columns[voter].to_pylist()]
+        if sorted(names) != sorted(voters):
+            odd = sorted(set(names) ^ set(voters)) or [n for n in voters if names.count(n) > 1]
+            raise InputError(
+                f"it must have one row for each voter and no other. It does not for {listing(odd)}."
+            )
+    by_name = dict(zip(names, weights, strict=True))
+    return np.array([by_name[name] for name in voters])

@@ -1,1 +1,0 @@
-"""Voters: growing trees and stumps, and reading the votes of fitted ensembles."""
