@@ -1,4 +1,4 @@
-"""Wiring only. Every choice is in conf/, and docs/pipeline.md describes both.
+"""Wiring only. Every choice is in conf/, and docs/reference/pipeline.md describes both.
 
 A job is named after a hash of its settings and code, so any change asks for a new file.
 """

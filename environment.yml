@@ -14,16 +14,19 @@ dependencies:
   - jinja2>=3.1.4
   - matplotlib-base>=3.9
   - mpmath>=1.3
+  - narwhals>=2.0
   - numpy>=2.0
   - omegaconf>=2.3
   - openpyxl>=3.1.2
   - pandas>=2.2.3
   - pyarrow>=16.1
+  - pydantic>=2.7
   - pytest>=8.3
   - rdata>=0.11.2
   - requests>=2.32.2
   - scipy>=1.14
   - skops>=0.13
+  - tenacity>=9.0
   - tqdm>=4.66
   - pip
   - pip:

@@ -1,4 +1,4 @@
-"""Print speed as ratios measured in one run. docs/performance.md describes each section."""
+"""Print speed as ratios measured in one run. performance.md describes each section."""
 
 import argparse
 import multiprocessing

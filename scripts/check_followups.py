@@ -186,7 +186,9 @@ def main(argv: list[str] | None = None) -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help="results/followups")
     parser.add_argument("published", type=Path, help="the published means, a row for each")
-    parser.add_argument("--page", type=Path, help="rewrite the comparison in docs/followups.md")
+    parser.add_argument(
+        "--page", type=Path, help="rewrite the comparison in docs/background/followups.md"
+    )
     arguments = parser.parse_args(argv)
     results, published = Results.read(arguments.folder), pd.read_csv(arguments.published)
     published["voters"] = published["voters"].replace(

@@ -11,7 +11,7 @@ import selfbound
 import selfbound.torch
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 SOURCE = Path(selfbound.__file__).parent
 
 
@@ -56,6 +56,6 @@ def test_links_lead_somewhere(page):
 
 def test_every_public_name_and_page_is_in_the_manual():
     for module, page in ((selfbound, "api.md"), (selfbound.torch, "torch.md")):
-        listed = re.findall(r"`(\w+)`", text(ROOT / "docs" / page))
+        listed = re.findall(r"`(\w+)`", text(ROOT / "docs" / "reference" / page))
         assert set(module.__all__) - {"__version__"} <= set(listed)
-    assert all(f"(docs/{page.name})" in text(PAGES[0]) for page in PAGES[1:])
+    assert all(f"({page.relative_to(ROOT)})" in text(PAGES[0]) for page in PAGES[1:])

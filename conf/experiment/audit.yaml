@@ -1,4 +1,4 @@
-# Do the certificates hold as often as they claim? docs/audit.md explains the populations.
+# Do the certificates hold as often as they claim? docs/background/audit.md explains the populations.
 title: The validity audit
 seed: 0
 deltas: [0.05, 0.5]

@@ -1,4 +1,4 @@
-# snakemake --profile profiles/slurm TARGET. docs/cluster.md has the measurements behind the limits.
+# snakemake --profile profiles/slurm TARGET. docs/how-to/cluster.md has the measurements behind the limits.
 executor: slurm
 jobs: 100 # at most this many are queued at once
 local-cores: 2 # downloads, tables and figures stay on the submitting machine

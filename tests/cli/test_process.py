@@ -67,4 +67,4 @@ def test_full_disk_behind_standard_output():
 @pytest.mark.parametrize("page", ["command-line.md", "tables.md"])
 def test_examples_in_the_docs(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    assert check_console_examples(Path(__file__).parents[2] / "docs" / page) > 3
+    assert check_console_examples(Path(__file__).parents[2] / "docs/reference" / page) > 3

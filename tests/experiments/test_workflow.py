@@ -118,7 +118,7 @@ def test_a_failed_fit_leaves_the_rest_of_a_sweep(tmp_path):
 
 
 def test_the_recipes_in_the_docs(tmp_path):
-    text = (ROOT / "docs/sweeps.md").read_text().partition("## Your own configs")[2]
+    text = (ROOT / "docs/how-to/sweeps.md").read_text().partition("## Your own configs")[2]
     for name, content in re.findall(r"```\w+\n# (mine/\S+)\n(.*?)```", text, re.DOTALL):
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(content)

@@ -1,5 +1,5 @@
 # selfbound run -m hydra/launcher=slurm ...: one SLURM array, with a task for each fit.
-# A task may grow its voters as well as fit; docs/cluster.md has the measurements.
+# A task may grow its voters as well as fit; docs/how-to/cluster.md has the measurements.
 defaults:
   - submitit_slurm
 
