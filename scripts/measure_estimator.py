@@ -1,4 +1,4 @@
-"""Measure SelfBoundingClassifier on the paper's 16 tasks, as docs/reference/estimator.md reports it.
+"""Measure SelfBoundingClassifier on the paper's 16 tasks, as estimator.md reports it.
 
 Run it from the top of the checkout; the data is fetched as for the pipeline.
 """
