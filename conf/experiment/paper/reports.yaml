@@ -1,9 +1,14 @@
 # The paper's tables and figures, which `quick` makes too.
 reports:
-  tables:
-    function: selfbound.reports.paper.report.write_tables
-    files: [table1.md, table1.tex, table1.csv, table1_exact.md, table1_exact.tex, table1_exact.csv,
-            table2.md, table2.tex, table2.csv, comparison.md]
+  table1:
+    function: selfbound.reports.paper.tables.write_table1
+    files: [table1.md, table1.tex, table1.csv, table1_exact.md, table1_exact.tex, table1_exact.csv]
+  table2:
+    function: selfbound.reports.paper.tables.write_table2
+    files: [table2.md, table2.tex, table2.csv]
+  comparison:
+    function: selfbound.reports.paper.comparison.write_comparison
+    files: [comparison.md]
   figure1:
     function: selfbound.reports.paper.figures.against_algorithm_3
     files: [figure1.pdf, figure1.png]

@@ -2,10 +2,13 @@
 
 from dataclasses import dataclass
 from importlib.resources import files
+from pathlib import Path
 
 import pandas as pd
 
 from selfbound.experiments.results import Results
+from selfbound.files import write_text
+from selfbound.rendering.escaping import markdown_text
 from selfbound.rendering.names import method_name
 from selfbound.rendering.tables import Cell, Table
 from selfbound.reports.paper.tables import table1_fits
@@ -67,6 +70,11 @@ _CAUSES = {
     "tandem": _STOPPED_SHORT,
     "mincq": _MANY_SOLUTIONS,
 }
+
+
+def write_comparison(results: Results, files: list[Path]) -> None:
+    notices = "".join(f"> {markdown_text(text)}\n\n" for text in warnings(results))
+    write_text(files[0], notices + comparison(results).markdown())
 
 
 def comparison(results: Results) -> Table:

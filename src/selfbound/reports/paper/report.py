@@ -3,11 +3,9 @@
 from pathlib import Path
 
 from selfbound.experiments.results import Results
-from selfbound.files import write_text
-from selfbound.rendering.escaping import markdown_text
 from selfbound.rendering.page import Figure, Section
-from selfbound.reports.paper.comparison import comparison, warnings
-from selfbound.reports.paper.tables import table1, table1_exact, table2
+from selfbound.reports.paper.comparison import comparison, warnings, write_comparison
+from selfbound.reports.paper.tables import table1, table1_exact, table2, write_table1, write_table2
 from selfbound.reports.provenance import write_report
 
 _MAP = (
@@ -17,11 +15,10 @@ _MAP = (
 
 
 def write_tables(results: Results, files: list[Path]) -> None:
-    folder = files[0].parent
-    for table in table1(results), table1_exact(results), table2(results):
-        table.write(folder)
-    notices = "".join(f"> {markdown_text(text)}\n\n" for text in warnings(results))
-    write_text(folder / "comparison.md", notices + comparison(results).markdown())
+    """The work of the three jobs that write tables, in one."""
+    write_table1(results, files)
+    write_table2(results, files)
+    write_comparison(results, [files[0].parent / "comparison.md"])
 
 
 def write_html(results: Results, files: list[Path]) -> None:

@@ -1,6 +1,7 @@
 """Tables 1 and 2, and Table 1 again with the exact solver."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
 import pandas as pd
 
@@ -15,6 +16,15 @@ _MINCQ = (
     "no proof is known, and on the large tasks it uses a class-balanced sample of 400 rows. "
     "The library's mincq pays the true KL on all rows."
 )
+
+
+def write_table1(results: Results, files: list[Path]) -> None:
+    for table in table1(results), table1_exact(results):
+        table.write(files[0].parent)
+
+
+def write_table2(results: Results, files: list[Path]) -> None:
+    table2(results).write(files[0].parent)
 
 
 def table1(results: Results) -> Table:
