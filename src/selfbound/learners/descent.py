@@ -23,17 +23,17 @@ def descend(
     shift = torch.zeros_like(errors, requires_grad=True)
     state = cocob_state(shift)
     traced = {0, steps, *np.geomspace(1, steps, 60).astype(int).tolist()}
-    trace = []
+    trace, kl = [], 0.0
     with torch.enable_grad():
         for step in range(steps + 1):
             log_weights = torch.log_softmax(log_prior + shift, 0)
             weights = log_weights.exp()
             moments = torch.stack([errors, joint @ weights, log_weights - log_prior]) @ weights
-            r, e, kl = moments.tolist()
+            previous_kl, (r, e, kl) = kl, moments.tolist()
             if step in traced:
                 trace.append([step, bound(r, e, kl, m, delta).value])
             if step < steps:
                 slopes = torch.from_numpy(np.array(objective(r, e, kl, m, delta).slopes, float))
                 (gradient,) = torch.autograd.grad(moments, shift, slopes)
                 cocob_step(shift.detach(), gradient, state, alpha=100.0)
-    return Fit(weights.detach().numpy(), None, {"trace": trace})
+    return Fit(weights.detach().numpy(), None, {"trace": trace, "previous_kl": previous_kl})
