@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from selfbound.bounds.kl import TIE
+from selfbound.bounds.values import TIE
 from selfbound.experiments.results import Results
 from selfbound.experiments.votes import load_votes
 from selfbound.files import write_text

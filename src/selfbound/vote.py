@@ -1,13 +1,15 @@
 """A weighted majority vote: its predictions, and the certificate that covers them."""
 
 from dataclasses import dataclass, field, fields, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from selfbound.bounds.dirichlet import draw_log_gammas, tail
-from selfbound.bounds.kl import Array
-from selfbound.certificate import Certificate, round_up
+from selfbound.bounds.values import Array
+from selfbound.certificate import Certificate, Draft
+from selfbound.certificate.codec import VOTE
+from selfbound.certificate.ingredients import Ingredients
 from selfbound.errors import InputError
 from selfbound.votes.blocks import row_slices
 from selfbound.votes.labels import (
@@ -23,8 +25,6 @@ from selfbound.votes.labels import (
 from selfbound.votes.pairs import Moments
 from selfbound.votes.sample import Sample, voter_names
 from selfbound.votes.tally import class_weights, winners
-
-FORMAT_VERSION = 1
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -108,34 +108,25 @@ class Vote:
 
     def mean_vote(self) -> "Vote":
         """The deterministic vote with the mean weights, certified on the same event."""
-        certificate = self.certificate
-        if certificate is not None and self.stochastic:
-            factor = 1.0 if self.alpha is None else 2.0
-            if self.first_half is not None:
-                factor *= certificate.n_samples / min(certificate.parameters["half_sizes"])
-            # The tolerance on ties moves a Beta tail by up to 1e-12·√K.
-            factor *= 1 + 2e-12 * np.sqrt(0.0 if self.alpha is None else self.alpha.sum())
-            raw_bound = round_up(factor * certificate.raw_bound)
-            certificate = replace(certificate, raw_bound=raw_bound, covers="vote")
-        return replace(self, certificate=certificate, alpha=None, first_half=None)
+        return _mean_vote(self, self.certificate).issue() if self.stochastic else self
 
     def to_dict(self) -> dict[str, Any]:
-        content = {item.name: getattr(self, item.name) for item in fields(self)}
-        content |= {k: v.tolist() for k, v in content.items() if isinstance(v, np.ndarray)}
-        content["certificate"] = self.certificate and self.certificate.to_dict()
-        return {"format_version": FORMAT_VERSION, **content}
+        values = {item.name: getattr(self, item.name) for item in fields(self)}
+        values |= {k: v.tolist() for k, v in values.items() if isinstance(v, np.ndarray)}
+        values["certificate"] = self.certificate and self.certificate.to_dict()
+        return VOTE.write(values)
 
     @classmethod
     def from_dict(cls, content: dict[str, Any]) -> "Vote":
+        if not isinstance(content, dict):
+            raise InputError("This is not a stored vote: give what to_dict returned.")
+        values = VOTE.read(content)
+        if values["certificate"] is not None:
+            values["certificate"] = Certificate.from_dict(values["certificate"])
         try:
-            if content["format_version"] != FORMAT_VERSION:
-                raise InputError("The vote has another format version. Upgrade selfbound.")
-            values = {item.name: content[item.name] for item in fields(cls)}
-            if values["certificate"] is not None:
-                values["certificate"] = Certificate.from_dict(values["certificate"])
             values["voter_names"] = values["voter_names"] and tuple(values["voter_names"])
             vote = cls(**values)
-        except (KeyError, TypeError) as error:
+        except (TypeError, ValueError) as error:
             raise InputError(f"The stored vote is damaged ({error!r}).") from None
         certified = vote.certificate and vote.certificate.weights
         if certified is not None and certified != vote.weights.tolist():
@@ -196,3 +187,31 @@ class Vote:
         mass = np.where(asks_first, masses[0], masses[-1])
         # The weights of the classes under a Dirichlet law are independent Gamma draws, rescaled.
         return winners(mass) if self.alpha is None else draw_log_gammas(mass, rng).argmax(axis=1)
+
+
+class DraftVote(NamedTuple):
+    """A vote that has no certificate yet, and the draft of one, if its method gives any."""
+
+    vote: Vote
+    draft: Draft | None
+
+    def mean_vote(self) -> "DraftVote":
+        return _mean_vote(self.vote, self.draft) if self.vote.stochastic else self
+
+    def issue(self, **additions: Any) -> Vote:
+        """The vote with its certificate, after ``Draft.adding(**additions)``."""
+        certificate = self.draft.adding(**additions).issue() if self.draft else None
+        return replace(self.vote, certificate=certificate)
+
+
+def _mean_vote(stochastic: Vote, premise: Ingredients | None) -> DraftVote:
+    vote = replace(stochastic, certificate=None, alpha=None, first_half=None)
+    if premise is None:
+        return DraftVote(vote, None)
+    alpha = stochastic.alpha
+    factor = 1.0 if alpha is None else 2.0
+    if stochastic.first_half is not None:
+        factor *= premise.n_samples / min(premise.parameters["half_sizes"])
+    # The tolerance on ties moves a Beta tail by up to 1e-12·√K.
+    factor *= 1 + 2e-12 * np.sqrt(0.0 if alpha is None else alpha.sum())
+    return DraftVote(vote, Draft.corollary(premise, factor, covers="vote"))

@@ -6,7 +6,8 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 from support.votes import slopes_by_differences
 
-from selfbound.bounds.kl import kl_lower, kl_upper, pooled_limit
+from selfbound.bounds.kl import kl_lower, kl_upper
+from selfbound.bounds.pac_bayes import pooled_limit
 
 
 def exact_inverse(q, budget, end):

@@ -5,7 +5,7 @@ import pytest
 from support.votes import noisy_votes
 
 import selfbound as sb
-from selfbound.bounds.kl import pooled_limit
+from selfbound.bounds.pac_bayes import pooled_limit
 from selfbound.methods.registry import METHODS
 
 VOTES, Y = noisy_votes(rows=60, voters=4)

@@ -43,7 +43,7 @@ def test_resaving_in_an_editor_changes_nothing(encoding):
         ("[" * 100_000, "not JSON"),
         ("[1]", "not a certificate"),
         (3, "not a certificate"),
-        ({"format": "selfbound.certificate", "format_version": 2}, "Upgrade"),
+        ({"format": "selfbound.certificate", "format_version": 3}, "Upgrade"),
     ],
     ids=range(6),
 )

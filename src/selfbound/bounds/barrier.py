@@ -4,7 +4,7 @@ from collections.abc import Callable
 from math import log
 
 from selfbound.bounds.cbound import Limits, Outcomes, c_bound, lacasse_radius, pair_outcomes
-from selfbound.bounds.kl import Bound
+from selfbound.bounds.values import Bound
 
 _STEEPNESS = 100.0
 

@@ -11,7 +11,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from selfbound.bounds.kl import Array, Bound, lower_limit, upper_limit
+from selfbound.bounds.pac_bayes import lower_limit, upper_limit
+from selfbound.bounds.values import Array, Bound
 
 # The last three are the weighted means over pairs of the unbiased t(1 − t), d(1 − d) and t·d,
 # for a pair's rates t of joint errors and d of disagreements.

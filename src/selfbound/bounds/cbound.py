@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from scipy.optimize import brentq
 
-from selfbound.bounds.kl import Bound, confidence_cost, lower_limit, unit, upper_limit
+from selfbound.bounds.pac_bayes import confidence_cost, lower_limit, upper_limit
+from selfbound.bounds.values import Bound, unit
 
 # At t = 0 the Lacasse bound is 1 and flat. Staying above it leaves a slope to train on.
 _SMALLEST_T = 1e-6

@@ -4,7 +4,8 @@ from math import isfinite, lgamma, log
 
 from scipy.special import betainc, betainccinv
 
-from selfbound.bounds.kl import confidence_cost, kl_upper
+from selfbound.bounds.kl import kl_upper
+from selfbound.bounds.pac_bayes import confidence_cost
 
 # Below this, the Beta quantile is unreliable and Chernoff's bound is hardly looser.
 _SMALLEST_QUANTILE = 1e-100

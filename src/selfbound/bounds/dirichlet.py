@@ -5,7 +5,7 @@ from math import inf, log, pi
 import numpy as np
 from scipy.special import betainc, digamma, gammaln, logsumexp, zeta
 
-from selfbound.bounds.kl import TIE, Array, Bound
+from selfbound.bounds.values import TIE, Array, Bound
 
 # Past this sum of parameters float64 no longer resolves the Beta tails.
 MAX_CONCENTRATION = 1e8

@@ -1,36 +1,14 @@
-"""The inverses of the binary KL divergence, and the PAC-Bayes-kl inequality built on them."""
+"""The KL divergence: its two inverses for a coin, and its value for weights."""
 
-from collections.abc import Callable, Sequence
 from math import exp, inf, isnan, log, log1p, nan, sqrt
-from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-Array = NDArray[Any]
-
-# Weights closer than this are tied. Every bound counts such a tie as an error.
-TIE = 1e-12
+from selfbound.bounds.values import Array, Bound, unit
 
 # The slope in q is infinite at 0. Raising q to this keeps it finite, and errs on the safe side.
 _SMALLEST_RATE = 1e-200
 _OUTWARDS = 1 + 1e-14
-
-
-class Bound(NamedTuple):
-    """A value, and its partial derivatives in the leading arguments of the formula."""
-
-    value: Any  # a float, or an array for an elementwise formula
-    slopes: tuple[Any, ...]
-
-
-# (Gibbs risk, joint error, KL, number of rows, delta); the slopes are in the first three.
-MomentBound = Callable[[float, float, float, int, float], Bound]
-
-
-def unit(value: float) -> float:
-    """Clip rounding errors to [0, 1]. Unlike ``max(0, value)``, this keeps a NaN."""
-    return 0.0 if value < 0 else 1.0 if value > 1 else value
 
 
 def kl_upper(q: float, budget: float) -> Bound:
@@ -65,37 +43,6 @@ def kl_lower(q: float, budget: float) -> Bound:
     """The smallest p with kl(q‖p) ≤ budget, rounded down."""
     mirrored, (by_q, by_budget) = kl_upper(1 - q, budget)
     return Bound(unit(1 - mirrored - 2e-16), (by_q, -by_budget))
-
-
-def confidence_cost(m: int, delta: float) -> float:
-    """ln(2√m/δ), what PAC-Bayes-kl pays beside the divergence."""
-    return log(2 * sqrt(m)) - log(delta)
-
-
-def upper_limit(loss: float, divergence: float, m: int, delta: float) -> Bound:
-    """PAC-Bayes-kl from above: the true loss is at most this, with probability 1 − δ."""
-    return pooled_limit([loss], [divergence], [m], delta)
-
-
-def lower_limit(loss: float, divergence: float, m: int, delta: float) -> Bound:
-    """PAC-Bayes-kl from below, on the same event as ``upper_limit``."""
-    value, (by_loss, by_budget) = kl_lower(loss, (divergence + confidence_cost(m, delta)) / m)
-    return Bound(value, (by_loss, by_budget / m))
-
-
-def pooled_limit(
-    losses: Sequence[float], divergences: Sequence[float], sizes: Sequence[int], delta: float
-) -> Bound:
-    """PAC-Bayes-kl for the mean loss over parts, each with voters grown on the other parts.
-
-    The parts are dependent, so each pays the whole ln(1/δ). The slopes are in the pooled loss
-    and the summed divergence.
-    """
-    m = sum(sizes)
-    loss = sum(size * part for size, part in zip(sizes, losses, strict=True)) / m
-    budget = (sum(divergences) + sum(confidence_cost(size, delta) for size in sizes)) / m
-    value, (by_loss, by_budget) = kl_upper(loss, budget)
-    return Bound(value, (by_loss, by_budget / m))
 
 
 def categorical_kl(weights: Array, prior: Array) -> float:

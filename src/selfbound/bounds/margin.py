@@ -5,7 +5,9 @@ from math import ceil, exp, log
 import numpy as np
 
 from selfbound.bounds.dirichlet import margin_floor
-from selfbound.bounds.kl import TIE, Array, kl_upper, upper_limit
+from selfbound.bounds.kl import kl_upper
+from selfbound.bounds.pac_bayes import upper_limit
+from selfbound.bounds.values import TIE, Array
 
 
 def margin_errors(wrong_mass: Array, margin: float) -> Array:

@@ -3,7 +3,8 @@
 import numpy as np
 from scipy.special import betainc, betaln, xlog1py, xlogy
 
-from selfbound.bounds.kl import Array, Bound, upper_limit
+from selfbound.bounds.pac_bayes import upper_limit
+from selfbound.bounds.values import Array, Bound
 
 
 def first_order(r: float, e: float, kl: float, m: int, delta: float) -> Bound:

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import expit, gammainc, gammainccinv, gammaincinv
 
 from selfbound.bounds.dirichlet import tail
-from selfbound.bounds.kl import Array
+from selfbound.bounds.values import Array
 
 _TOLERANCE = 1e-10
 # The tanh-sinh nodes leave out less than 1e-13 at each end of the unit interval.

@@ -12,7 +12,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from selfbound.api import learn
-from selfbound.bounds.kl import TIE
+from selfbound.bounds.values import TIE
 from selfbound.certificate import Certificate
 from selfbound.errors import InputError
 from selfbound.estimator import auto, codec, out_of_bag

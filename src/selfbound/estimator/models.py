@@ -1,12 +1,12 @@
 """Models that were fitted elsewhere: their voters' predictions, and their certificates."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import sklearn
 
-from selfbound.certificate import Certificate
+from selfbound.certificate import Certificate, Draft
+from selfbound.certificate.ingredients import CHOSEN_BEFORE, UNSEEN
 from selfbound.errors import InputError
 from selfbound.estimator.classifier import SelfBoundingClassifier
 from selfbound.estimator.fingerprints import data_fingerprint, model_fingerprint
@@ -19,9 +19,10 @@ from selfbound.estimator.inputs import (
 from selfbound.estimator.leaks import overruled, require_unseen
 from selfbound.estimator.voters.panel import ENSEMBLES, Group, unwrap
 from selfbound.methods.arguments import checked_delta, checked_flag
-from selfbound.methods.holdout import holdout_certificate
+from selfbound.methods.holdout import holdout_draft
 from selfbound.votes.labels import distinct, merge, settle_classes
 
+_UNSEEN = "The rows played no part in training or tuning the model."
 _ROW_BY_ROW = "The model's prediction for a row does not depend on the other rows given with it."
 _CHOSEN_BEFORE = "The model was not picked from several by its results on these rows."
 
@@ -94,20 +95,19 @@ def certify_model(
         statements = require_unseen([owner], X, y, assume_unseen)
 
     wrong = predictions != y
-    certificate = holdout_certificate(int(wrong.sum()), len(y), delta / 2 if per_class else delta)
+    draft = holdout_draft(int(wrong.sum()), len(y), delta / 2 if per_class else delta)
     if per_class:
-        certificate = _with_class_bounds(certificate, wrong, y, delta)
-    return replace(
-        certificate,
-        assumptions=[
-            "The rows played no part in training or tuning the model.",
-            certificate.assumptions[1],
-            _CHOSEN_BEFORE,
-            _ROW_BY_ROW,
-        ],
-        statements=statements,
-        fingerprints=fingerprints,
-        versions=certificate.versions | {"scikit-learn": sklearn.__version__},
+        draft = _with_class_bounds(draft, wrong, y, delta)
+    return (
+        draft.assuming(_UNSEEN, instead_of=UNSEEN)
+        .assuming(_CHOSEN_BEFORE, instead_of=CHOSEN_BEFORE)
+        .adding(
+            assumptions=[_ROW_BY_ROW],
+            statements=statements,
+            fingerprints=fingerprints,
+            versions={"scikit-learn": sklearn.__version__},
+        )
+        .issue()
     )
 
 
@@ -139,12 +139,10 @@ def _own_classes(model: Any) -> list[Any]:
     return np.asarray(classes).tolist()
 
 
-def _with_class_bounds(
-    certificate: Certificate, wrong: np.ndarray, y: np.ndarray, delta: float
-) -> Certificate:
+def _with_class_bounds(draft: Draft, wrong: np.ndarray, y: np.ndarray, delta: float) -> Draft:
     """These bounds hold given the labels, so the classes and their number may come from ``y``."""
     classes = distinct(y, "y")
-    split, bounds = dict(certificate.delta_split), []
+    split, bounds = {}, []
     for label in classes:
         share, own = delta / 2 / len(classes), wrong[y == label]
         split[f"class {label}"] = share
@@ -153,8 +151,8 @@ def _with_class_bounds(
                 "label": label,
                 "errors": int(own.sum()),
                 "n_samples": len(own),
-                "bound": holdout_certificate(int(own.sum()), len(own), share).bound,
+                "bound": holdout_draft(int(own.sum()), len(own), share).bound,
                 "spent": f"class {label}",
             }
         )
-    return replace(certificate, delta=delta, delta_split=split, class_bounds=bounds)
+    return draft.sharing(delta, split).adding(class_bounds=bounds)

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from selfbound.certificate import FORMAT, FORMAT_VERSION, Certificate, percent
+from selfbound.certificate import FORMAT, Certificate, percent
+from selfbound.certificate.codec import CERTIFICATE
 from selfbound.errors import InputError
 from selfbound.verification import VerificationError
 from selfbound.verification.claim import require
@@ -87,8 +88,8 @@ def _read(source: Any) -> Certificate:
     try:
         return Certificate.from_dict(content)
     except InputError as error:
-        ours = {"format": FORMAT, "format_version": FORMAT_VERSION}
-        if isinstance(content, dict) and all(content.get(key) == ours[key] for key in ours):
+        ours = isinstance(content, dict) and content.get("format") == FORMAT
+        if ours and CERTIFICATE.reads(content):
             raise VerificationError(str(error)) from None
         raise
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from selfbound.api import certify, learn, learn_halves
-from selfbound.bounds.kl import Array
+from selfbound.bounds.values import Array
 from selfbound.errors import InputError
 from selfbound.experiments.cache import stable_seed
 from selfbound.experiments.code import import_function

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from selfbound.bounds.kl import Array, Bound
+from selfbound.bounds.values import Array, Bound
 from selfbound.learners.fit import Fit, few_threads
 from selfbound.learners.surrogates import DirichletVote, Part, Surrogate, objective
 from selfbound.votes.rows import ErrorRows

@@ -3,8 +3,9 @@
 from collections.abc import Callable
 from math import inf, sqrt
 
-from selfbound.bounds.kl import Array, confidence_cost
 from selfbound.bounds.markov import tandem
+from selfbound.bounds.pac_bayes import confidence_cost
+from selfbound.bounds.values import Array
 from selfbound.learners.convex import ConvexProblem, Point
 from selfbound.learners.fit import Fit, few_threads
 from selfbound.votes.pairs import PairRates

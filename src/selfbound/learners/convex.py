@@ -6,7 +6,7 @@ import numpy as np
 from scipy.linalg.lapack import dposv
 from scipy.special import wrightomega
 
-from selfbound.bounds.kl import Array
+from selfbound.bounds.values import Array
 
 _MAX_STEPS = 200
 # A voter whose weight times its curvature is below this is left out of the Newton system.

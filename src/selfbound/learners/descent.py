@@ -3,7 +3,7 @@
 import numpy as np
 import torch
 
-from selfbound.bounds.kl import Array, MomentBound
+from selfbound.bounds.values import Array, MomentBound
 from selfbound.learners.cocob import cocob_state, cocob_step
 from selfbound.learners.fit import Fit
 from selfbound.votes.pairs import PairRates

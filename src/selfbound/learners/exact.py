@@ -10,7 +10,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from selfbound.bounds.kl import Array, Bound, MomentBound
+from selfbound.bounds.values import Array, Bound, MomentBound
 from selfbound.learners.convex import ConvexProblem, Point
 from selfbound.learners.fit import Fit, few_threads
 from selfbound.learners.polytope import Polytope

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from threadpoolctl import ThreadpoolController
 
-from selfbound.bounds.kl import Array
+from selfbound.bounds.values import Array
 
 # Below this many voters, waking BLAS threads costs more than they save.
 _THREADED_VOTERS = 600

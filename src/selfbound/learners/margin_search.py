@@ -8,7 +8,7 @@ import numpy as np
 from scipy.optimize import minimize_scalar
 
 from selfbound.bounds.dirichlet import MAX_CONCENTRATION
-from selfbound.bounds.kl import Array
+from selfbound.bounds.values import Array
 from selfbound.learners.fit import Fit
 from selfbound.learners.surrogates import DirichletVote
 

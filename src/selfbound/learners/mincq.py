@@ -5,7 +5,7 @@ import warnings
 import cvxpy as cp
 import numpy as np
 
-from selfbound.bounds.kl import TIE, Array
+from selfbound.bounds.values import TIE, Array
 from selfbound.votes.pairs import PairRates
 from selfbound.votes.sample import Sample
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import combinations
 from math import inf
 
-from selfbound.bounds.kl import Bound
+from selfbound.bounds.values import Bound
 
 Triple = tuple[float, float, float]
 

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.optimize import Bounds, minimize
 from scipy.special import log_softmax, softmax
 
-from selfbound.bounds.kl import Array, Bound
+from selfbound.bounds.values import Array, Bound
 from selfbound.learners import sparse
 from selfbound.learners.fit import Fit, few_threads
 from selfbound.learners.surrogates import Part, Surrogate, objective, through_softmax

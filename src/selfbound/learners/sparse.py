@@ -6,7 +6,7 @@ from itertools import islice
 import numpy as np
 
 from selfbound.bounds.counting import sparse
-from selfbound.bounds.kl import Array
+from selfbound.bounds.values import Array
 from selfbound.learners.fit import Fit, few_threads
 from selfbound.votes.rows import ErrorRows
 

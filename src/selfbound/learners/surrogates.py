@@ -11,7 +11,8 @@ import numpy as np
 from scipy.special import log_softmax
 
 from selfbound.bounds import dirichlet
-from selfbound.bounds.kl import Array, Bound, pooled_limit
+from selfbound.bounds.pac_bayes import pooled_limit
+from selfbound.bounds.values import Array, Bound
 from selfbound.learners.tail_table import TailTable
 from selfbound.votes.rows import ErrorRows
 

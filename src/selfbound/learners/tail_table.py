@@ -5,7 +5,7 @@ from math import sqrt
 import numpy as np
 
 from selfbound.bounds.dirichlet import tail, tail_slopes
-from selfbound.bounds.kl import Array
+from selfbound.bounds.values import Array
 
 _INTERVALS = 96
 # The Lagrange cubics through four nodes at −1, 0, 1, 2; a row for each power.

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from selfbound.bounds.kl import Array
+from selfbound.bounds.values import Array
 from selfbound.errors import InputError
 
 

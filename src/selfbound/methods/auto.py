@@ -3,14 +3,14 @@
 from dataclasses import replace
 from math import fsum
 
-from selfbound.bounds.kl import Array
-from selfbound.certificate import Certificate
+from selfbound.bounds.values import Array
+from selfbound.certificate import Draft
 from selfbound.limits import MAX_PAIRED_VOTERS
 from selfbound.methods import cantelli, dirichlet, drawn, holdout, margin, moments, sparse
 from selfbound.methods.arguments import checked_flag
 from selfbound.methods.problem import Method, Problem
-from selfbound.methods.selection import lowest
-from selfbound.vote import Vote
+from selfbound.methods.selection import lowest, lowest_vote
+from selfbound.vote import DraftVote
 
 Plan = dict[str, tuple[Method, float]]
 
@@ -55,14 +55,12 @@ def _shares(problem: Problem, plan: Plan) -> list[tuple[Method, Problem]]:
     ]
 
 
-def _learn(problem: Problem) -> Vote:
+def _learn(problem: Problem) -> DraftVote:
     votes = {own.name: method.learn(own) for method, own in _shares(problem, _LEARNED)}
-    certificates = {name: vote.certificate for name, vote in votes.items() if vote.certificate}
-    name, certificate = lowest(problem.delta, certificates)
-    return replace(votes[name], certificate=certificate)
+    return lowest_vote(problem.delta, votes)
 
 
-def certify(problem: Problem, weights: Array | None, *, weights_fixed: bool = False) -> Certificate:
+def certify(problem: Problem, weights: Array | None, *, weights_fixed: bool = False) -> Draft:
     fixed = checked_flag(weights_fixed, "weights_fixed") or weights is None
     if fixed and problem.sample.oob_mask is None:
         # The exact binomial limit on the errors themselves: a share of δ would be wasted elsewhere.

@@ -5,17 +5,17 @@ from functools import partial
 import numpy as np
 
 from selfbound.bounds import cantelli
-from selfbound.bounds.kl import Array, Bound
-from selfbound.certificate import Certificate
+from selfbound.bounds.values import Array, Bound
+from selfbound.certificate import Draft
 from selfbound.learners.fit import Fit
 from selfbound.learners.quasi_newton import train_on_pairs
 from selfbound.methods.problem import Method, Problem, given_or_uniform
-from selfbound.vote import Vote
+from selfbound.vote import DraftVote
 
 
 def _certify(
     bound: cantelli.CantelliBound, variances: bool, problem: Problem, weights: Array | None
-) -> Certificate:
+) -> Draft:
     pairs, own = problem.sample.pairs, given_or_uniform(problem, weights)
     moments = pairs.moments(own, problem.prior)
     values = [*moments[:3], *(float(own @ f @ own) for f in pairs.cantelli_forms(variances)[2:])]
@@ -24,10 +24,10 @@ def _certify(
         sizes = pairs.fewest_single, pairs.fewest_paired
         (value, _), offset = bound(np.array(values), moments.kl, *sizes, problem.delta)
     statistics = dict(zip(cantelli.STATISTICS, values, strict=False))
-    return problem.issue(value, own, moments, statistics=statistics, parameters={"offset": offset})
+    return problem.draft(value, own, moments, statistics=statistics, parameters={"offset": offset})
 
 
-def _learn(bound: cantelli.CantelliBound, variances: bool, problem: Problem) -> Vote:
+def _learn(bound: cantelli.CantelliBound, variances: bool, problem: Problem) -> DraftVote:
     pairs = problem.sample.pairs
 
     def objective(statistics: Array, kl: float) -> Bound:

@@ -8,8 +8,8 @@ import numpy as np
 
 from selfbound.bounds import dirichlet
 from selfbound.bounds.counting import single_draw
-from selfbound.bounds.kl import Array
-from selfbound.certificate import Certificate
+from selfbound.bounds.values import Array
+from selfbound.certificate import Draft
 from selfbound.errors import InputError, require_extra
 from selfbound.learners.fit import Fit
 from selfbound.learners.quasi_newton import better_start
@@ -17,7 +17,7 @@ from selfbound.learners.surrogates import DirichletVote
 from selfbound.methods import pooled
 from selfbound.methods.arguments import checked_count, checked_flag
 from selfbound.methods.problem import Method, Problem, normalised
-from selfbound.vote import Vote
+from selfbound.vote import DraftVote
 
 ONE_DRAW = "The weights were drawn once, and the seed was not chosen for its result."
 
@@ -47,9 +47,9 @@ def terms(problem: Problem, alpha: Array, margin: float) -> tuple[float, float]:
     return loss, dirichlet.divergence(alpha, problem.beta).value
 
 
-def _stochastic_vote(problems: Sequence[Problem], fit: Fit, halves: Sequence[Array]) -> Vote:
+def _stochastic_vote(problems: Sequence[Problem], fit: Fit, halves: Sequence[Array]) -> DraftVote:
     alpha = np.concatenate(halves)
-    certificate = pooled.issue(
+    draft = pooled.draft(
         problems,
         [normalised(half) for half in halves],
         [terms(problem, half, 0.0) for problem, half in zip(problems, halves, strict=True)],
@@ -57,21 +57,21 @@ def _stochastic_vote(problems: Sequence[Problem], fit: Fit, halves: Sequence[Arr
         covers="stochastic vote",
         parameters={"alpha": alpha.tolist()},
     )
-    return pooled.vote(problems, fit, certificate, alpha)
+    return pooled.vote(problems, fit, draft, alpha)
 
 
-def _as_asked(vote: Vote, stochastic: bool) -> Vote:
+def _as_asked(vote: DraftVote, stochastic: bool) -> DraftVote:
     return vote if checked_flag(stochastic, "stochastic") else vote.mean_vote()
 
 
-def _learn(*problems: Problem, stochastic: bool = True, **adam: Any) -> Vote:
+def _learn(*problems: Problem, stochastic: bool = True, **adam: Any) -> DraftVote:
     fit = train(DirichletVote(), problems, problems[0].delta, adam)
     return _as_asked(_stochastic_vote(problems, fit, alphas(fit, problems)), stochastic)
 
 
 def _learn_monte_carlo(
     *problems: Problem, samples: int = 10, stochastic: bool = True, **adam: Any
-) -> Vote:
+) -> DraftVote:
     """Monte Carlo only trains; the certificate is the exact one."""
     require_extra("dirichlet_mc", "torch")
     from selfbound.learners.adam import MonteCarloVote
@@ -88,7 +88,7 @@ def _learn_monte_carlo(
     return _as_asked(_stochastic_vote(problems, fit, alphas(fit, problems)), stochastic)
 
 
-def _certify(problem: Problem, alpha: Array | None, *, stochastic: bool = True) -> Certificate:
+def _certify(problem: Problem, alpha: Array | None, *, stochastic: bool = True) -> Draft:
     own = problem.beta if alpha is None else alpha
     if own.sum() > dirichlet.MAX_CONCENTRATION:
         raise InputError(
@@ -96,11 +96,11 @@ def _certify(problem: Problem, alpha: Array | None, *, stochastic: bool = True) 
             "rounding would void the bound. Scale them down."
         )
     vote = _as_asked(_stochastic_vote([problem], Fit(own, None, {}), [own]), stochastic)
-    assert vote.certificate is not None
-    return vote.certificate
+    assert vote.draft is not None
+    return vote.draft
 
 
-def _learn_draw(problem: Problem, **adam: Any) -> Vote:
+def _learn_draw(problem: Problem, **adam: Any) -> DraftVote:
     sample = problem.sample
     fit = train(DirichletVote(), [problem], problem.delta, adam)
     alpha = np.exp(fit.weights)
@@ -108,7 +108,7 @@ def _learn_draw(problem: Problem, **adam: Any) -> Vote:
     weights = normalised(np.exp(log_weights))
     errors = sample.count_errors(weights)
     log_ratio = dirichlet.log_density_ratio(log_weights, alpha, problem.beta)
-    certificate = problem.issue(
+    draft = problem.draft(
         single_draw(errors, log_ratio, sample.n_rows, problem.delta),
         weights,
         statistics={"errors": errors, "log_density_ratio": log_ratio},
@@ -118,8 +118,7 @@ def _learn_draw(problem: Problem, **adam: Any) -> Vote:
             "seed": problem.seed,
         },
     )
-    assumptions = [*certificate.assumptions, ONE_DRAW]
-    return problem.vote(fit, replace(certificate, assumptions=assumptions))
+    return problem.vote(fit, draft.adding(assumptions=[ONE_DRAW]))
 
 
 DIRICHLET = Method(learn=_learn, certify=_certify, halves=_learn, solvers=pooled.ROW_SOLVERS)

@@ -7,15 +7,16 @@ from typing import Any
 import numpy as np
 from scipy.special import softmax
 
-from selfbound.bounds.kl import Array, categorical_kl
+from selfbound.bounds.kl import categorical_kl
 from selfbound.bounds.markov import binomial_floor, binomial_loss
-from selfbound.certificate import Certificate
+from selfbound.bounds.values import Array
+from selfbound.certificate import Draft
 from selfbound.learners.fit import Fit
 from selfbound.learners.surrogates import DrawnVoters
 from selfbound.methods import pooled
 from selfbound.methods.arguments import checked_count, checked_flag
 from selfbound.methods.problem import Method, Problem, given_or_uniform
-from selfbound.vote import Vote
+from selfbound.vote import DraftVote
 
 ONE_VOTER = DrawnVoters(lambda mass: (mass, np.ones_like(mass)), draws=1, floor=0.5)
 TWO_VOTERS = DrawnVoters(lambda mass: (mass**2, 2 * mass), draws=2, floor=0.25)
@@ -31,16 +32,16 @@ def train(
 
 def _certify(
     surrogate: DrawnVoters, problems: Sequence[Problem], weights: Sequence[Array], **fields: Any
-) -> Certificate:
+) -> Draft:
     terms = []
     for problem, own in zip(problems, weights, strict=True):
         rows = problem.sample.rows
         loss = float(rows.shares @ surrogate.row_loss(rows.wrong_mass(own))[0])
         terms.append((loss, surrogate.draws * categorical_kl(own, problem.prior)))
-    return pooled.issue(problems, weights, terms, surrogate.floor, **fields)
+    return pooled.draft(problems, weights, terms, surrogate.floor, **fields)
 
 
-def learn_convex_halves(surrogate: DrawnVoters, *problems: Problem, **adam: Any) -> Vote:
+def learn_convex_halves(surrogate: DrawnVoters, *problems: Problem, **adam: Any) -> DraftVote:
     """For a loss that is convex in the wrong mass, the bound covers the merged vote."""
     fit, weights = train(surrogate, problems, adam)
     return pooled.vote(problems, fit, _certify(surrogate, problems, weights))
@@ -54,17 +55,19 @@ def _binomial(draws: int, sharp: bool) -> tuple[DrawnVoters, dict[str, Any]]:
     return surrogate, {"draws": draws, "sharp": sharp}
 
 
-def _learn_binomial(*problems: Problem, draws: int = 100, sharp: bool = False, **adam: Any) -> Vote:
+def _learn_binomial(
+    *problems: Problem, draws: int = 100, sharp: bool = False, **adam: Any
+) -> DraftVote:
     surrogate, parameters = _binomial(draws, sharp)
     fit, weights = train(surrogate, problems, adam)
     covers = pooled.covers(problems)
-    certificate = _certify(surrogate, problems, weights, parameters=parameters, covers=covers)
-    return pooled.vote(problems, fit, certificate)
+    draft = _certify(surrogate, problems, weights, parameters=parameters, covers=covers)
+    return pooled.vote(problems, fit, draft)
 
 
 def _certify_binomial(
     problem: Problem, weights: Array | None, *, draws: int = 100, sharp: bool = False
-) -> Certificate:
+) -> Draft:
     surrogate, parameters = _binomial(draws, sharp)
     own = given_or_uniform(problem, weights)
     return _certify(surrogate, [problem], [own], parameters=parameters)

@@ -1,24 +1,20 @@
 """The hold-out bound, for weights or a model fixed before the rows were seen."""
 
-from dataclasses import replace
-
 from selfbound.bounds.counting import holdout
-from selfbound.bounds.kl import Array
-from selfbound.certificate import Certificate, round_up
+from selfbound.bounds.values import Array
+from selfbound.certificate import Draft
 from selfbound.errors import InputError
 from selfbound.learners.fit import Fit
 from selfbound.methods.arguments import checked_flag
 from selfbound.methods.problem import Method, Problem, given_or_uniform
-from selfbound.vote import Vote
+from selfbound.vote import DraftVote
 
 FIXED = "The weights were fixed before these rows were seen."
 
 
-def holdout_certificate(
-    errors: int, n_samples: int, delta: float, covers: str = "model"
-) -> Certificate:
-    return Certificate(
-        raw_bound=round_up(holdout(errors, n_samples, delta)),
+def holdout_draft(errors: int, n_samples: int, delta: float, covers: str = "model") -> Draft:
+    return Draft.start(
+        holdout(errors, n_samples, delta),
         method="holdout",
         delta=delta,
         n_samples=n_samples,
@@ -27,7 +23,7 @@ def holdout_certificate(
     )
 
 
-def certify(problem: Problem, weights: Array | None, *, weights_fixed: bool = False) -> Certificate:
+def certify(problem: Problem, weights: Array | None, *, weights_fixed: bool = False) -> Draft:
     stated = checked_flag(weights_fixed, "weights_fixed")
     if weights is not None and not stated:
         raise InputError(
@@ -36,20 +32,20 @@ def certify(problem: Problem, weights: Array | None, *, weights_fixed: bool = Fa
         )
     own = given_or_uniform(problem, weights)
     errors = problem.sample.count_errors(own)
-    certificate = problem.issue(
+    draft = problem.draft(
         holdout(errors, problem.sample.n_rows, problem.delta),
         own,
         statistics={"errors": errors},
         statements={"weights_fixed": True} if stated else {},
     )
-    return replace(certificate, assumptions=[*certificate.assumptions, FIXED])
+    return draft.adding(assumptions=[FIXED])
 
 
-def _learn(problem: Problem) -> Vote:
+def _learn(problem: Problem) -> DraftVote:
     """Nothing is learned: the vote has the weights of the prior."""
     uniform = problem.given_prior is None
-    certificate = certify(problem, None if uniform else problem.prior, weights_fixed=not uniform)
-    return problem.vote(Fit(problem.prior, True, {}), certificate)
+    draft = certify(problem, None if uniform else problem.prior, weights_fixed=not uniform)
+    return problem.vote(Fit(problem.prior, True, {}), draft)
 
 
 HOLDOUT = Method(learn=_learn, certify=certify, solvers=("exact", "paper"))

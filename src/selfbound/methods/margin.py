@@ -1,7 +1,6 @@
 """The Dirichlet margin bound on a deterministic vote, in its four forms."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -9,9 +8,9 @@ import numpy as np
 
 from selfbound.bounds import margin as forms
 from selfbound.bounds.dirichlet import divergence, margin_floor
-from selfbound.bounds.kl import Array
 from selfbound.bounds.plurality import pairwise_limits, plurality_loss
-from selfbound.certificate import Certificate
+from selfbound.bounds.values import Array
+from selfbound.certificate import Draft
 from selfbound.errors import InputError
 from selfbound.learners.fit import Fit
 from selfbound.learners.margin_search import best_setting, train_with_margin
@@ -20,7 +19,7 @@ from selfbound.learners.tail_table import TailTable
 from selfbound.methods import dirichlet, pooled
 from selfbound.methods.arguments import checked_choice, checked_margins
 from selfbound.methods.problem import Method, Problem, given_or_uniform, normalised
-from selfbound.vote import Vote
+from selfbound.vote import DraftVote
 from selfbound.votes.rows import thin
 from selfbound.votes.tally import class_weights
 
@@ -100,7 +99,7 @@ def certify(
     *,
     margins: Sequence[float] = MARGINS,
     form: str = "ratio",
-) -> Certificate:
+) -> Draft:
     own, grid = given_or_uniform(problem, weights), checked_margins(margins)
     formula, losses = _FORMS[_checked_form(problem, form)]
     parameters: dict[str, Any] = {"form": form, "margins": grid}
@@ -117,15 +116,15 @@ def certify(
     # A weight of 0 has an infinite divergence at every concentration.
     k, margin = best_setting(estimated_bound, grid) if own.min() > 0 else (1.0, grid[0])
     loss, cost = exact(k, margin), divergence(k * own, problem.beta).value
-    certificate = problem.issue(
+    draft = problem.draft(
         1.0 if cost == np.inf else formula(loss, cost, k, margin, *event),
         own,
         statistics={"empirical_loss": loss, "divergence": None if cost == np.inf else cost},
         parameters=parameters | {"margin": margin, "concentration": k},
     )
     if form != "plurality":
-        return certificate
-    return replace(certificate, assumptions=[*certificate.assumptions, ALL_CLASSES])
+        return draft
+    return draft.adding(assumptions=[ALL_CLASSES])
 
 
 def train(
@@ -143,17 +142,17 @@ def train(
 
 def _learn(
     problem: Problem, *, margins: Sequence[float] = MARGINS, form: str = "ratio", **adam: Any
-) -> Vote:
+) -> DraftVote:
     _checked_form(problem, form)
     fit, _ = train([problem], checked_margins(margins), adam)
     return problem.vote(fit, certify(problem, np.exp(fit.weights), margins=margins, form=form))
 
 
-def _learn_halves(*problems: Problem, margins: Sequence[float] = MARGINS, **adam: Any) -> Vote:
+def _learn_halves(*problems: Problem, margins: Sequence[float] = MARGINS, **adam: Any) -> DraftVote:
     grid = checked_margins(margins)
     fit, margin = train(problems, grid, adam)
     halves = dirichlet.alphas(fit, problems)
-    certificate = pooled.issue(
+    draft = pooled.draft(
         problems,
         [normalised(half) for half in halves],
         [dirichlet.terms(p, half, margin) for p, half in zip(problems, halves, strict=True)],
@@ -167,7 +166,7 @@ def _learn_halves(*problems: Problem, margins: Sequence[float] = MARGINS, **adam
             "alpha": np.concatenate(halves).tolist(),
         },
     )
-    return pooled.vote(problems, fit, certificate)
+    return pooled.vote(problems, fit, draft)
 
 
 DIRICHLET_MARGIN = Method(

@@ -7,29 +7,29 @@ from typing import Any
 import numpy as np
 
 from selfbound.bounds import barrier, cbound, markov
-from selfbound.bounds.kl import Array, Bound, MomentBound
-from selfbound.certificate import Certificate
+from selfbound.bounds.values import Array, Bound, MomentBound
+from selfbound.certificate import Draft
 from selfbound.errors import InputError, require_extra
 from selfbound.learners import alternating, exact, quasi_newton
 from selfbound.learners.fit import Fit
 from selfbound.methods import drawn
 from selfbound.methods.arguments import checked_choice, checked_count
 from selfbound.methods.problem import Method, Problem, given_or_uniform
-from selfbound.vote import Vote
+from selfbound.vote import DraftVote
 
 _STEPS = 2000
 
 
-def _certify(bound: MomentBound, problem: Problem, weights: Array | None) -> Certificate:
+def _certify(bound: MomentBound, problem: Problem, weights: Array | None) -> Draft:
     pairs, own = problem.sample.pairs, given_or_uniform(problem, weights)
     r, e, _, kl = moments = pairs.moments(own, problem.prior)
     # Out of bag, the first-order bound counts the rows of single voters and the others of pairs.
     m = pairs.fewest_single if bound is markov.first_order else pairs.fewest_paired
     enough = m >= (2 if pairs.out_of_bag else 1)
-    return problem.issue(bound(r, e, kl, m, problem.delta).value if enough else 1.0, own, moments)
+    return problem.draft(bound(r, e, kl, m, problem.delta).value if enough else 1.0, own, moments)
 
 
-def _learn(bound: MomentBound, objective: MomentBound, problem: Problem, steps: int) -> Vote:
+def _learn(bound: MomentBound, objective: MomentBound, problem: Problem, steps: int) -> DraftVote:
     pairs, steps = problem.sample.pairs, checked_count(steps, "steps")
     if pairs.fewest_single == 0:
         fit = Fit(problem.prior, None, {})
@@ -43,14 +43,14 @@ def _learn(bound: MomentBound, objective: MomentBound, problem: Problem, steps: 
     return problem.vote(fit, _certify(bound, problem, fit.weights))
 
 
-def _learn_mcallester(problem: Problem, *, steps: int = _STEPS) -> Vote:
+def _learn_mcallester(problem: Problem, *, steps: int = _STEPS) -> DraftVote:
     def objective(*arguments: Any) -> Bound:
         return barrier.c_bound_objective(cbound.mcallester_limits(*arguments))
 
     return _learn(cbound.mcallester, objective, problem, steps)
 
 
-def _learn_seeger(problem: Problem, *, steps: int = _STEPS) -> Vote:
+def _learn_seeger(problem: Problem, *, steps: int = _STEPS) -> DraftVote:
     def objective(*arguments: Any) -> Bound:
         return barrier.c_bound_objective(cbound.seeger_limits(*arguments))
 
@@ -59,7 +59,7 @@ def _learn_seeger(problem: Problem, *, steps: int = _STEPS) -> Vote:
 
 def _learn_lacasse(
     problem: Problem, *, steps: int = _STEPS, worst_case: str = "closed_form"
-) -> Vote:
+) -> DraftVote:
     find: barrier.WorstCase = cbound.worst_outcomes
     if checked_choice(worst_case, "worst_case", ("closed_form", "bisection")) == "bisection":
         require_extra("worst_case='bisection'", "cvxpy")
@@ -72,20 +72,20 @@ def _learn_lacasse(
 
 def _learn_with_adam(
     bound: MomentBound, surrogate: drawn.DrawnVoters, problem: Problem, adam: dict[str, Any]
-) -> Vote:
+) -> DraftVote:
     if problem.sample.oob_mask is not None:
         raise InputError("solver='adam' cannot train out of bag; use solver='auto'.")
     fit, (weights,) = drawn.train(surrogate, [problem], adam)
     return problem.vote(fit, _certify(bound, problem, weights))
 
 
-def _learn_first_order(problem: Problem, *, steps: int = _STEPS, **adam: Any) -> Vote:
+def _learn_first_order(problem: Problem, *, steps: int = _STEPS, **adam: Any) -> DraftVote:
     if problem.solver == "adam":
         return _learn_with_adam(markov.first_order, drawn.ONE_VOTER, problem, adam)
     return _learn(markov.first_order, markov.first_order, problem, steps)
 
 
-def _learn_tandem(problem: Problem, *, steps: int = _STEPS, **adam: Any) -> Vote:
+def _learn_tandem(problem: Problem, *, steps: int = _STEPS, **adam: Any) -> DraftVote:
     if problem.solver == "adam":
         return _learn_with_adam(markov.tandem, drawn.TWO_VOTERS, problem, adam)
     pairs, delta = problem.sample.pairs, problem.delta

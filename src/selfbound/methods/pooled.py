@@ -2,20 +2,21 @@
 
 import hashlib
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from selfbound.bounds.kl import Array, pooled_limit
-from selfbound.certificate import UNSEEN, Certificate
+from selfbound.bounds.pac_bayes import pooled_limit
+from selfbound.bounds.values import Array
+from selfbound.certificate import Draft
+from selfbound.certificate.ingredients import UNSEEN
 from selfbound.errors import require_extra
 from selfbound.learners import quasi_newton
 from selfbound.learners.fit import Fit
 from selfbound.learners.surrogates import Part, Surrogate
 from selfbound.methods.arguments import checked_adam
 from selfbound.methods.problem import Problem, normalised
-from selfbound.vote import Vote
+from selfbound.vote import DraftVote
 from selfbound.votes.labels import distinct, merge
 from selfbound.votes.pairs import Moments
 
@@ -54,14 +55,14 @@ def by_half(values: Array, problems: Sequence[Problem]) -> list[Array]:
     return np.split(values, np.cumsum([problem.sample.n_voters for problem in problems])[:-1])
 
 
-def issue(
+def draft(
     problems: Sequence[Problem],
     weights: Sequence[Array],
     terms: Sequence[tuple[float, float]],
     floor: float,
     grid_size: int = 1,
     **fields: Any,
-) -> Certificate:
+) -> Draft:
     """Certify U(loss, divergence)/floor from each part's weights and (loss, divergence)."""
     first, sizes = problems[0], [problem.sample.n_rows for problem in problems]
     losses, divergences = zip(*terms, strict=True)
@@ -72,25 +73,26 @@ def issue(
     stored = [divergence if finite else None for divergence in divergences]
     if len(problems) == 1:
         statistics = {"empirical_loss": losses[0], "divergence": stored[0]}
-        return first.issue(bound, weights[0], statistics=statistics, **fields)
+        return first.draft(bound, weights[0], statistics=statistics, **fields)
 
     shares = np.array(sizes) / sum(sizes)
     halves = [p.sample.rows.moments(w, p.prior) for p, w in zip(problems, weights, strict=True)]
     moments = Moments(*(shares @ np.array(halves)).tolist())._replace(kl=sum(h.kl for h in halves))
-    certificate = first.issue(bound, _merged(weights, shares), moments, **fields)
     fingerprints = [problem.sample.summary.fingerprints for problem in problems]
-    return replace(
-        certificate,
+    both = first.draft(
+        bound,
+        _merged(weights, shares),
+        moments,
         n_samples=sum(sizes),
-        statistics=certificate.statistics
-        | {"half_losses": list(losses), "half_divergences": stored},
-        parameters=certificate.parameters
-        | {"half_sizes": sizes, "half_voters": [len(half) for half in weights]},
-        assumptions=[HALVES if s == UNSEEN else s for s in certificate.assumptions],
+        statistics={"half_losses": list(losses), "half_divergences": stored},
         fingerprints={
             key: hashlib.sha256("".join(half[key] for half in fingerprints).encode()).hexdigest()
             for key in fingerprints[0]
         },
+        **fields,
+    )
+    return both.assuming(HALVES, instead_of=UNSEEN).adding(
+        parameters={"half_sizes": sizes, "half_voters": [len(half) for half in weights]}
     )
 
 
@@ -104,14 +106,15 @@ def covers(problems: Sequence[Problem], stochastic: bool = False) -> str:
 
 
 def vote(
-    problems: Sequence[Problem], fit: Fit, certificate: Certificate, alpha: Array | None = None
-) -> Vote:
-    result = problems[0].vote(fit, certificate, alpha=alpha)
+    problems: Sequence[Problem], fit: Fit, draft: Draft, alpha: Array | None = None
+) -> DraftVote:
     if len(problems) == 1:
-        return result
-    return replace(
-        result,
+        return problems[0].vote(fit, draft, alpha=alpha)
+    return problems[0].vote(
+        fit,
+        draft,
+        alpha=alpha,
         classes=np.array(merge(*(distinct(p.sample.classes, "y") for p in problems))),
-        first_half=None if certificate.covers == "vote" else problems[0].sample.n_voters,
+        first_half=None if draft.covers == "vote" else problems[0].sample.n_voters,
         voter_names=None,
     )

@@ -1,15 +1,16 @@
-"""What a method is given, what it must provide, and how it issues a certificate."""
+"""What a method is given, what it must provide, and how it drafts a certificate."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from selfbound.bounds.kl import Array
-from selfbound.certificate import UNSEEN, Certificate, round_up
+from selfbound.bounds.values import Array
+from selfbound.certificate import Draft
+from selfbound.certificate.ingredients import UNSEEN
 from selfbound.learners.fit import Fit
-from selfbound.vote import Vote
+from selfbound.vote import DraftVote, Vote
 from selfbound.votes.pairs import Moments
 from selfbound.votes.sample import Sample
 
@@ -42,7 +43,7 @@ class Problem:
     def rng(self, stream: int = 0) -> np.random.Generator:
         return np.random.default_rng([self.seed, stream])
 
-    def issue(
+    def draft(
         self,
         bound: float,
         weights: Array,
@@ -50,43 +51,44 @@ class Problem:
         *,
         statistics: dict[str, Any] | None = None,
         **fields: Any,
-    ) -> Certificate:
+    ) -> Draft:
         """Round ``bound`` up and record it with its ingredients."""
         moments = moments or self.sample.rows.moments(weights, self.prior)
-        certificate = Certificate(
-            raw_bound=round_up(bound),
+        of_rows = {
+            "n_samples": self.sample.n_rows,
+            "fingerprints": self.sample.summary.fingerprints,
+        }
+        draft = Draft.start(
+            bound,
             method=self.name,
             delta=self.delta,
-            n_samples=self.sample.n_rows,
             statistics=moments._asdict() | (statistics or {}),
             weights=weights.tolist(),
             prior=None if self.given_prior is None else self.given_prior.tolist(),
-            fingerprints=dict(self.sample.summary.fingerprints),
-            **fields,
+            **of_rows | fields,
         )
         if self.sample.oob_mask is None:
-            return certificate
+            return draft
         pairs = self.sample.pairs
-        return replace(
-            certificate,
-            statistics=certificate.statistics
-            | {"single_rows": pairs.fewest_single, "paired_rows": pairs.fewest_paired},
-            parameters=certificate.parameters | {"out_of_bag": True},
-            assumptions=[OUT_OF_BAG if s == UNSEEN else s for s in certificate.assumptions],
+        return draft.assuming(OUT_OF_BAG, instead_of=UNSEEN).adding(
+            statistics={"single_rows": pairs.fewest_single, "paired_rows": pairs.fewest_paired},
+            parameters={"out_of_bag": True},
         )
 
-    def vote(self, fit: Fit, certificate: Certificate | None, **fields: Any) -> Vote:
-        """The vote with the weights of ``certificate``, or else those of ``fit``."""
-        return Vote(
-            weights=fit.weights if certificate is None else np.array(certificate.weights),
-            classes=self.sample.classes,
-            certificate=certificate,
-            voter_names=self.sample.voter_names,
+    def vote(self, fit: Fit, draft: Draft | None, **fields: Any) -> DraftVote:
+        """The vote with the weights of ``draft``, or else those of ``fit``."""
+        of_rows: dict[str, Any] = {
+            "classes": self.sample.classes,
+            "voter_names": self.sample.voter_names,
+        }
+        vote = Vote(
+            weights=fit.weights if draft is None else np.array(draft.weights),
             solver=self.solver,
             converged=fit.converged,
             details=fit.details,
-            **fields,
+            **of_rows | fields,
         )
+        return DraftVote(vote, draft)
 
 
 def normalised(weights: Array) -> Array:
@@ -104,10 +106,10 @@ class Method:
     needs one pass over the votes.
     """
 
-    learn: Callable[..., Vote]
-    certify: Callable[..., Certificate] | str
+    learn: Callable[..., DraftVote]
+    certify: Callable[..., Draft] | str
     solvers: tuple[str, ...]
-    halves: Callable[..., Vote] | None = None
+    halves: Callable[..., DraftVote] | None = None
     streams: bool = False
     out_of_bag: bool = False
     takes_prior: bool = True

@@ -3,11 +3,12 @@
 from dataclasses import replace
 from math import fsum
 
-from selfbound.certificate import Certificate
+from selfbound.certificate import Draft
+from selfbound.vote import DraftVote
 
 
-def lowest(delta: float, candidates: dict[str, Certificate]) -> tuple[str, Certificate]:
-    """Each candidate must have been issued at a share of ``delta`` that was fixed in advance."""
+def lowest(delta: float, candidates: dict[str, Draft]) -> tuple[str, Draft]:
+    """Each candidate must have been drafted at a share of ``delta`` that was fixed in advance."""
     split = {
         name if len(candidate.delta_split) == 1 else f"{name}/{inner}": share
         for name, candidate in candidates.items()
@@ -24,3 +25,8 @@ def lowest(delta: float, candidates: dict[str, Certificate]) -> tuple[str, Certi
         spent=name if len(winner.delta_split) == 1 else f"{name}/{winner.spent}",
         alternatives={other: c.raw_bound for other, c in candidates.items() if other != name},
     )
+
+
+def lowest_vote(delta: float, candidates: dict[str, DraftVote]) -> DraftVote:
+    name, draft = lowest(delta, {name: c.draft for name, c in candidates.items() if c.draft})
+    return DraftVote(candidates[name].vote, draft)

@@ -6,15 +6,15 @@ from dataclasses import replace
 import numpy as np
 
 from selfbound.bounds.cbound import lacasse
-from selfbound.bounds.kl import Array
-from selfbound.certificate import Certificate
+from selfbound.bounds.values import Array
+from selfbound.certificate import Draft
 from selfbound.errors import InputError, require_extra
 from selfbound.learners.cb_boost import boost
 from selfbound.learners.fit import Fit
 from selfbound.methods import auto
 from selfbound.methods.arguments import checked_choice, checked_count, checked_positive
 from selfbound.methods.problem import Method, Problem, normalised
-from selfbound.vote import Vote
+from selfbound.vote import DraftVote
 from selfbound.votes.pairs import PairRates
 from selfbound.votes.rows import ErrorRows
 
@@ -35,21 +35,21 @@ def _two_class_pairs(problem: Problem) -> PairRates:
     return pairs
 
 
-def _certify(problem: Problem, weights: Array) -> Certificate:
+def _certify(problem: Problem, weights: Array) -> Draft:
     """The Lacasse bound over the 2n voters, paying the true KL."""
     r, e, _, kl = moments = problem.sample.pairs.moments_with_negations(weights)
     bound = lacasse(r, e, kl, problem.sample.n_rows, problem.delta).value
     named = replace(problem, name="lacasse")
-    certificate = named.issue(bound, weights, moments, parameters={"negations": True})
-    return replace(certificate, assumptions=[*certificate.assumptions, TWO_CLASSES])
+    draft = named.draft(bound, weights, moments, parameters={"negations": True})
+    return draft.adding(assumptions=[TWO_CLASSES])
 
 
-def _learn_cb_boost(problem: Problem, *, steps: int = 200) -> Vote:
+def _learn_cb_boost(problem: Problem, *, steps: int = 200) -> DraftVote:
     fit = boost(_two_class_pairs(problem), checked_count(steps, "steps"))
     return problem.vote(fit, _certify(problem, fit.weights), negations=True)
 
 
-def _learn_mincq(problem: Problem, *, margin: float | None = None) -> Vote:
+def _learn_mincq(problem: Problem, *, margin: float | None = None) -> DraftVote:
     """The paper cross-validates the margin; otherwise the lowest certificate picks it."""
     require_extra("mincq", "cvxpy")
     from selfbound.learners import mincq
@@ -69,10 +69,10 @@ def _learn_mincq(problem: Problem, *, margin: float | None = None) -> Vote:
         raise InputError(f"These voters reach a margin of {reach:.4g} at most; ask for less.")
     # Voters no better than chance reach no margin, and cancel out against their negations.
     solutions = solutions or {0.0: normalised(np.ones(2 * problem.sample.n_voters))}
-    certificates = {value: _certify(problem, weights) for value, weights in solutions.items()}
-    best = min(certificates, key=lambda value: certificates[value].raw_bound)
+    drafts = {value: _certify(problem, weights) for value, weights in solutions.items()}
+    best = min(drafts, key=lambda value: drafts[value].raw_bound)
     fit = Fit(solutions[best], best > 0, {"margin": best})
-    return problem.vote(fit, certificates[best], negations=True)
+    return problem.vote(fit, drafts[best], negations=True)
 
 
 def _in_negated_pairs(rows: ErrorRows) -> bool:
@@ -81,7 +81,7 @@ def _in_negated_pairs(rows: ErrorRows) -> bool:
     return all(counts.get((1 - e).tobytes(), (0,))[0] == count for count, e in counts.values())
 
 
-def _learn_naive_bayes(problem: Problem, *, estimate: str = "bayesian") -> Vote:
+def _learn_naive_bayes(problem: Problem, *, estimate: str = "bayesian") -> DraftVote:
     """Weights ln(right/wrong) (Berend and Kontorovich 2015)."""
     _require_two_classes(problem)
     rows = problem.sample.rows
@@ -99,7 +99,7 @@ def _learn_naive_bayes(problem: Problem, *, estimate: str = "bayesian") -> Vote:
     return problem.vote(fit, None, negations=True)
 
 
-def _method(learn: Callable[..., Vote], name: str, solvers: tuple[str, ...]) -> Method:
+def _method(learn: Callable[..., DraftVote], name: str, solvers: tuple[str, ...]) -> Method:
     refusal = (
         f"{name} learns weights and has no bound of its own; certify with 'lacasse' or 'auto'."
     )

@@ -6,13 +6,13 @@ from math import lcm
 import numpy as np
 
 from selfbound.bounds.counting import sparse
-from selfbound.bounds.kl import Array
-from selfbound.certificate import Certificate
+from selfbound.bounds.values import Array
+from selfbound.certificate import Draft
 from selfbound.errors import InputError
 from selfbound.learners.sparse import choose
 from selfbound.limits import MAX_VOTERS
 from selfbound.methods.problem import Method, Problem, given_or_uniform
-from selfbound.vote import Vote
+from selfbound.vote import DraftVote
 
 
 def _size(weights: Array) -> int:
@@ -27,14 +27,14 @@ def _size(weights: Array) -> int:
     return size
 
 
-def _certify(problem: Problem, weights: Array | None) -> Certificate:
+def _certify(problem: Problem, weights: Array | None) -> Draft:
     sample, own = problem.sample, given_or_uniform(problem, weights)
     size, errors = _size(own), sample.count_errors(own)
     bound = sparse(errors, size, sample.n_voters, sample.n_rows, problem.delta)
-    return problem.issue(bound, own, statistics={"errors": errors}, parameters={"size": size})
+    return problem.draft(bound, own, statistics={"errors": errors}, parameters={"size": size})
 
 
-def _learn(problem: Problem) -> Vote:
+def _learn(problem: Problem) -> DraftVote:
     fit = choose(problem.sample.rows, problem.delta)
     return problem.vote(fit, _certify(problem, fit.weights))
 

@@ -11,7 +11,9 @@ from torch import Tensor
 from selfbound.bounds import cantelli, cbound, markov
 from selfbound.bounds import dirichlet as dirichlet_law
 from selfbound.bounds.barrier import c_bound_objective
-from selfbound.bounds.kl import Array, Bound, MomentBound, kl_lower, kl_upper, upper_limit
+from selfbound.bounds.kl import kl_lower, kl_upper
+from selfbound.bounds.pac_bayes import upper_limit
+from selfbound.bounds.values import Array, Bound, MomentBound
 from selfbound.errors import InputError
 from selfbound.learners.adam import smoothed_errors
 from selfbound.methods import arguments

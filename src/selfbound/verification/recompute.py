@@ -41,6 +41,8 @@ _RULES = {
     "sparse": Rule(row_bounds.sparse),
     "holdout": Rule(lambda claim, _: _holdout(claim)),
 }
+# Fields that the format allows, and that nothing here recomputes.
+_NOT_DERIVED = ("claims", "subjects", "period", "split", "tie_order", "abstention")
 
 
 def recompute(certificate: Certificate) -> Real:
@@ -67,6 +69,8 @@ def _check_shapes(certificate: Certificate) -> None:
     for name in ("delta_split", "statistics", "parameters", "fingerprints"):
         require(isinstance(getattr(certificate, name), dict), f"{name} must be a JSON object")
     require(isinstance(certificate.class_bounds, list), "class_bounds must be a list")
+    for name in _NOT_DERIVED:
+        require(not getattr(certificate, name), f"its {name} cannot be derived")
 
 
 def _check_split(claim: Claim) -> None:

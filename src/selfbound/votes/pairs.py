@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 
 from selfbound.bounds.cantelli import pair_forms
 from selfbound.bounds.cbound import disagreement
-from selfbound.bounds.kl import Array, categorical_kl, unit
+from selfbound.bounds.kl import categorical_kl
+from selfbound.bounds.values import Array, unit
 from selfbound.errors import InputError
 from selfbound.limits import MAX_PAIRED_VOTERS
 

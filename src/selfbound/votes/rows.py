@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from selfbound.bounds.kl import Array
+from selfbound.bounds.values import Array
 from selfbound.votes.blocks import row_slices
 from selfbound.votes.pairs import Moments
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from selfbound.bounds.kl import Array
+from selfbound.bounds.values import Array
 from selfbound.errors import InputError
 from selfbound.limits import MAX_VOTERS
 from selfbound.votes.blocks import Block, checked_block, even_blocks, joined, paired_chunks

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from selfbound.bounds.kl import TIE, Array
+from selfbound.bounds.values import TIE, Array
 from selfbound.votes.blocks import row_slices
 from selfbound.votes.labels import Codes
 from selfbound.votes.rows import Indices

@@ -7,7 +7,7 @@ import numpy as np
 
 import selfbound as sb
 from selfbound.bounds.counting import holdout
-from selfbound.bounds.kl import upper_limit
+from selfbound.bounds.pac_bayes import upper_limit
 from selfbound.experiments.audit import trials
 from selfbound.experiments.audit.trials import Outcome, Trial, overfitted_weights
 from selfbound.vote import Vote

@@ -1,0 +1,95 @@
+"""``learn`` and ``certify`` up to the draft, for callers that have more to record in it."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from selfbound.certificate import Draft
+from selfbound.errors import InputError
+from selfbound.methods import arguments
+from selfbound.methods.problem import Problem
+from selfbound.methods.registry import METHODS
+from selfbound.vote import DraftVote
+from selfbound.votes.sample import Sample
+
+
+def learn(
+    sample: Sample,
+    algorithm: str = "auto",
+    *,
+    delta: float = 0.05,
+    solver: str = "auto",
+    random_state: Any = None,
+    prior: Any = None,
+    **options: Any,
+) -> DraftVote:
+    method = METHODS[arguments.checked_choice(algorithm, "algorithm", METHODS)]
+    arguments.checked_options(options, method.learn, algorithm)
+    problem = _problem(algorithm, sample, delta, prior)
+    solver = _solver(algorithm, method.solvers, solver)
+    if solver == "adam":
+        sample.keep_rows()
+    problem = replace(problem, solver=solver, seed=arguments.checked_seed(random_state))
+    return method.learn(problem, **options)
+
+
+def certify(
+    sample: Sample,
+    weights: Any = None,
+    *,
+    method: str = "auto",
+    delta: float = 0.05,
+    prior: Any = None,
+    **options: Any,
+) -> Draft:
+    draft = METHODS[arguments.checked_choice(method, "method", METHODS)].certify
+    if isinstance(draft, str):
+        raise InputError(draft)
+    arguments.checked_options(options, draft, method)
+    problem = _problem(method, sample, delta, prior)
+    if weights is not None:
+        weights = arguments.checked_weights(weights, "weights", sample.voter_names, sample.n_voters)
+    return draft(problem, weights, **options)
+
+
+def learn_halves(
+    samples: Sequence[Sample],
+    algorithm: str,
+    *,
+    delta: float,
+    solver: str,
+    random_state: Any,
+    **options: Any,
+) -> DraftVote:
+    halves = METHODS[arguments.checked_choice(algorithm, "algorithm", METHODS)].halves
+    if halves is None:
+        raise InputError(f"{algorithm} cannot cover two halves; use {_those_with('halves')}.")
+    arguments.checked_options(options, halves, algorithm)
+    # No global solver joins two halves, so the first choice of the others is L-BFGS.
+    solvers = [name.replace("exact", "lbfgs") for name in METHODS[algorithm].solvers]
+    solver, seed = _solver(algorithm, solvers, solver), arguments.checked_seed(random_state)
+    problems = [_problem(algorithm, sample, delta, None) for sample in samples]
+    return halves(*(replace(p, solver=solver, seed=seed) for p in problems), **options)
+
+
+def _those_with(ability: str) -> str:
+    return ", ".join(repr(name) for name, method in METHODS.items() if getattr(method, ability))
+
+
+def _solver(name: str, solvers: Sequence[str], asked: str) -> str:
+    if asked == "auto":
+        return solvers[0]
+    return arguments.checked_choice(asked, f"{name} solver", dict.fromkeys(["auto", *solvers]))
+
+
+def _problem(name: str, sample: Sample, delta: Any, prior: Any) -> Problem:
+    method, delta = METHODS[name], arguments.checked_delta(delta)
+    if sample.oob_mask is not None and not method.out_of_bag:
+        raise InputError(f"{name} cannot certify out of bag; use {_those_with('out_of_bag')}.")
+    if prior is not None:
+        if not method.takes_prior:
+            raise InputError(f"{name} takes no prior; 'lacasse' and 'dirichlet_margin' do.")
+        prior = arguments.checked_prior(prior, sample.voter_names, sample.n_voters)
+    if not method.streams:
+        sample.keep_rows()
+    return Problem(name, sample, delta, prior)
