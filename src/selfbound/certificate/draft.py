@@ -25,7 +25,10 @@ class Draft(Ingredients):
     @classmethod
     def corollary(cls, premise: Ingredients, factor: float, covers: str) -> Self:
         """For a predictor that errs at most ``factor`` times as often as that of ``premise``."""
-        changed = {"raw_bound": round_up(factor * premise.raw_bound), "covers": covers}
+        changed: dict[str, Any] = {
+            "raw_bound": round_up(factor * premise.raw_bound),
+            "covers": covers,
+        }
         return cls(**vars(premise) | changed)
 
     def adding(self, **additions: Any) -> Self:
