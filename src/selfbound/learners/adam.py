@@ -10,6 +10,7 @@ from torch import Tensor
 from selfbound.bounds.values import Array, Bound
 from selfbound.learners.fit import Fit, few_threads
 from selfbound.learners.surrogates import DirichletVote, Part, Surrogate, objective
+from selfbound.learners.trace import Path
 from selfbound.votes.rows import ErrorRows
 
 _EPOCHS_WITHOUT_GAIN = 25
@@ -41,6 +42,7 @@ def train(
     n_batches = -(-fewest_rows // (batch_size or fewest_rows))
     current = parameters.detach().numpy()
     best, lowest, best_epoch = current.copy(), np.inf, 0
+    path = Path(epochs)
     with few_threads():
         for epoch in range(epochs):
             values = []
@@ -48,16 +50,19 @@ def train(
                 batched = [Part(rows, part.prior) for rows, part in zip(batch, parts, strict=True)]
                 value, (gradient,) = objective(surrogate, current, batched, delta)
                 values.append(value)
+                if not path.iterates:
+                    path.add(value, current)
                 parameters.grad = torch.from_numpy(gradient)
                 optimiser.step()
                 np.clip(current, *limits, out=current)
             mean = float(np.mean(values))
+            path.add(mean, current)
             schedule.step(mean)
             if mean < lowest:
                 best, lowest, best_epoch = current.copy(), mean, epoch
             if patience is not None and epoch - best_epoch >= _EPOCHS_WITHOUT_GAIN:
                 break
-    return Fit(best, None, {"objective": lowest, "epochs": epoch + 1})
+    return Fit(best, None, {"objective": lowest, "epochs": epoch + 1}, iterates=path.iterates)
 
 
 def smoothed_errors(wrong_mass: Tensor) -> Tensor:

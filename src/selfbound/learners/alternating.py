@@ -33,8 +33,8 @@ def minimise_tandem(pairs: PairRates, prior: Array, delta: float, steps: int) ->
     points = [problem.point(problem.log_prior)]
     with few_threads(prior.size):
         converged = all(_alternate(problem, form, points, steps) for form in (lambda_form, tangent))
-    trace = [[step, tangent(point)[0]] for step, point in enumerate(points)]
-    return Fit(points[-1].weights, converged, {"trace": trace})
+    trace = [(step, tangent(p)[0], p.r, p.e, p.kl) for step, p in enumerate(points)]
+    return Fit(points[-1].weights, converged, {}, trace.copy)
 
 
 def _alternate(problem: ConvexProblem, form: Relaxation, points: list[Point], steps: int) -> bool:

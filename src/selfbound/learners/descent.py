@@ -6,6 +6,7 @@ import torch
 from selfbound.bounds.values import Array, MomentBound
 from selfbound.learners.cocob import cocob_state, cocob_step
 from selfbound.learners.fit import Fit
+from selfbound.learners.trace import spaced_steps
 from selfbound.votes.pairs import PairRates
 
 
@@ -22,7 +23,7 @@ def descend(
     errors, joint, log_prior = map(torch.from_numpy, (pairs.errors, pairs.joint, np.log(prior)))
     shift = torch.zeros_like(errors, requires_grad=True)
     state = cocob_state(shift)
-    traced = {0, steps, *np.geomspace(1, steps, 60).astype(int).tolist()}
+    traced = spaced_steps(steps)
     trace, kl = [], 0.0
     with torch.enable_grad():
         for step in range(steps + 1):
@@ -31,9 +32,9 @@ def descend(
             moments = torch.stack([errors, joint @ weights, log_weights - log_prior]) @ weights
             previous_kl, (r, e, kl) = kl, moments.tolist()
             if step in traced:
-                trace.append([step, bound(r, e, kl, m, delta).value])
+                trace.append((step, bound(r, e, kl, m, delta).value, r, e, kl))
             if step < steps:
                 slopes = torch.from_numpy(np.array(objective(r, e, kl, m, delta).slopes, float))
                 (gradient,) = torch.autograd.grad(moments, shift, slopes)
                 cocob_step(shift.detach(), gradient, state, alpha=100.0)
-    return Fit(weights.detach().numpy(), None, {"trace": trace, "previous_kl": previous_kl})
+    return Fit(weights.detach().numpy(), None, {"previous_kl": previous_kl}, trace.copy)

@@ -45,7 +45,7 @@ def _search(problem: ConvexProblem, certificate: Callable[[float, float, float],
     polytope.cut((1.0, 0.0, 0.0), problem.errors.min() - 1e-9)
     best = problem.point(problem.log_prior)
     lowest = certificate(best.r, best.e, best.kl).value
-    points, trace = [best], [[0, lowest]]
+    points, trace = [best], [(0, lowest, best.r, best.e, best.kl)]
     for cuts in range(1, _MAX_CUTS + 1):
         (r, e, kl), (limit, slopes) = polytope.lowest()
         gap = lowest - limit
@@ -61,8 +61,8 @@ def _search(problem: ConvexProblem, certificate: Callable[[float, float, float],
         value = certificate(point.r, point.e, point.kl).value
         if value < lowest:
             best, lowest = point, value
-        trace.append([cuts, lowest])
-    return Fit(best.weights, bool(converged), {"gap": max(0.0, gap), "trace": trace})
+        trace.append((cuts, lowest, best.r, best.e, best.kl))
+    return Fit(best.weights, bool(converged), {"gap": max(0.0, gap)}, trace.copy)
 
 
 def _separate(

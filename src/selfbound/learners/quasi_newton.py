@@ -1,16 +1,18 @@
 """Full-batch training by L-BFGS."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from math import log
 
 import numpy as np
-from scipy.optimize import Bounds, minimize
+from scipy.optimize import Bounds, OptimizeResult, minimize
 from scipy.special import log_softmax, softmax
 
 from selfbound.bounds.values import Array, Bound
 from selfbound.learners import sparse
 from selfbound.learners.fit import Fit, few_threads
 from selfbound.learners.surrogates import Part, Surrogate, objective, through_softmax
+from selfbound.learners.trace import Path, entries
 from selfbound.votes.pairs import PairRates
 
 _MAX_STEPS = 500
@@ -24,11 +26,17 @@ def minimise(
     limits: tuple[float, float] = (-np.inf, np.inf),
 ) -> Fit:
     """The Fit holds the parameters, and the minimum as ``details["objective"]``."""
+    path = Path(_MAX_STEPS)
 
     def logarithm(parameters: Array) -> tuple[float, Array]:
         # On a log scale, one tolerance suits certificates of every size.
         value, (gradient,) = function(parameters)
+        if not path.iterates:
+            path.add(value, parameters)
         return log(value), gradient / value
+
+    def note(intermediate_result: OptimizeResult) -> None:  # SciPy goes by this name
+        path.add(np.exp(intermediate_result.fun), intermediate_result.x)
 
     with few_threads():
         result = minimize(
@@ -37,10 +45,11 @@ def minimise(
             jac=True,
             method="L-BFGS-B",
             bounds=Bounds(*limits),
+            callback=note,
             options={"maxiter": _MAX_STEPS, "ftol": _TOLERANCE, "gtol": 1e-8},
         )
     details = {"objective": float(np.exp(result.fun)), "steps": int(result.nit)}
-    return Fit(result.x, bool(result.success), details)
+    return Fit(result.x, bool(result.success), details, iterates=path.iterates)
 
 
 def train(
@@ -85,4 +94,5 @@ def train_on_pairs(
     sharp = -np.sqrt(pairs.fewest_single) * pairs.errors
     fits = [minimise(certificate, np.log(prior) + tilt) for tilt in (0, sharp)]
     best = min(fits, key=lambda fit: fit.details["objective"])
-    return best._replace(weights=softmax(best.weights))
+    trace = partial(entries, best.iterates, lambda z: pairs.moments(softmax(z), prior))
+    return best._replace(weights=softmax(best.weights), trace=trace)

@@ -1,6 +1,7 @@
 """Choose a few voters, repeats allowed, for an unweighted vote: greedy additions and swaps."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import islice
 
 import numpy as np
@@ -8,6 +9,7 @@ import numpy as np
 from selfbound.bounds.counting import sparse
 from selfbound.bounds.values import Array
 from selfbound.learners.fit import Fit, few_threads
+from selfbound.learners.trace import Iterate, entries
 from selfbound.votes.rows import ErrorRows
 
 # Sizes tried past the best one before giving up.
@@ -25,6 +27,12 @@ def choose(rows: ErrorRows, delta: float, max_size: int = 99) -> Fit:
     table, n_voters, m = rows.for_training.thinned(_SEARCHED_ROWS), len(rows.column), rows.n_rows
     patterns, shares = table.patterns.astype(np.float32), table.shares.astype(np.float32)
     best, lowest = [0], np.inf
+    _, first_voter = np.unique(rows.column, return_index=True)
+    iterates: list[Iterate] = []
+
+    def counts(members: list[int]) -> Array:
+        return np.bincount(first_voter[members], minlength=n_voters).astype(float)
+
     with few_threads():
         for steepness in _STEEPNESS:
             own_lowest, stale = np.inf, 0
@@ -34,10 +42,12 @@ def choose(rows: ErrorRows, delta: float, max_size: int = 99) -> Fit:
                 own_lowest, stale = min(own_lowest, value), 0 if value < own_lowest else stale + 1
                 if value < lowest:
                     best, lowest = members, value
+                    iterates.append(Iterate(len(iterates), value, counts(members) / len(members)))
                 if stale >= _PATIENCE or sparse(0, len(members) + 2, n_voters, m, delta) >= lowest:
                     break
-    _, first_voter = np.unique(rows.column, return_index=True)
-    return Fit(np.bincount(first_voter[best], minlength=n_voters).astype(float), None, {})
+    uniform = np.full(n_voters, 1 / n_voters)
+    trace = partial(entries, iterates, lambda weights: rows.moments(weights, uniform))
+    return Fit(counts(best), None, {}, trace)
 
 
 def _grow(patterns: Array, shares: Array, steepness: float) -> Iterator[list[int]]:

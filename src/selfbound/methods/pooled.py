@@ -2,9 +2,11 @@
 
 import hashlib
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
+from scipy.special import softmax
 
 from selfbound.bounds.pac_bayes import pooled_limit
 from selfbound.bounds.values import Array
@@ -14,6 +16,7 @@ from selfbound.errors import require_extra
 from selfbound.learners import quasi_newton
 from selfbound.learners.fit import Fit
 from selfbound.learners.surrogates import Part, Surrogate
+from selfbound.learners.trace import entries
 from selfbound.methods.arguments import checked_adam
 from selfbound.methods.problem import Problem, normalised
 from selfbound.vote import DraftVote
@@ -43,12 +46,27 @@ def train(
     parts = training_parts(problems, priors)
     settings = checked_adam(adam)
     if problems[0].solver == "lbfgs":
-        return quasi_newton.train(surrogate, parts, delta, start)
-    require_extra("Training with Adam", "torch")
-    from selfbound.learners.adam import train as train_with_adam
+        fit = quasi_newton.train(surrogate, parts, delta, start)
+    else:
+        require_extra("Training with Adam", "torch")
+        from selfbound.learners.adam import train as train_with_adam
 
-    start = None if problems[0].solver == "paper" else start
-    return train_with_adam(surrogate, parts, delta, problems[0].rng(), start, **settings)
+        start = None if problems[0].solver == "paper" else start
+        fit = train_with_adam(surrogate, parts, delta, problems[0].rng(), start, **settings)
+
+    def moments(parameters: Array) -> Moments:
+        # The softmax of log α is the mean of a Dirichlet vote, too.
+        weights = map(softmax, by_half(parameters, problems))
+        halves = zip(parts, weights, problems, strict=True)
+        return _joined([part.rows.moments(w, p.prior) for part, w, p in halves], problems)
+
+    return fit._replace(trace=partial(entries, fit.iterates, moments))
+
+
+def _joined(halves: Sequence[Moments], problems: Sequence[Problem]) -> Moments:
+    sizes = np.array([problem.sample.n_rows for problem in problems])
+    means = sizes / sum(sizes) @ np.array(halves)
+    return Moments(*means.tolist())._replace(kl=sum(half.kl for half in halves))
 
 
 def by_half(values: Array, problems: Sequence[Problem]) -> list[Array]:
@@ -77,7 +95,7 @@ def draft(
 
     shares = np.array(sizes) / sum(sizes)
     halves = [p.sample.rows.moments(w, p.prior) for p, w in zip(problems, weights, strict=True)]
-    moments = Moments(*(shares @ np.array(halves)).tolist())._replace(kl=sum(h.kl for h in halves))
+    moments = _joined(halves, problems)
     fingerprints = [problem.sample.summary.fingerprints for problem in problems]
     both = first.draft(
         bound,

@@ -10,6 +10,7 @@ from selfbound.bounds.values import Array
 from selfbound.certificate import Draft
 from selfbound.certificate.ingredients import UNSEEN
 from selfbound.learners.fit import Fit
+from selfbound.learners.trace import as_details
 from selfbound.vote import DraftVote, Vote
 from selfbound.votes.pairs import Moments
 from selfbound.votes.sample import Sample
@@ -85,7 +86,7 @@ class Problem:
             weights=fit.weights if draft is None else np.array(draft.weights),
             solver=self.solver,
             converged=fit.converged,
-            details=fit.details,
+            details=fit.details | as_details(fit.trace()),
             **of_rows | fields,
         )
         return DraftVote(vote, draft)

@@ -11,6 +11,7 @@ from selfbound.certificate import Draft
 from selfbound.errors import InputError, require_extra
 from selfbound.learners.cb_boost import boost
 from selfbound.learners.fit import Fit
+from selfbound.learners.trace import entries
 from selfbound.methods import auto
 from selfbound.methods.arguments import checked_choice, checked_count, checked_positive
 from selfbound.methods.problem import Method, Problem, normalised
@@ -45,7 +46,13 @@ def _certify(problem: Problem, weights: Array) -> Draft:
 
 
 def _learn_cb_boost(problem: Problem, *, steps: int = 200) -> DraftVote:
-    fit = boost(_two_class_pairs(problem), checked_count(steps, "steps"))
+    pairs = _two_class_pairs(problem)
+    fit = boost(pairs, checked_count(steps, "steps"))
+    trace = [
+        (step, lacasse(r, e, kl, problem.sample.n_rows, problem.delta).value, r, e, kl)
+        for step, _, r, e, kl in entries(fit.iterates, pairs.moments_with_negations)
+    ]
+    fit = fit._replace(trace=trace.copy)
     return problem.vote(fit, _certify(problem, fit.weights), negations=True)
 
 
