@@ -6,7 +6,6 @@ from typing import Any, Self
 import numpy as np
 import sklearn
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.frozen import FrozenEstimator
 from sklearn.utils import Tags, check_array, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
@@ -18,9 +17,10 @@ from selfbound.errors import InputError
 from selfbound.estimator import auto, codec, out_of_bag
 from selfbound.estimator.fingerprints import data_fingerprint
 from selfbound.estimator.growing import Grown, Recipe
-from selfbound.estimator.inputs import checked_labels, count_rows, require_repeatable, take_rows
+from selfbound.estimator.inputs import checked_labels, count_rows, take_rows
 from selfbound.estimator.leaks import require_unseen
 from selfbound.estimator.rehearsal import Rehearsal
+from selfbound.estimator.repeatable import require_repeatable
 from selfbound.estimator.splitting import split_rows, stream
 from selfbound.limits import MAX_ROWS_BY_CLASSES
 from selfbound.methods import arguments
@@ -133,10 +133,7 @@ class SelfBoundingClassifier(ClassifierMixin, BaseEstimator):
                 out_of_bag.require_training_rows(forest, X, y)
             mask = out_of_bag.out_of_bag_mask(forest, len(y))
         elif grown.frozen:
-            # All rows leave clearer signs, if no part of those models was fitted here.
-            whole = all(isinstance(model, FrozenEstimator) for model in grown.frozen)
-            suspects = (X, y) if whole else (X_certify, y_certify)
-            statements = require_unseen(grown.frozen, *suspects, self.assume_unseen)
+            statements = require_unseen(grown.frozen, X, y, self.assume_unseen, only_frozen=True)
 
         sample = Sample(votes, np.searchsorted(classes, y_certify), range(len(classes)), mask)
         vote = self._weigh(sample, recipe, grown, Rehearsal(X_voters, y_voters, classes), seed)

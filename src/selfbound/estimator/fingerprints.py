@@ -18,6 +18,7 @@ from scipy import sparse
 _INCIDENTAL = {"n_jobs", "verbose", "_sklearn_version"}
 # Whether two of these are one object can change with saving, so each is read every time.
 _SHARED_BY_CHANCE = (list, tuple, dict, set, frozenset, np.ndarray, np.dtype, type)
+_STEADY = ("abc", "builtins", "functools", "numpy", "pandas", "scipy", "selfbound", "sklearn")
 _TREE_ARRAYS = ("children_left", "children_right", "feature", "threshold", "value")
 
 
@@ -61,6 +62,24 @@ def model_fingerprint(model: Any) -> str:
         digest.update(b"%d:" % len(piece))
         digest.update(piece)
     return digest.hexdigest()
+
+
+def survives_saving(model: Any) -> bool:
+    """Whether a saved and reloaded ``model`` is known to have the same fingerprint.
+
+    Other libraries keep handles and training logs that saving changes. joblib saves an array of
+    objects apart from the rest, so that what they shared with the rest is no longer shared.
+    """
+    for part in walk(model):
+        if type(part).__module__.partition(".")[0] not in _STEADY:
+            return False
+        if isinstance(part, np.ndarray) and part.dtype == object and _holds_estimators(part):
+            return False
+    return True
+
+
+def _holds_estimators(array: np.ndarray) -> bool:
+    return any(hasattr(cell, "get_params") for cell in array.ravel())
 
 
 def walk(value: Any, met: dict[int, Any] | None = None, depth: int = 0) -> Iterator[Any]:

@@ -1,6 +1,6 @@
 """From the ``voters`` argument to fitted voters. Only out of bag do certifying rows get here."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -11,8 +11,12 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 
 from selfbound.errors import InputError
+from selfbound.estimator.members import members
+from selfbound.estimator.out_of_bag import require_blind_to_gaps
+from selfbound.estimator.teaching import teach
 from selfbound.estimator.voters.encoding import TableEncoder
-from selfbound.estimator.voters.panel import Group, Panel, members_of, own_weights, unwrap
+from selfbound.estimator.voters.panel import Panel, members_of, own_weights, unwrap
+from selfbound.estimator.voters.row_hashes import row_hashes
 
 
 @dataclass(frozen=True)
@@ -42,8 +46,13 @@ class Recipe:
     def encodes(self) -> bool:
         return not all(map(_reads_raw_rows, self.models))
 
-    def fit(self, X: Any, y: np.ndarray, blind: bool = False) -> "Grown":
-        """Fit copies of the models. A ``blind`` encoding learns nothing from the rows."""
+    def fit(
+        self, X: Any, y: np.ndarray, blind: bool = False, units: np.ndarray | None = None
+    ) -> "Grown":
+        """Fit copies of the models. A ``blind`` encoding learns nothing from the rows.
+
+        Rows with the same number in ``units`` stay together in any cross-validation.
+        """
         encoder = None
         if self.encodes and not sparse.issparse(X):
             encoder = TableEncoder.blind(X.shape[1]) if blind else TableEncoder.fit(X)
@@ -51,10 +60,13 @@ class Recipe:
         fitted, groups = [], []
         for model in self.models:
             raw = _reads_raw_rows(model)
-            fitted.append(clone(model).fit(X if raw else encoded, y))
-            group = Group.of(fitted[-1], as_one_voter=self.is_list)
-            groups.append(replace(group.detached(), encoded=not raw))
-        return Grown(Panel(encoder, groups), fitted, self.is_list)
+            if blind:
+                require_blind_to_gaps(model, X if raw else encoded)
+            model, group = teach(model, X, None if raw else encoded, y, self.is_list)
+            fitted.append(model)
+            groups.append(group)
+        seen = np.sort(row_hashes(encoded)) if self.needs_rows else None
+        return Grown(Panel(encoder, groups, seen), fitted, self.is_list)
 
 
 @dataclass(frozen=True)
@@ -66,7 +78,7 @@ class Grown:
     @property
     def frozen(self) -> list[Any]:
         """The models with a part that was fitted elsewhere, on rows unknown to us."""
-        return [model for model in self.models if _holds(model, FrozenEstimator)]
+        return [model for model in self.models if any(m.fitted_elsewhere for m in members(model))]
 
     @property
     def names(self) -> list[str]:
@@ -91,13 +103,9 @@ def _default(out_of_bag: bool) -> list[Any]:
     return [RandomForestClassifier(50), ExtraTreesClassifier(50)]
 
 
-def _holds(model: Any, kind: Any) -> bool:
-    return any(isinstance(part, kind) for part in (model, *model.get_params().values()))
-
-
 def _reads_raw_rows(model: Any) -> bool:
     """A pipeline brings its own preprocessing, and a frozen model expects what it was fitted on."""
-    return _holds(model, Pipeline | FrozenEstimator)
+    return any(isinstance(m.model, Pipeline | FrozenEstimator) for m in members(model))
 
 
 def _seeded(model: Any, rng: np.random.Generator, n_jobs: int | None) -> Any:

@@ -1,6 +1,5 @@
 """Checks of the rows and labels that users give to models."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -48,18 +47,3 @@ def predicted_labels(model: Any, X: Any, known: list[Any]) -> np.ndarray:
         raise scores_error(name, stray)
     merge(found, known)
     return predictions
-
-
-def require_repeatable(predict: Callable[[Any], Any], X: Any) -> None:
-    """A bound needs independent errors, which one draw or one ranking for all rows would tie."""
-    # Two batches of one size: nearest neighbours break ties by the size of the batch.
-    size = min(count_rows(X), 400)
-    rows = np.resize(np.arange((size + 1) // 2)[::-1], size)
-    first, again = (np.asarray(predict(take_rows(X, batch))) for batch in (np.arange(size), rows))
-    # Threads and BLAS may still turn the odd near-tie.
-    if len(first) == size and np.max(np.mean(first[rows] != again, axis=0)) > 0.01:
-        raise InputError(
-            "The model gives other predictions when asked again about some of the rows, so it is "
-            "random or looks across rows. Make it deterministic (turn dropout off, fix what it "
-            "learns from a batch), since a certificate covers one fixed predictor."
-        )

@@ -10,13 +10,9 @@ from selfbound.certificate.ingredients import CHOSEN_BEFORE, UNSEEN
 from selfbound.errors import InputError
 from selfbound.estimator.classifier import SelfBoundingClassifier
 from selfbound.estimator.fingerprints import data_fingerprint, model_fingerprint
-from selfbound.estimator.inputs import (
-    checked_labels,
-    count_rows,
-    predicted_labels,
-    require_repeatable,
-)
-from selfbound.estimator.leaks import overruled, require_unseen
+from selfbound.estimator.inputs import checked_labels, count_rows, predicted_labels
+from selfbound.estimator.leaks import require_unseen
+from selfbound.estimator.repeatable import require_repeatable
 from selfbound.estimator.voters.panel import ENSEMBLES, Group, unwrap
 from selfbound.methods.arguments import checked_delta, checked_flag
 from selfbound.methods.holdout import holdout_draft
@@ -87,12 +83,7 @@ def certify_model(
     predictions = model_predictions(model, X, y)
     require_repeatable(getattr(model, "predict", model), X)
     fingerprints = fingerprints_of(model, X, y, predictions)
-    owner = getattr(model, "__self__", model)  # ``forest.predict`` stands for the forest.
-    if isinstance(owner, SelfBoundingClassifier):
-        same = owner.certificate_.fingerprints["data"] == fingerprints["data"]
-        statements = overruled("it was fitted on exactly these" if same else None, assume_unseen)
-    else:
-        statements = require_unseen([owner], X, y, assume_unseen)
+    statements = require_unseen([model], X, y, assume_unseen)
 
     wrong = predictions != y
     draft = holdout_draft(int(wrong.sum()), len(y), delta / 2 if per_class else delta)

@@ -3,7 +3,10 @@
 from typing import Any
 
 import numpy as np
+import sklearn
 from scipy.stats import chisquare
+from sklearn.base import clone
+from sklearn.dummy import DummyClassifier
 from sklearn.ensemble import BaggingClassifier
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
@@ -45,13 +48,45 @@ def _fault(forest: Any) -> str | None:
     return None
 
 
+def require_blind_to_gaps(voters: Any, X: Any) -> None:
+    """Before scikit-learn 1.9, a gap in any row changes the draws of every random splitter."""
+    forest = bagged_forest(voters)
+    tree = forest.estimator
+    if (
+        getattr(tree, "splitter", None) == "random"
+        and tuple(map(int, sklearn.__version__.split(".")[:2])) < (1, 9)
+        and np.isnan(check_array(X, accept_sparse="csr", ensure_all_finite=False).sum())
+    ):
+        raise InputError(
+            f"With scikit-learn {sklearn.__version__}, an extremely randomised tree depends on "
+            "gaps outside its bag, so out_of_bag=True cannot cover it. Upgrade to 1.9, use "
+            "RandomForestClassifier, or certify on held-out rows, the default."
+        )
+
+
 def out_of_bag_mask(forest: Any, n_rows: int) -> np.ndarray:
     """True where a row is outside a tree's bag."""
-    bags = forest.estimators_samples_
+    bags = _bags(forest, n_rows)
     mask = np.ones((n_rows, len(bags)), bool)
     for j, bag in enumerate(bags):
         mask[bag, j] = False
     return mask
+
+
+def _bags(forest: Any, n_rows: int) -> list[np.ndarray]:
+    bags: list[np.ndarray] = forest.estimators_samples_
+    if len(bags) == len(forest.estimators_):
+        return bags
+    # After a warm start, Bagging recalls the newest bags only. Its seed gives them all again, and
+    # ``require_training_rows`` checks them against the leaves.
+    if not isinstance(forest.random_state, int | np.integer):
+        raise InputError(
+            "After a warm start without a seed, this Bagging no longer knows its older bags. Fit "
+            "it with a whole number as random_state, or certify on held-out rows."
+        )
+    twin = clone(forest).set_params(estimator=DummyClassifier(), warm_start=False, n_jobs=None)
+    nothing = np.broadcast_to(np.float32(0), (n_rows, forest.n_features_in_))
+    return list(twin.fit(nothing, np.arange(n_rows) % 2).estimators_samples_)
 
 
 def require_training_rows(forest: Any, X: Any, y: np.ndarray) -> None:
@@ -60,9 +95,7 @@ def require_training_rows(forest: Any, X: Any, y: np.ndarray) -> None:
     X = check_array(X, dtype=np.float32, accept_sparse="csr", ensure_all_finite="allow-nan")
     columns = getattr(forest, "estimators_features_", None)
     drawn = np.zeros(len(y))
-    for j, (tree, bag) in enumerate(
-        zip(forest.estimators_, forest.estimators_samples_, strict=True)
-    ):
+    for j, (tree, bag) in enumerate(zip(forest.estimators_, _bags(forest, len(y)), strict=True)):
         weights = np.bincount(bag, minlength=len(y))
         if len(weights) > len(y):
             raise _other_rows()

@@ -1,6 +1,5 @@
 """The voters of fitted scikit-learn ensembles, read through public attributes only."""
 
-from copy import deepcopy
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -19,8 +18,11 @@ from sklearn.tree import DecisionTreeClassifier, ExtraTreeClassifier
 from sklearn.utils import check_array
 
 from selfbound.errors import InputError
+from selfbound.estimator.objects import lean_copy
 from selfbound.estimator.voters.encoding import TableEncoder
 from selfbound.estimator.voters.flat_trees import FlatTrees
+from selfbound.estimator.voters.row_hashes import row_hashes
+from selfbound.votes.labels import merge
 
 FORESTS = (RandomForestClassifier, ExtraTreesClassifier)
 TREES = (DecisionTreeClassifier, ExtraTreeClassifier)
@@ -36,7 +38,7 @@ class Group:
     steps: list[Any]
     members: list[Any] | FlatTrees
     classes: np.ndarray
-    members_give_indices: bool
+    members_give_indices: bool | list[bool]  # positions in ``classes``; a list if they differ
     columns: list[np.ndarray] | None  # the columns that each member sees; None for all
     n_features: int | None  # of the bare array that the members read; None passes X on as it is
     feature_names: list[str] | None
@@ -50,11 +52,15 @@ class Group:
         opened = isinstance(final, ENSEMBLES) and not as_one_voter
         reads_array = (opened and isinstance(final, _ARRAY_ENSEMBLES)) or type(final) in TREES
         names = getattr(final, "feature_names_in_", None) if reads_array else None
+        classes = np.asarray(final.classes_).tolist()
+        give_indices: bool | list[bool] = opened and not isinstance(final, AdaBoostClassifier)
+        if opened and not reads_array:
+            classes, give_indices = _languages(classes, members)
         return cls(
             steps=steps,
             members=members if opened else [final],
-            classes=np.array(np.asarray(final.classes_).tolist()),
-            members_give_indices=opened and not isinstance(final, AdaBoostClassifier),
+            classes=np.array(classes),
+            members_give_indices=give_indices,
             columns=getattr(final, "estimators_features_", None) if opened else None,
             n_features=int(final.n_features_in_) if reads_array else None,
             feature_names=None if names is None else list(names),
@@ -65,9 +71,10 @@ class Group:
         trees = self.members
         assert isinstance(trees, list)
         if self.n_features is None or any(type(tree) not in TREES for tree in trees):
-            return deepcopy(self)
-        flat = FlatTrees.of(trees, self.columns, [self._indices(tree.classes_) for tree in trees])
-        return replace(self, steps=deepcopy(self.steps), members=flat, columns=None)
+            return replace(self, steps=lean_copy(self.steps), members=lean_copy(trees))
+        indices = [self._indices(j, tree.classes_) for j, tree in enumerate(trees)]
+        flat = FlatTrees.of(trees, self.columns, indices)
+        return replace(self, steps=lean_copy(self.steps), members=flat, columns=None)
 
     def prepare(self, X: Any) -> Any:
         """X as the members read it."""
@@ -94,12 +101,13 @@ class Group:
         views = (
             (X for _ in self.members) if self.columns is None else (X[:, c] for c in self.columns)
         )
-        return np.column_stack(
-            [self._indices(m.predict(view)) for m, view in zip(self.members, views, strict=True)]
-        )
+        pairs = enumerate(zip(self.members, views, strict=True))
+        return np.column_stack([self._indices(j, m.predict(view)) for j, (m, view) in pairs])
 
-    def _indices(self, predictions: Any) -> np.ndarray:
-        known = np.arange(len(self.classes)) if self.members_give_indices else self.classes
+    def _indices(self, voter: int, predictions: Any) -> np.ndarray:
+        given = self.members_give_indices
+        gives_indices = given[voter] if isinstance(given, list) else given
+        known = np.arange(len(self.classes)) if gives_indices else self.classes
         return positions(np.ravel(predictions), known)
 
 
@@ -109,6 +117,7 @@ class Panel:
 
     encoder: TableEncoder | None
     groups: list[Group]
+    seen: np.ndarray | None = None  # the hashes of the rows that shaped the predictor, sorted
 
     @property
     def is_plain(self) -> bool:
@@ -123,6 +132,26 @@ class Panel:
             found = group.predict(encoded if group.encoded else X, n_jobs)
             blocks.append(positions(group.classes, classes)[found])
         return np.hstack(blocks)
+
+    def hashes(self, X: Any) -> np.ndarray:
+        return row_hashes(self.encoder.transform(X) if self.encoder else X)
+
+    def having_seen(self, X: Any) -> "Panel":
+        """The same voters, which also remember that ``X`` has shaped their vote."""
+        known = [] if self.seen is None else [self.seen]
+        return replace(self, seen=np.sort(np.concatenate([*known, self.hashes(X)])))
+
+
+def _languages(classes: list[Any], members: list[Any]) -> tuple[list[Any], bool | list[bool]]:
+    """All classes of a Voting or Stacking model, and which members give positions in them.
+
+    It teaches its members positions, but those that came fitted keep their labels.
+    """
+    known = [np.asarray(getattr(m, "classes_", range(len(classes)))).tolist() for m in members]
+    taught = [own == list(range(len(classes))) for own in known]
+    labelled = (own for own, is_taught in zip(known, taught, strict=True) if not is_taught)
+    further = [label for label in merge(classes, *labelled) if label not in classes]
+    return classes + further, taught if len(set(taught)) > 1 else taught[0]
 
 
 def unwrap(model: Any) -> tuple[list[Any], Any]:
