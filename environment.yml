@@ -19,6 +19,7 @@ dependencies:
   - omegaconf>=2.3
   - openpyxl>=3.1.2
   - pandas>=2.2.3
+  - psutil>=6.0
   - pyarrow>=16.1
   - pydantic>=2.7
   - pytest>=8.3

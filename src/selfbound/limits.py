@@ -1,8 +1,23 @@
 """Sizes past which the library refuses at once instead of running out of memory."""
 
+import psutil
+
+from selfbound.errors import InputError
+
 MAX_CLASSES = 1_000
 MAX_VOTERS = 200_000
 # One float64 matrix over pairs of this many voters takes 800 MB, and a solver holds a few.
 MAX_PAIRED_VOTERS = 10_000
 # Past ten classes: each node of the classifier's default trees holds a float64 for every class.
 MAX_ROWS_BY_CLASSES = 20_000_000
+# Past this, rounding errors in the weights decide a binomial tail near a tie.
+MAX_DRAWS = 100_000_000
+
+
+def require_memory(n_bytes: float, work: str, remedy: str) -> None:
+    """Refuse ``work`` that needs more memory than is free."""
+    if n_bytes > 1e7 and n_bytes > (free := psutil.virtual_memory().available):
+        raise InputError(
+            f"{work} would take about {n_bytes / 1e9:,.1f} GB of memory, and {free / 1e9:,.1f} GB "
+            f"are free. {remedy}"
+        )

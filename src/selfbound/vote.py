@@ -11,6 +11,7 @@ from selfbound.certificate import Certificate, Draft
 from selfbound.certificate.codec import VOTE
 from selfbound.certificate.ingredients import Ingredients
 from selfbound.errors import InputError
+from selfbound.limits import require_memory
 from selfbound.votes.blocks import row_slices
 from selfbound.votes.labels import (
     Codes,
@@ -22,8 +23,9 @@ from selfbound.votes.labels import (
     merge,
     scores_error,
 )
+from selfbound.votes.names import by_voter, column_names, row_index, warn_if_reordered
 from selfbound.votes.pairs import Moments
-from selfbound.votes.sample import Sample, voter_names
+from selfbound.votes.sample import Sample
 from selfbound.votes.tally import class_weights, winners
 
 
@@ -76,6 +78,7 @@ class Vote:
         codes, classes = self._encode(votes)
         if len(classes) != len(self.classes):
             raise InputError("votes holds a label that the vote has not met; learn with classes=.")
+        require_memory(8 * len(codes) * len(classes), "These shares", "Ask for fewer rows at once.")
         return self._shares(codes, len(classes))
 
     def risk(self, votes: Any, y: Any) -> float:
@@ -83,6 +86,7 @@ class Vote:
 
         Past two classes, a Dirichlet vote's is an upper limit: the rate that was certified.
         """
+        warn_if_reordered(row_index(votes), row_index(y), "votes", "y")
         votes = self._aligned(votes)
         sample = Sample(votes, y)
         merge(distinct(sample.classes, "y"), distinct(self.classes, "classes"))
@@ -128,26 +132,20 @@ class Vote:
             vote = cls(**values)
         except (TypeError, ValueError) as error:
             raise InputError(f"The stored vote is damaged ({error!r}).") from None
-        certified = vote.certificate and vote.certificate.weights
-        if certified is not None and certified != vote.weights.tolist():
-            raise InputError("The stored vote's weights are not those of its certificate.")
+        if vote.certificate is not None:
+            _require_covered(vote, vote.certificate)
         return vote
 
     def _aligned(self, votes: Any) -> Labels:
-        names = voter_names(votes)
-        array = as_labels(votes, "votes", 2)
+        names, given = self.voter_names, column_names(votes)
+        if names and given and len(set(names)) < len(names) and set(names).isdisjoint(given):
+            # Two halves often share their names, and whoever joins them must choose new ones.
+            names = None
+        array = by_voter(votes, names, "votes")
         n_voters = self.weights.size // (1 + self.negations)
         if array.shape[1] != n_voters:
             raise InputError(f"votes has {array.shape[1]} columns; the vote has {n_voters} voters.")
-        if names is None or self.voter_names in (None, names):
-            return array
-        assert self.voter_names is not None
-        if set(names) != set(self.voter_names) or len(set(names)) < n_voters:
-            raise InputError(
-                f"The columns of votes must be the voters {list(self.voter_names[:5])}, … "
-                "Rename them, or pass a plain array in that order."
-            )
-        return array[:, [names.index(name) for name in self.voter_names]]
+        return array
 
     def _encode(self, votes: Any) -> tuple[Codes, Labels]:
         """Voters may cast a label that the certifying rows never drew from them."""
@@ -187,6 +185,24 @@ class Vote:
         mass = np.where(asks_first, masses[0], masses[-1])
         # The weights of the classes under a Dirichlet law are independent Gamma draws, rescaled.
         return winners(mass) if self.alpha is None else draw_log_gammas(mass, rng).argmax(axis=1)
+
+
+def _require_covered(vote: Vote, certificate: Certificate) -> None:
+    """The certificate has a checksum and the vote has none, so the vote must agree with it."""
+    recorded, drawn = certificate.parameters, certificate.covers == "stochastic vote"
+    redraws = drawn and certificate.method in ("dirichlet", "dirichlet_mc")
+    found = {
+        "weights": (vote.weights.tolist(), certificate.weights),
+        "negations": (vote.negations, recorded.get("negations", False)),
+        "Dirichlet parameters": (
+            None if vote.alpha is None else vote.alpha.tolist(),
+            recorded.get("alpha") if redraws else None,
+        ),
+        "halves": (vote.first_half, recorded.get("half_voters", [None])[0] if drawn else None),
+    }
+    for name, (own, certified) in found.items():
+        if own != certified:
+            raise InputError(f"The stored vote's {name} are not those of its certificate.")
 
 
 class DraftVote(NamedTuple):

@@ -2,8 +2,10 @@ import json
 import shutil
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.stats import beta
+from support.certificates import resealed
 from support.commands import run
 from support.tables import as_csv, records, saved
 
@@ -111,3 +113,40 @@ def test_verify_tells_a_changed_number_from_a_wrong_file(fitted, tmp_path):
     assert run("verify", path).status == 1
     assert run("verify", fitted / "table.csv").status == 2
     assert run("verify", tmp_path).status == 2
+
+
+@pytest.mark.parametrize(
+    ("labels", "order"),
+    [
+        ([2, 10], [2, 10]),
+        ([2, 10, "other"], ["2", "10", "other"]),
+        ([-1.5, 2, 10, "other"], ["-1.5", "2", "10", "other"]),
+        (["ham", "Spam"], ["ham", "Spam"]),
+    ],
+)
+def test_no_row_changes_who_wins_a_tie(certify, tmp_path, labels, order):
+    first, second = (label for label in labels if label not in ("other", -1.5))
+    rows = [[first, first, second]] * 60 + [[label] * 3 for label in labels] * 2
+    path = tmp_path / "c.json"
+    certificate = json.loads(certify("--out", path, rows=rows, names=NAMES[:3]).out)
+    assert (certificate["statistics"]["errors"], certificate["tie_order"]) == (0, order)
+    assert run("verify", path, "--target", "truth", "--data", tmp_path / "table.csv").status == 0
+    reversed_order = resealed(certificate | {"tie_order": order[::-1]})
+    table = pd.read_csv(tmp_path / "table.csv")
+    assert sb.verify(certificate, table[["a", "b"]], table["truth"]).bound < 0.1
+    with pytest.raises(ValueError, match="not the certified rows"):
+        sb.verify(reversed_order, table[["a", "b"]], table["truth"])
+
+
+def test_verify_finds_the_voters_by_name(certify, tmp_path):
+    certify("--weights-fixed", "--out", path := tmp_path / "c.json", weights=WEIGHTS)
+
+    def verified(rows, names):
+        data = saved(tmp_path, as_csv(rows, names), "again.csv")
+        return run("verify", path, "--target", "truth", "--data", data)
+
+    assert verified([row[::-1] for row in ROWS], NAMES[::-1]).status == 0
+    for names in (["truth", "b", "a", "c"], ["truth", "a", "b", "d"]):
+        outcome = verified(ROWS, names)
+        assert outcome.status == 1
+        assert "not the certified rows" in outcome.err and "fails" not in outcome.err

@@ -70,6 +70,8 @@ def test_bad_data_is_named(function, arguments, message):
         ({"algorithm": "sparse", "prior": [1, 2, 3]}, "no prior"),
         ({"algorithm": "holdout", "oob_mask": VOTES == 0}, "out of bag.*'tandem'"),
         ({"algorithm": "binomial", "draws": 0}, "whole number"),
+        ({"algorithm": "binomial", "draws": 10**40}, "limit is 100,000,000"),
+        ({"algorithm": "dirichlet_mc", "samples": 10**40}, "limit is 100,000,000"),
         ({"algorithm": "dirichlet", "learning_rate": -1}, "positive"),
         ({"algorithm": "dirichlet_margin", "margins": [0.5]}, "margins"),
         ({"algorithm": "dirichlet_margin", "form": "plurality"}, "classes="),
@@ -95,6 +97,7 @@ def test_learn_refuses_what_it_cannot_cover(arguments, message):
         ([1, 1, 1], {"method": "dirichlet_draw"}, "'dirichlet_margin'"),
         ([1, 1, 1], {"method": "cb_boost"}, "'lacasse'"),
         ([1, 1, np.pi], {"method": "sparse"}, "multiple of 1/T"),
+        ([1, 1, 1], {"method": "binomial", "draws": 10**40}, "too large"),
         ([1e9, 1, 1], {"method": "dirichlet"}, "Scale them down"),
     ],
 )

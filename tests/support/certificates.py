@@ -111,8 +111,6 @@ def paths(content: Any, path: tuple = ()):
 
 
 def with_value(content: Any, path: tuple, value: Any) -> Any:
-    if not path:
-        return value
     copy = content.copy()
-    copy[path[0]] = with_value(content[path[0]], path[1:], value)
+    copy[path[0]] = with_value(content[path[0]], path[1:], value) if path[1:] else value
     return copy

@@ -26,10 +26,7 @@ def test_the_library_is_never_below_the_precise_value_and_hardly_above(kind):
 
 def _enters_the_bound(certificate, path):
     """Leaves out what only the rows can confirm, and all but the first of a list."""
-    if path[0] in ("alternatives", "bound", "format_version") or path[-1] in (
-        "seed",
-        *range(1, 99),
-    ):
+    if path[0] in ("alternatives", "bound", "format_version") or path[-1] in range(1, 99):
         return False
     if path[-1] == "gibbs_risk" and "out_of_bag" in certificate.parameters:
         return certificate.method in ("first_order", "cctnd")
@@ -135,5 +132,6 @@ def test_verification_borrows_no_formula():
     assert {name for name in borrowed if not name.startswith("selfbound.verification")} == {
         "selfbound.certificate",
         "selfbound.errors",
+        "selfbound.votes.names",
         "selfbound.votes.sample",
     }

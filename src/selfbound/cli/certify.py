@@ -1,10 +1,8 @@
 """``selfbound certify``: a certificate for the vote of predictions that any tool made."""
 
 import argparse
-from dataclasses import replace
 from pathlib import Path
 
-import selfbound as sb
 from selfbound.cli import say
 from selfbound.cli.arguments import (
     TABLE_HELP,
@@ -28,26 +26,28 @@ def main(argv: list[str]) -> int:
             "pass --weights-fixed; if not, leave --method away."
         )
 
+    from selfbound.methods import drafting
     from selfbound.tables import read_votes, read_weights
     from selfbound.tables.messages import listing
+    from selfbound.tables.votes import tie_order
+    from selfbound.votes.sample import Sample
 
     options = read_options(arguments)
     with progress(f"reading {arguments.votes}"):
         table = read_votes(arguments.votes, arguments.target, options)
     weights = read_weights(arguments.weights, table.voters, options) if arguments.weights else None
     with progress(f"certifying on {len(table.labels):,} rows"):
-        certificate = sb.certify(
-            table.votes,
-            table.labels,
+        sample = Sample(table.votes, table.labels)
+        order = tie_order(labels := sample.classes.tolist())
+        draft = drafting.certify(
+            sample.relabelled([order.index(label) for label in labels], range(len(order))),
             weights,
             method=arguments.method,
             delta=arguments.delta,
             **({"weights_fixed": True} if arguments.weights_fixed else {}),
         )
     # Without the names, nobody could tell which vote the weights describe.
-    certificate = replace(
-        certificate, parameters={**certificate.parameters, "voters": table.voters}
-    )
+    certificate = draft.adding(parameters={"voters": table.voters}, tie_order=order).issue()
     say(f"voters ({len(table.voters):,}): {listing(table.voters, 10)}")
     if arguments.out:
         emit(certificate.to_json() + "\n", arguments.out)
@@ -60,7 +60,7 @@ def _parser() -> argparse.ArgumentParser:
         "certify",
         "The table has the true labels in one column and a voter's predicted labels in each\n"
         "other. Its rows must have played no part in training or choosing the voters. A tie\n"
-        "goes to the first label in sorted order.",
+        "goes to the first label: numbers by value, then text in alphabetical order.",
         "selfbound certify votes.csv --target truth --out certificate.json",
     )
     parser.add_argument("votes", help=TABLE_HELP)

@@ -51,7 +51,7 @@ def _recheck(certificate: Any, folder: Path, arguments: argparse.Namespace) -> A
     if not arguments.target:
         raise InputError("this certificate is about a table of votes. Name its --target.")
     votes = read_votes(arguments.data, arguments.target, options)
-    return sb.verify(certificate, votes.votes, votes.labels)
+    return sb.verify(certificate, votes.frame(), votes.labels)
 
 
 def _parser() -> argparse.ArgumentParser:

@@ -1,6 +1,7 @@
 """MinCq (Laviolette, Marchand and Roy 2011): the least second moment at a set mean margin."""
 
 import warnings
+from collections.abc import Iterator
 
 import cvxpy as cp
 import numpy as np
@@ -11,22 +12,34 @@ from selfbound.votes.sample import Sample
 
 MARGINS = np.linspace(1e-4, 0.5, 20).tolist()
 _FOLDS = 3
+# An interior-point solver factorises an n × n matrix about ten times for each margin.
+_MAX_INTERIOR_POINT_VOTERS = 300
+_ADMM_STEPS, _ADMM_TOLERANCE = 1500, 1e-5
+
+Solutions = Iterator[tuple[float, Array]]
 
 
 def solve(pairs: PairRates, margins: list[float]) -> dict[float, Array]:
     """The weights of the voters and their negations, for each margin that can be reached."""
     own_margins, products = pairs.signed()
     n = len(own_margins)
-    # Weights times n, so that the solver works on numbers near 1.
+    reached = [margin for margin in margins if margin <= np.abs(own_margins).mean()]
+    # Both solve for the signed weights times n, which are numbers near 1.
+    solver = _interior_point if n <= _MAX_INTERIOR_POINT_VOTERS else _admm
+    return {
+        margin: np.concatenate([1 + signed, 1 - signed]) / (2 * n)
+        for margin, signed in solver(own_margins, products / n, reached)
+    }
+
+
+def _interior_point(own_margins: Array, form: Array, margins: list[float]) -> Solutions:
+    n = len(own_margins)
     scaled, target = cp.Variable(n), cp.Parameter()
     problem = cp.Problem(
-        cp.Minimize(cp.quad_form(scaled, cp.psd_wrap(products / n))),
+        cp.Minimize(cp.quad_form(scaled, cp.psd_wrap(form))),
         [own_margins @ scaled == n * target, scaled <= 1, scaled >= -1],
     )
-    solutions = {}
     for margin in margins:
-        if margin > np.abs(own_margins).mean():
-            continue
         target.value = margin
         try:
             with warnings.catch_warnings(action="ignore", category=UserWarning):
@@ -34,9 +47,41 @@ def solve(pairs: PairRates, margins: list[float]) -> dict[float, Array]:
         except cp.SolverError:
             continue
         if scaled.value is not None:
-            signed = np.clip(scaled.value, -1, 1)
-            solutions[margin] = np.concatenate([1 + signed, 1 - signed]) / (2 * n)
-    return solutions
+            yield margin, np.clip(scaled.value, -1, 1)
+
+
+def _admm(own_margins: Array, form: Array, margins: list[float]) -> Solutions:
+    """All margins at once, a row for each. In the form's eigenbasis no step factorises anything.
+
+    Each step minimises on the plane of the wanted margin, near a point of the box, and then moves
+    that point. Each margin's penalty is retuned to keep its two residuals alike.
+    """
+    if not margins:
+        return
+    values, basis = np.linalg.eigh(form)
+    values, normal = np.maximum(values, 0), own_margins @ basis
+    targets = len(normal) * np.array(margins)[:, None]
+    boxed, dual = np.zeros((2, len(margins), len(normal)))
+    penalty = np.full_like(targets, values.mean() / 10)
+
+    def size(rows: Array) -> Array:
+        return np.linalg.norm(rows, axis=1, keepdims=True) + 1e-300
+
+    for step in range(1, _ADMM_STEPS + 1):
+        free = penalty * ((boxed - dual) @ basis) / (values + penalty)
+        towards = normal / (values + penalty)
+        free += towards * (targets - free @ normal[:, None]) / (towards @ normal[:, None])
+        on_plane = free @ basis.T
+        previous, boxed = boxed, np.clip(on_plane + dual, -1, 1)
+        dual += on_plane - boxed
+        if step % 25 == 0:
+            outside = size(on_plane - boxed) / size(boxed)
+            moving = penalty * size(boxed - previous) / size(values * free)
+            if np.maximum(outside, moving).max() < _ADMM_TOLERANCE:
+                break
+            factor = np.sqrt((outside + _ADMM_TOLERANCE) / (moving + _ADMM_TOLERANCE)).clip(0.2, 5)
+            penalty, dual = penalty * factor, dual / factor
+    yield from zip(margins, boxed, strict=True)
 
 
 def cross_validated_errors(sample: Sample) -> dict[float, float]:

@@ -2,7 +2,8 @@
 
 import inspect
 import secrets
-from collections.abc import Callable, Collection
+import warnings
+from collections.abc import Callable, Collection, Mapping
 from difflib import get_close_matches
 from numbers import Integral, Real
 from typing import Any
@@ -11,6 +12,7 @@ import numpy as np
 
 from selfbound.bounds.values import Array
 from selfbound.errors import InputError
+from selfbound.votes.names import Names, are_positions, positions
 
 
 def checked_delta(delta: Any) -> float:
@@ -22,9 +24,11 @@ def checked_delta(delta: Any) -> float:
     return float(delta)
 
 
-def checked_count(value: Any, name: str, least: int = 1) -> int:
+def checked_count(value: Any, name: str, least: int = 1, most: float = np.inf) -> int:
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
         raise InputError(f"{name} must be a whole number of at least {least}; got {value!r}.")
+    if int(value) > most:
+        raise InputError(f"{name} is too large to compute with; the limit is {most:,}.")
     return int(value)
 
 
@@ -55,17 +59,23 @@ def _numbers(values: Any, name: str) -> Array:
         raise InputError(f"{name} must be a list of numbers.") from None
 
 
-def checked_weights(values: Any, name: str, names: tuple[str, ...] | None, n_voters: int) -> Array:
-    """One number for each voter. A pandas Series is matched to named voters by its index."""
-    weights = _numbers(values, name)
+def checked_weights(values: Any, name: str, names: Names | None, n_voters: int) -> Array:
+    """One number for each voter. A Series or a dict is matched to named voters by its keys."""
+    keys = tuple(map(str, values.keys())) if hasattr(values, "keys") else None
+    weights = _numbers(list(values.values()) if isinstance(values, Mapping) else values, name)
+    if weights.ndim == 1 and (order := positions(keys, names, name)) is not None:
+        weights = weights[order]
+    elif keys and names is None and not are_positions(keys):
+        warnings.warn(
+            f"{name} names its voters, but the columns of votes have no names, so they are paired "
+            "by position. Give votes as a table with those names, or pass a plain array.",
+            stacklevel=2,
+        )
     if weights.shape != (n_voters,):
         raise InputError(
             f"{name} must hold one number for each of the {n_voters} voters, "
             f"but its shape is {weights.shape}."
         )
-    labels = list(map(str, values.keys())) if hasattr(values, "keys") else []
-    if names is not None and len(set(labels)) == n_voters and set(labels) == set(names):
-        weights = weights[[labels.index(voter) for voter in names]]
     if not np.isfinite(weights).all() or weights.min() < 0 or not 0 < weights.max() < 1e300:
         raise InputError(
             f"{name} must be finite, not negative, and not all zero. To weigh a voter "
@@ -74,7 +84,7 @@ def checked_weights(values: Any, name: str, names: tuple[str, ...] | None, n_vot
     return weights
 
 
-def checked_prior(values: Any, names: tuple[str, ...] | None, n_voters: int) -> Array:
+def checked_prior(values: Any, names: Names | None, n_voters: int) -> Array:
     prior = checked_weights(values, "prior", names, n_voters)
     if prior.min() < 1e-100 or prior.sum() > 1e8:
         raise InputError(

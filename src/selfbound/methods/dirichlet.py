@@ -14,6 +14,7 @@ from selfbound.errors import InputError, require_extra
 from selfbound.learners.fit import Fit
 from selfbound.learners.quasi_newton import better_start
 from selfbound.learners.surrogates import DirichletVote
+from selfbound.limits import MAX_DRAWS, require_memory
 from selfbound.methods import pooled
 from selfbound.methods.arguments import checked_count, checked_flag
 from selfbound.methods.problem import Method, Problem, normalised
@@ -77,7 +78,10 @@ def _learn_monte_carlo(
     from selfbound.learners.adam import MonteCarloVote
 
     first = problems[0]
-    surrogate = MonteCarloVote(samples=checked_count(samples, "samples"), rng=first.rng(1))
+    samples = checked_count(samples, "samples", most=MAX_DRAWS)
+    width = max(max(part.sample.rows.for_training.patterns.shape) for part in problems)
+    require_memory(6 * 8 * samples * width, f"Training on {samples:,} draws", "Lower samples.")
+    surrogate = MonteCarloVote(samples=samples, rng=first.rng(1))
     if first.solver == "paper":
         fit = train(surrogate, problems, first.delta, adam)
     else:

@@ -28,7 +28,7 @@ def learn(
     problem = _problem(algorithm, sample, delta, prior)
     solver = _solver(algorithm, method.solvers, solver)
     if solver == "adam":
-        sample.keep_rows()
+        sample.prepare_rows()
     problem = replace(problem, solver=solver, seed=arguments.checked_seed(random_state))
     return method.learn(problem, **options)
 
@@ -90,6 +90,6 @@ def _problem(name: str, sample: Sample, delta: Any, prior: Any) -> Problem:
         if not method.takes_prior:
             raise InputError(f"{name} takes no prior; 'lacasse' and 'dirichlet_margin' do.")
         prior = arguments.checked_prior(prior, sample.voter_names, sample.n_voters)
-    if not method.streams:
-        sample.keep_rows()
+    if not method.streams and sample.oob_mask is None:
+        sample.prepare_rows()
     return Problem(name, sample, delta, prior)

@@ -13,6 +13,7 @@ from selfbound.bounds.values import Array
 from selfbound.certificate import Draft
 from selfbound.learners.fit import Fit
 from selfbound.learners.surrogates import DrawnVoters
+from selfbound.limits import MAX_DRAWS
 from selfbound.methods import pooled
 from selfbound.methods.arguments import checked_count, checked_flag
 from selfbound.methods.problem import Method, Problem, given_or_uniform
@@ -48,7 +49,7 @@ def learn_convex_halves(surrogate: DrawnVoters, *problems: Problem, **adam: Any)
 
 
 def _binomial(draws: int, sharp: bool) -> tuple[DrawnVoters, dict[str, Any]]:
-    draws, sharp = checked_count(draws, "draws"), checked_flag(sharp, "sharp")
+    draws, sharp = checked_count(draws, "draws", most=MAX_DRAWS), checked_flag(sharp, "sharp")
     surrogate = DrawnVoters(
         partial(binomial_loss, draws=draws), draws, binomial_floor(draws, sharp)
     )

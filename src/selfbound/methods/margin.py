@@ -16,6 +16,7 @@ from selfbound.learners.fit import Fit
 from selfbound.learners.margin_search import best_setting, train_with_margin
 from selfbound.learners.surrogates import DirichletVote
 from selfbound.learners.tail_table import TailTable
+from selfbound.limits import require_memory
 from selfbound.methods import dirichlet, pooled
 from selfbound.methods.arguments import checked_choice, checked_margins
 from selfbound.methods.problem import Method, Problem, given_or_uniform, normalised
@@ -55,6 +56,8 @@ def _count_losses(problem: Problem, weights: Array) -> tuple[Loss, Loss]:
 
 def _plurality_losses(problem: Problem, weights: Array) -> tuple[Loss, Loss]:
     sample, tables = problem.sample, []
+    cells = sample.n_rows * (1 + min(sample.n_voters, len(sample.classes)))
+    require_memory(6 * 8 * cells, "The plurality form", "Use form='ratio', or fewer rows.")
     for codes, y in sample.coded_blocks():
         masses = class_weights(codes, weights, len(sample.classes))
         own = masses[np.arange(len(y)), y]

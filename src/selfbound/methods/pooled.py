@@ -21,6 +21,7 @@ from selfbound.methods.arguments import checked_adam
 from selfbound.methods.problem import Problem, normalised
 from selfbound.vote import DraftVote
 from selfbound.votes.labels import distinct, merge
+from selfbound.votes.names import Names, are_positions
 from selfbound.votes.pairs import Moments
 
 HALVES = (
@@ -134,5 +135,11 @@ def vote(
         alpha=alpha,
         classes=np.array(merge(*(distinct(p.sample.classes, "y") for p in problems))),
         first_half=None if draft.covers == "vote" else problems[0].sample.n_voters,
-        voter_names=None,
+        voter_names=_joined_names([problem.sample.voter_names for problem in problems]),
     )
+
+
+def _joined_names(halves: Sequence[Names | None]) -> Names | None:
+    if any(names is None or are_positions(names) for names in halves):
+        return None
+    return tuple(name for names in halves for name in names or ())

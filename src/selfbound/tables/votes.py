@@ -1,10 +1,13 @@
 """Tables of votes, a column for each voter, and the weights that go with them."""
 
 import warnings
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from selfbound.errors import InputError
 from selfbound.limits import MAX_CLASSES
@@ -28,6 +31,23 @@ class VoteTable:
     voters: list[str]
     votes: np.ndarray
     labels: np.ndarray
+
+    def frame(self) -> pd.DataFrame:
+        return pd.DataFrame(self.votes, columns=self.voters)
+
+
+def tie_order(labels: Iterable[Any]) -> list[Any]:
+    """Numbers by value, then text without regard to case.
+
+    Two labels compare alike whatever else the table holds, so no row can change who wins a tie.
+    """
+
+    def rank(label: Any) -> tuple[float, str, str]:
+        key = canonical(str(label), fold=True)
+        number, unit = amount(key, "point") or (0.0, "none")
+        return np.inf if unit else number, key, str(label)
+
+    return sorted(labels, key=rank)
 
 
 def read_votes(path: str | Path, target: str, options: ReadOptions) -> VoteTable:

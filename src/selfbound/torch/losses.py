@@ -16,6 +16,7 @@ from selfbound.bounds.pac_bayes import upper_limit
 from selfbound.bounds.values import Array, Bound, MomentBound
 from selfbound.errors import InputError
 from selfbound.learners.adam import smoothed_errors
+from selfbound.limits import MAX_DRAWS
 from selfbound.methods import arguments
 from selfbound.torch.autograd import differentiable
 
@@ -159,7 +160,7 @@ def binomial(
 ) -> Tensor:
     """The binomial bound with ``draws`` voters."""
     batch = _Batch(errors, weights, delta, prior, n_samples)
-    arguments.checked_count(draws, "draws")
+    arguments.checked_count(draws, "draws", most=MAX_DRAWS)
 
     def formula(mass: Array) -> Bound:
         losses, slopes = markov.binomial_loss(mass, draws)
@@ -192,7 +193,7 @@ def dirichlet_mc(
 ) -> Tensor:
     """A Monte Carlo estimate of ``dirichlet`` from ``samples`` draws; never itself a bound."""
     batch = _Batch(errors, alpha, delta, prior, n_samples)
-    count = arguments.checked_count(samples, "samples")
+    count = arguments.checked_count(samples, "samples", most=MAX_DRAWS)
     draws = torch.distributions.Dirichlet(alpha).rsample((count,))
     return batch.dirichlet_limit(smoothed_errors(draws @ batch.errors.T).mean(), alpha)
 

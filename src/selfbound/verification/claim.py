@@ -66,12 +66,12 @@ class Part(NamedTuple):
 
 
 class Claim:
-    """``unread`` holds the statistics that nothing has looked at yet."""
+    """``unread`` and ``unused`` hold the statistics and parameters that nothing has looked at."""
 
     def __init__(self, certificate: Certificate) -> None:
         self.certificate, self.method = certificate, certificate.method
         self.parameters = certificate.parameters
-        self.unread = set(certificate.statistics)
+        self.unread, self.unused = set(certificate.statistics), set(certificate.parameters)
         self.m = count(certificate.n_samples, "n_samples")
         self.delta = self.share(certificate.spent)
         self.halves = "half_sizes" in self.parameters
@@ -82,8 +82,12 @@ class Claim:
         require(isinstance(name, str) and name in split, "it spends a share of δ that it lacks")
         return mp.mpf(number(split[name], "each share of δ", least=5e-324))
 
+    def parameter(self, name: str, default: Any = None) -> Any:
+        self.unused.discard(name)
+        return self.parameters.get(name, default)
+
     def flag(self, name: str) -> bool:
-        value = self.parameters.get(name, False)
+        value = self.parameter(name, False)
         require(isinstance(value, bool), f"{name} must be true or false")
         return bool(value)
 
@@ -108,6 +112,26 @@ class Claim:
         return weights
 
     @cached_property
+    def voters(self) -> tuple[str, ...] | None:
+        """The names of the columns that the weights belong to."""
+        if "voters" not in self.parameters:
+            return None
+        size = self.weights.size // (1 + self.negations)
+        names = tuple(sequence(self.parameter("voters"), "voters", size))
+        require(all(type(name) is str for name in names), "voters must be a list of names")
+        require(len(set(names)) == size, "it names a voter twice")
+        return names
+
+    @cached_property
+    def tie_order(self) -> list[str]:
+        """The labels as text; the first wins a tie. Empty where their sorted order decides."""
+        if self.certificate.tie_order == []:
+            return []
+        labels = list(map(str, sequence(self.certificate.tie_order, "tie_order")))
+        require(len(set(labels)) == len(labels), "its tie_order names a label twice")
+        return labels
+
+    @cached_property
     def prior(self) -> NDArray[np.float64]:
         """As it was given: the Dirichlet parameters, or else in proportion to the prior."""
         if self.certificate.prior is None:
@@ -118,27 +142,27 @@ class Claim:
     def alpha(self) -> NDArray[np.float64]:
         """The Dirichlet parameters, of which the margin bound on one sample records the sum."""
         if self.method == "dirichlet_margin" and not self.halves:
-            total = number(self.parameters.get("concentration"), "concentration", 1e-100, 1e9)
+            total = number(self.parameter("concentration"), "concentration", 1e-100, 1e9)
             return total * self.weights
-        alpha = numbers(self.parameters.get("alpha"), "alpha", self.weights.size, most=1e9)
+        alpha = numbers(self.parameter("alpha"), "alpha", self.weights.size, most=1e9)
         for part in self.parts:
             require(0 < alpha[part.voters].sum() <= 1e9, "the sum of alpha is out of range")
         return alpha
 
     @cached_property
     def margin(self) -> float:
-        return number(self.parameters.get("margin"), "margin", most=nextafter(0.5, 0))
+        return number(self.parameter("margin"), "margin", most=nextafter(0.5, 0))
 
     @property
     def draws(self) -> int:
-        return count(self.parameters.get("draws"), "draws")
+        return count(self.parameter("draws"), "draws")
 
     @cached_property
     def parts(self) -> list[Part]:
         if not self.halves:
             return [Part(self.m, slice(None))]
         sizes, voters = (
-            [count(value, name) for value in sequence(self.parameters.get(name), name, 2)]
+            [count(value, name) for value in sequence(self.parameter(name), name, 2)]
             for name in ("half_sizes", "half_voters")
         )
         require(sum(sizes) == self.m, "its halves do not add up to n_samples")

@@ -109,7 +109,7 @@ def _best_room(rates: list[float], gaps: list[float], radius: float) -> float:
 
 
 def _offset(claim: Claim) -> Real:
-    return mp.mpf(number(claim.parameters.get("offset"), "offset", -1e20, 0.5 - 1e-16))
+    return mp.mpf(number(claim.parameter("offset"), "offset", -1e20, 0.5 - 1e-16))
 
 
 def cctnd(claim: Claim, seen: Moments) -> Real:

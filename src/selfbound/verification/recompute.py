@@ -20,6 +20,7 @@ class Rule(NamedTuple):
     out_of_bag: bool = False
     negations: bool = False
     stochastic: bool = False
+    prior: bool = True
 
 
 _RULES = {
@@ -36,13 +37,14 @@ _RULES = {
     "dirichlet_mc": Rule(row_bounds.dirichlet, row_bounds.dirichlet, stochastic=True),
     "dirichlet_margin": Rule(row_bounds.dirichlet_margin, row_bounds.dirichlet_margin),
     "dirichlet_draw": Rule(row_bounds.dirichlet_draw),
-    "gao_zhou": Rule(row_bounds.gao_zhou),
-    "biggs_guedj_plus": Rule(row_bounds.biggs_guedj_plus),
-    "sparse": Rule(row_bounds.sparse),
+    "gao_zhou": Rule(row_bounds.gao_zhou, prior=False),
+    "biggs_guedj_plus": Rule(row_bounds.biggs_guedj_plus, prior=False),
+    "sparse": Rule(row_bounds.sparse, prior=False),
     "holdout": Rule(lambda claim, _: _holdout(claim)),
 }
+_STATEMENTS = {"weights_fixed": bool, "assume_unseen": bool, "overridden_sign_of_training": str}
 # Fields that the format allows, and that nothing here recomputes.
-_NOT_DERIVED = ("claims", "subjects", "period", "split", "tie_order", "abstention")
+_NOT_DERIVED = ("claims", "subjects", "period", "split", "abstention")
 
 
 def recompute(certificate: Certificate) -> Real:
@@ -51,7 +53,7 @@ def recompute(certificate: Certificate) -> Real:
     claim = Claim(certificate)
     _check_split(claim)
     rule = _rule(claim)
-    if claim.method == "holdout" and certificate.weights is None:
+    if certificate.covers == "model":
         exact = _holdout(claim)
     else:
         formula = rule.halves if rule.halves and claim.halves else rule.formula
@@ -61,12 +63,16 @@ def recompute(certificate: Certificate) -> Real:
     if exact >= 1 and claim.unread & {"empirical_loss", "half_losses"}:
         _ = claim.losses
     require(not claim.unread, f"{claim.method} has no statistic {min(claim.unread, default='')!r}")
+    _ = claim.voters, claim.tie_order
+    require(not claim.unused, f"{claim.method} has no parameter {min(claim.unused, default='')!r}")
+    _check_statements(claim)
+    _check_alternatives(claim)
     _check_classes(claim)
     return min(exact, certificate.raw_bound)
 
 
 def _check_shapes(certificate: Certificate) -> None:
-    for name in ("delta_split", "statistics", "parameters", "fingerprints"):
+    for name in ("delta_split", "statistics", "parameters", "fingerprints", "statements"):
         require(isinstance(getattr(certificate, name), dict), f"{name} must be a JSON object")
     require(isinstance(certificate.class_bounds, list), "class_bounds must be a list")
     for name in _NOT_DERIVED:
@@ -93,7 +99,32 @@ def _rule(claim: Claim) -> Rule:
         "model": method == "holdout",
     }
     require(covered[covers], f"{method} cannot cover a {covers}")
+    if covers == "model":
+        require(claim.certificate.weights is None, "a model has no weights")
+    if covers == "model" or claim.negations or not rule.prior:
+        require(claim.certificate.prior is None, "it states a prior that its bound cannot have")
     return rule
+
+
+def _check_statements(claim: Claim) -> None:
+    statements = claim.certificate.statements
+    for name, value in statements.items():
+        require(type(value) is _STATEMENTS.get(name), f"its statement {name!r:.40} is unknown")
+    if claim.method == "holdout" and claim.certificate.covers == "vote":
+        require(
+            statements.get("weights_fixed") or len(set(claim.weights)) == 1,
+            "holdout covers unequal weights only with the statement that they were fixed",
+        )
+
+
+def _check_alternatives(claim: Claim) -> None:
+    """Their ingredients are not recorded, but each lost to this bound on a share of its own."""
+    certificate = claim.certificate
+    others = {name.split("/")[0] for name in certificate.delta_split if name != certificate.spent}
+    for name, value in certificate.alternatives.items():
+        require(name in others, f"its alternative {name!r:.40} had no share of δ")
+        lost = number(value, "each alternative", most=LARGEST) >= certificate.raw_bound
+        require(lost, f"its alternative {name!r:.40} is lower than the bound that it lost to")
 
 
 def _is_rounded_up(stated: float, exact: Real) -> bool:
@@ -125,7 +156,7 @@ def _check_classes(claim: Claim) -> None:
     entries = claim.certificate.class_bounds
     if not entries:
         return
-    require(claim.method == "holdout", "only a hold-out certificate has bounds for each class")
+    require(claim.certificate.covers == "model", "only that of a model has bounds for each class")
     spent = {claim.certificate.spent}
     for entry in entries:
         keys = {"label", "errors", "n_samples", "bound", "spent"}

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,9 @@ from scipy.special import betainc, gammainc, gammaincinv
 
 from selfbound.certificate import Certificate
 from selfbound.errors import InputError
+from selfbound.verification import OtherRowsError
 from selfbound.verification.claim import Claim, agree, require
+from selfbound.votes.names import NamesError
 from selfbound.votes.sample import Sample
 
 Array = NDArray[Any]
@@ -62,24 +64,44 @@ def _samples(claim: Claim, votes: Any, y: Any, oob_mask: Any, classes: Any) -> l
         if not all(isinstance(both, tuple | list) and len(both) == 2 for both in (votes, y)):
             raise InputError("For two halves, give the pairs (votes1, votes2) and (y1, y2).")
         pairs = list(zip(votes, y, strict=True))
-    samples = [Sample(half, labels, classes, oob_mask) for half, labels in pairs]
+    try:
+        samples = [
+            Sample(half, labels, classes, oob_mask, names=claim.voters) for half, labels in pairs
+        ]
+    except NamesError as error:
+        raise OtherRowsError(f"the voters differ, as {error.fault}") from None
+    if claim.tie_order:
+        samples = [_in_tie_order(sample, claim.tie_order) for sample in samples]
     for sample, part in zip(samples, claim.parts, strict=True):
         shape = part.n_rows, claim.weights[part.voters].size // (1 + claim.negations)
         given = sample.n_rows, sample.n_voters
-        require(given == shape, f"it is of votes of the shape {shape}, and these have {given}")
+        if given != shape:
+            raise OtherRowsError(f"those votes had the shape {shape}, and these have {given}")
     for name in ("labels", "votes"):
         digests = "".join(sample.summary.fingerprints[name] for sample in samples)
         digest = hashlib.sha256(digests.encode()).hexdigest() if claim.halves else digests
-        require(
-            claim.certificate.fingerprints.get(name) == digest,
-            f"it was made from other {name} than these, or from these in another order",
-        )
+        if claim.certificate.fingerprints.get(name) != digest:
+            raise OtherRowsError(f"those had other {name}, or these in another order")
     n_classes = len(samples[0].classes)
     require(n_classes <= 2 or not claim.negations, "it negates voters among more than two classes")
     if claim.parameters.get("form") == "plurality":
         declared = claim.parameters.get("n_classes", 0)
         require(n_classes <= declared, f"it allows for {declared} classes; there are {n_classes}")
     return samples
+
+
+def _in_tie_order(sample: Sample, order: list[str]) -> Sample:
+    rank = {label: position for position, label in enumerate(order)}
+    labels = [_as_text(label, rank) for label in sample.classes.tolist()]
+    if strangers := set(labels) - rank.keys():
+        raise OtherRowsError(f"those had no label {min(strangers)!r:.40}")
+    return sample.relabelled([rank[label] for label in labels], range(len(order)))
+
+
+def _as_text(label: Any, known: Collection[str]) -> str:
+    """pandas reads whole numbers as floats where their column has a gap."""
+    whole = isinstance(label, float) and label.is_integer() and str(label) not in known
+    return str(int(label) if whole else label)
 
 
 def _row_means(claim: Claim, sample: Sample, voters: slice) -> dict[str, float]:

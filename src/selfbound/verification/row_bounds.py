@@ -1,6 +1,7 @@
 """The certificates that rest on a loss of each row: counts of errors, tails and margins."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from selfbound.verification.claim import LARGEST, Claim, agree, count, numbers, require
 from selfbound.verification.moment_bounds import HALF, Moments, budget, confirmed, divergences
@@ -88,15 +89,16 @@ def dirichlet(claim: Claim, seen: Moments) -> Real:
 
 
 def _share_of_margin(claim: Claim) -> Real:
-    grid = numbers(claim.parameters.get("margins"), "margins", None, most=0.5)
+    grid = numbers(claim.parameter("margins"), "margins", None, most=0.5)
     require(claim.margin in grid, "its margin is not on the grid that δ paid for")
     return claim.delta / len(grid)
 
 
 def dirichlet_margin(claim: Claim, seen: Moments) -> Real:
-    form, margin = claim.parameters.get("form"), mp.mpf(claim.margin)
+    form, margin = claim.parameter("form"), mp.mpf(claim.margin)
     forms = ("ratio",) if claim.halves else ("ratio", "additive", "count", "plurality")
     require(form in forms, f"its form must be one of: {', '.join(forms)}")
+    classes = count(claim.parameter("n_classes"), "n_classes", 2) if form == "plurality" else 2
     delta, costs = _share_of_margin(claim), _dirichlet_costs(claim)
     if costs is None:
         return _merging_cost(claim)
@@ -106,7 +108,6 @@ def dirichlet_margin(claim: Claim, seen: Moments) -> Real:
     if form == "count":
         slack = mp.exp(-(totals[0] + 1) * margin**2 / 2)
         return _pooled(claim, costs, delta, slack) + slack
-    classes = 2 if form == "ratio" else count(claim.parameters.get("n_classes"), "n_classes", 2)
     floor = min(beta_cdf(total / classes, total / classes, HALF + margin) for total in totals)
     return _merging_cost(claim) * _pooled(claim, costs, delta) / floor
 
@@ -130,7 +131,7 @@ def biggs_guedj_plus(claim: Claim, seen: Moments) -> Real:
 
 
 def sparse(claim: Claim, seen: Moments) -> Real:
-    size = count(claim.parameters.get("size"), "size", most=10**6)
+    size = count(claim.parameter("size"), "size", most=10**6)
     copies = claim.weights * size
     require(
         np.allclose(copies, np.rint(copies), 1e-12, 0), "its weights are not multiples of 1/size"
@@ -140,10 +141,25 @@ def sparse(claim: Claim, seen: Moments) -> Real:
     return upper(mp.mpf(claim.errors) / claim.m, cost / claim.m)
 
 
+def _drawn_again(alpha: NDArray[np.float64], seed: int) -> NDArray[np.float64]:
+    """Logarithms of the draw. A Gamma(a) variable is a Gamma(a + 1) one times U^(1/a)."""
+    rng = np.random.default_rng([seed, 2])
+    with np.errstate(all="ignore"):
+        logs = np.log(rng.gamma(alpha + 1)) - rng.standard_exponential(alpha.size) / alpha
+        return np.asarray(logs - np.logaddexp.reduce(logs))
+
+
 def dirichlet_draw(claim: Claim, seen: Moments) -> Real:
-    logs = numbers(claim.parameters.get("log_weights"), "log_weights", claim.weights.size, -LARGEST)
+    logs = numbers(claim.parameter("log_weights"), "log_weights", claim.weights.size, -LARGEST)
     require(np.allclose(claim.weights, np.exp(logs), 1e-11, 1e-300), "its weights are not the draw")
     require(claim.alpha.min() > 0, "a parameter of the law that it drew from is 0")
+    seed = claim.parameter("seed")
+    require(type(seed) is int and seed >= 0, "its seed must be a whole number")
+    require(
+        np.allclose(logs, _drawn_again(claim.alpha, seed), 1e-9, 1e-9),
+        "its weights are not those that its seed draws (if it is genuine, try the version of "
+        "NumPy that it names)",
+    )
     exact = log_density_ratio(logs.tolist(), claim.alpha.tolist(), claim.prior.tolist())
     stated = claim.stated("log_density_ratio")
     ratio = confirmed("log_density_ratio", stated, exact, _rounding_of_gammas(claim))

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from selfbound.errors import InputError
 from selfbound.votes.labels import Labels, as_labels
+from selfbound.votes.names import Names, by_voter, column_names, row_index, warn_if_reordered
 
 
 class Block(NamedTuple):
@@ -38,33 +39,53 @@ def row_slices(n_rows: int, width: int) -> Iterator[slice]:
     return (slice(start, start + step) for start in range(0, n_rows, step))
 
 
-def checked_block(votes: Any, y: Any) -> Block:
-    block = Block(as_labels(votes, "votes", 2), as_labels(y, "y", 1))
+def checked_block(votes: Any, y: Any, names: Names | None = None, what: str = "votes") -> Block:
+    block = Block(by_voter(votes, names, what), as_labels(y, "y", 1))
     if len(block.votes) != len(block.y):
         raise InputError(
             f"votes has {len(block.votes):,} rows but y has {len(block.y):,}. "
             "votes needs a row for each example and a column for each voter."
         )
+    warn_if_reordered(row_index(votes), row_index(y), "votes", "y")
     return block
 
 
-def paired_chunks(chunks: Iterator[Any], y: Any) -> Iterator[Block]:
-    """Chunks of votes beside one whole ``y``, or (votes, y) pairs if ``y`` is None."""
-    if y is None:
-        for chunk in chunks:
+class Chunks:
+    """Chunks of votes beside one whole ``y``, or (votes, y) pairs if ``y`` is None.
+
+    The first chunk with column names gives ``names``, and later chunks are matched to them.
+    """
+
+    def __init__(self, chunks: Iterator[Any], y: Any, names: Names | None = None) -> None:
+        self._chunks, self._y, self.names = chunks, y, names
+
+    def __iter__(self) -> Iterator[Block]:
+        blocks = self._pairs() if self._y is None else self._beside_y()
+        return (block for block in blocks if len(block.y))
+
+    def _pairs(self) -> Iterator[Block]:
+        for chunk in self._chunks:
             if not isinstance(chunk, tuple) or len(chunk) != 2:
                 raise InputError("Without y, the iterator must yield (votes, y) pairs.")
-            yield checked_block(*chunk)
-        return
-    labels, start = as_labels(y, "y", 1), 0
-    for chunk in chunks:
-        votes = as_labels(chunk, "a chunk of votes", 2)
-        start += len(votes)
-        if start > len(labels):
-            break
-        yield Block(votes, labels[start - len(votes) : start])
-    if start != len(labels):
-        raise InputError(f"The chunks of votes do not add up to the {len(labels):,} rows of y.")
+            self.names = self.names or column_names(chunk[0])
+            yield checked_block(chunk[0], chunk[1], self.names, "a chunk of votes")
+
+    def _beside_y(self) -> Iterator[Block]:
+        labels, start = as_labels(self._y, "y", 1), 0
+        of_y, indexes = row_index(self._y), []
+        for chunk in self._chunks:
+            self.names = self.names or column_names(chunk)
+            votes = by_voter(chunk, self.names, "a chunk of votes")
+            start += len(votes)
+            if start > len(labels):
+                break
+            if of_y is not None and (index := row_index(chunk)) is not None:
+                indexes.append(index)
+            yield Block(votes, labels[start - len(votes) : start])
+        if start != len(labels):
+            raise InputError(f"The chunks of votes do not add up to the {len(labels):,} rows of y.")
+        if indexes:
+            warn_if_reordered(indexes[0].append(indexes[1:]), of_y, "votes", "y")
 
 
 def joined(blocks: list[Block]) -> Block:

@@ -2,13 +2,14 @@
 
 import warnings
 from collections.abc import Iterable
+from math import prod
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from selfbound.errors import InputError
-from selfbound.limits import MAX_CLASSES
+from selfbound.limits import MAX_CLASSES, require_memory
 
 Labels = NDArray[Any]
 Codes = NDArray[np.unsignedinteger[Any]]
@@ -22,6 +23,8 @@ def as_labels(values: Any, name: str, ndim: int) -> Labels:
     if np.ma.is_masked(values):
         raise InputError(f"{name} has masked entries; drop those rows first.")
     if hasattr(values, "toarray"):
+        remedy = "Give it as an iterator of chunks to 'tandem' or 'lacasse', or use fewer rows."
+        require_memory(prod(values.shape) * values.dtype.itemsize, f"Unpacking {name}", remedy)
         values = values.toarray()
     try:
         array = np.asarray(values)

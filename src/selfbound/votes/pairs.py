@@ -11,7 +11,7 @@ from selfbound.bounds.cbound import disagreement
 from selfbound.bounds.kl import categorical_kl
 from selfbound.bounds.values import Array, unit
 from selfbound.errors import InputError
-from selfbound.limits import MAX_PAIRED_VOTERS
+from selfbound.limits import MAX_PAIRED_VOTERS, require_memory
 
 
 class Moments(NamedTuple):
@@ -82,6 +82,12 @@ class PairCounter:
                 f"each would take {8e-9 * n_voters**2:.1f} GB; the limit is {MAX_PAIRED_VOTERS:,} "
                 "voters. Use fewer, or 'dirichlet_margin', 'sparse' or 'holdout', which need none."
             )
+        # The most matrices that any method holds at once.
+        require_memory(
+            (9 if out_of_bag else 5) * 8 * n_voters**2,
+            f"Counting errors over all pairs of {n_voters:,} voters",
+            "Use fewer voters, or on held-out rows 'dirichlet_margin', 'sparse' or 'holdout'.",
+        )
         self._n_rows = 0
         self._counts = np.zeros((3 if out_of_bag else 1, n_voters, n_voters))
 

@@ -8,11 +8,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from selfbound.bounds.values import Array
+from selfbound.limits import require_memory
 from selfbound.votes.blocks import row_slices
 from selfbound.votes.pairs import Moments
 
 # Training keeps its rows in float64. Past this many cells it thins them; certificates never do.
 _MAX_TRAINING_CELLS = 10_000_000
+
+STREAM_INSTEAD = (
+    "Certify on a random part of the rows, or use 'tandem' or 'lacasse', which read a memory map "
+    "or an iterator of chunks once and keep no rows."
+)
 
 Indices = NDArray[np.intp]
 
@@ -52,6 +58,8 @@ class ErrorRows:
     @classmethod
     def from_packed(cls, packed: NDArray[np.uint8], n_voters: int) -> "ErrorRows":
         first, _, counts = distinct_rows(packed)
+        work = f"Keeping {len(first):,} distinct rows of {n_voters:,} votes"
+        require_memory(2.3 * len(first) * n_voters, work, STREAM_INSTEAD)
         errors = np.unpackbits(packed[first], axis=1, count=n_voters)
         kept, column, _ = distinct_rows(np.packbits(errors, axis=0).T)
         return cls(np.take(errors, kept, axis=1), counts / len(packed), column, len(packed))

@@ -1,7 +1,7 @@
 """Votes and true labels, checked, with each reduction of them computed at most once."""
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import chain
 from typing import Any, NamedTuple
@@ -11,11 +11,12 @@ from numpy.typing import NDArray
 
 from selfbound.bounds.values import Array
 from selfbound.errors import InputError
-from selfbound.limits import MAX_VOTERS
-from selfbound.votes.blocks import Block, checked_block, even_blocks, joined, paired_chunks
+from selfbound.limits import MAX_VOTERS, require_memory
+from selfbound.votes.blocks import Block, Chunks, checked_block, even_blocks, joined, row_slices
 from selfbound.votes.labels import Codes, Labels, as_labels, distinct, encode, merge, settle_classes
+from selfbound.votes.names import Names, by_voter, column_names, row_index, warn_if_reordered
 from selfbound.votes.pairs import PairCounter, PairRates
-from selfbound.votes.rows import ErrorRows
+from selfbound.votes.rows import STREAM_INSTEAD, ErrorRows
 from selfbound.votes.tally import class_weights, winners
 
 
@@ -29,23 +30,33 @@ class Sample:
     """The rows that carry a certificate.
 
     ``votes`` is a matrix, or an iterator of chunks. An iterator is read once: for ``pairs``
-    alone, unless ``keep_rows`` is called first.
+    alone, unless ``keep_rows`` is called first. ``names`` puts named columns in that order.
     """
 
-    def __init__(self, votes: Any, y: Any, classes: Any = None, oob_mask: Any = None) -> None:
+    def __init__(
+        self,
+        votes: Any,
+        y: Any,
+        classes: Any = None,
+        oob_mask: Any = None,
+        *,
+        names: Names | None = None,
+    ) -> None:
         self.declared_classes = (
             None if classes is None else distinct(as_labels(classes, "classes", 1), "classes")
         )
-        self.voter_names = voter_names(votes)
         self._stream: Iterator[Block] | None = None
+        self._summary: Summary | None = None
         if isinstance(votes, Iterator):
-            chunks = (chunk for chunk in paired_chunks(votes, y) if len(chunk.y))
-            self._held = next(chunks, Block(np.empty((0, 0)), np.empty(0)))
-            self._stream = chunks
+            chunks = Chunks(votes, y, names)
+            self._stream = iter(chunks)
+            self._held = next(self._stream, Block(np.empty((0, 0)), np.empty(0)))
+            self.voter_names = chunks.names
         elif y is None:
             raise InputError("y is missing: give the true label of each row of votes.")
         else:
-            self._held = checked_block(votes, y)
+            self.voter_names = names or column_names(votes)
+            self._held = checked_block(votes, y, names)
         if self._held.votes.size == 0:
             raise InputError("votes is empty; a certificate needs at least one row and one voter.")
         self.n_voters = self._held.votes.shape[1]
@@ -55,13 +66,25 @@ class Sample:
                 "Use fewer, or check that votes is not transposed."
             )
         self.oob_mask = None if oob_mask is None else self._checked_mask(oob_mask)
-        self._summary: Summary | None = None
+        warn_if_reordered(row_index(votes), row_index(oob_mask), "votes", "oob_mask")
 
     def keep_rows(self) -> None:
         """Hold an iterator's rows in memory, for methods that read them more than once."""
-        if self._stream is not None:
-            self._held = joined([Block(v.copy(), y.copy()) for v, y in self._blocks()])
-            self._stream = None
+        if self._stream is None:
+            return
+        kept, size = [], 0
+        for votes, y in self._blocks():
+            kept.append(Block(votes.copy(), y.copy()))
+            size += votes.nbytes + y.nbytes
+            require_memory(size, "Joining the chunks of votes", STREAM_INSTEAD)
+        self._held, self._stream = joined(kept), None
+
+    def prepare_rows(self) -> None:
+        """Refuse now, and not after a pass over the votes, if ``rows`` cannot fit in memory."""
+        self.keep_rows()
+        n_rows = len(self._held.y)
+        work = f"Keeping {n_rows:,} rows of {self.n_voters:,} votes"
+        require_memory(n_rows * (self.n_voters / 2 + 32), work, STREAM_INSTEAD)
 
     @property
     def summary(self) -> Summary:
@@ -83,13 +106,24 @@ class Sample:
 
     @cached_property
     def rows(self) -> ErrorRows:
+        self.prepare_rows()
         packed = [np.packbits(block.errors(), axis=1) for block in self._checked_blocks()]
         return ErrorRows.from_packed(np.concatenate(packed), self.n_voters)
 
     def coded_blocks(self) -> Iterator[tuple[Codes, Codes]]:
         """Votes and labels as positions in ``classes``."""
         for votes, y in self._checked_blocks():
-            yield encode(votes, self.classes), encode(y, self.classes)
+            # Callers make a table of rows by classes, which must stay as small as the block.
+            for rows in row_slices(len(y), max(self.n_voters, len(self.classes))):
+                yield encode(votes[rows], self.classes), encode(y[rows], self.classes)
+
+    def relabelled(self, codes: Sequence[int], classes: Any) -> "Sample":
+        """The same rows, with a code in place of each of ``self.classes``."""
+        table = np.array(codes, np.int16)
+        blocks = ((table[votes], table[y]) for votes, y in self.coded_blocks())
+        sample = Sample(blocks, None, classes, self.oob_mask, names=self.voter_names)
+        sample.keep_rows()
+        return sample
 
     def count_errors(self, weights: Array) -> int:
         """How many rows the plurality vote gets wrong, ties broken as in prediction."""
@@ -140,7 +174,9 @@ class Sample:
 
     def _checked_mask(self, oob_mask: Any) -> NDArray[np.bool_]:
         self.keep_rows()
-        mask, shape = np.asarray(oob_mask), self._held.votes.shape
+        named = column_names(oob_mask) is not None
+        mask = by_voter(oob_mask, self.voter_names, "oob_mask") if named else np.asarray(oob_mask)
+        shape = self._held.votes.shape
         if mask.shape != shape or (mask.dtype != bool and not np.isin(mask, (0, 1)).all()):
             raise InputError(
                 f"oob_mask must be a boolean array of the shape of votes, {shape}: True where "
@@ -152,8 +188,3 @@ class Sample:
                 "with one, or certify on unseen rows, for instance with 'holdout'."
             )
         return mask.astype(bool, copy=False)
-
-
-def voter_names(votes: Any) -> tuple[str, ...] | None:
-    """The column names of a DataFrame of votes."""
-    return tuple(map(str, votes.columns)) if hasattr(votes, "columns") else None
