@@ -1,5 +1,6 @@
 # Any classification set on OpenML: dataset=openml dataset.id=31
 id: ???
+target: null # the column of classes; null for OpenML's default
 name: openml_${.id}
 title: ${.name}
 large: false
@@ -12,3 +13,4 @@ source:
   fingerprint: null
   openml:
     id: ${...id}
+    target: ${...target}

@@ -5,8 +5,8 @@ defaults:
 name: mnist
 fingerprint: 08c0f0e631becd81d7ab78b3b57d96af5442b9943706148aacbecae2b72ed405
 urls:
-  - http://yann.lecun.com/exdb/mnist/
   - https://ossci-datasets.s3.amazonaws.com/mnist/
+  - http://yann.lecun.com/exdb/mnist/ # the authors' own site, which no longer serves the files
 files:
   - train-images-idx3-ubyte.gz
   - train-labels-idx1-ubyte.gz

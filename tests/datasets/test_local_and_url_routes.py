@@ -1,7 +1,9 @@
 import gzip
 import multiprocessing
 import os
+import time
 from concurrent.futures import ProcessPoolExecutor
+from email.utils import formatdate
 
 import pytest
 from support.data_host import TOY_FILE, TOY_ROWS, data_settings, toy_dataset
@@ -39,6 +41,8 @@ def test_a_good_file_is_fetched_once_and_kept(host, dataset, tmp_path, capsys):
         ("half a file", "not the recorded content", 1),
         ("broken off", "broke off", 2),
         ("503", "HTTP 503", 2),
+        ("hang up", "hung up before", 2),
+        ("wait 3600", "asks for a pause of 3,600 s", 1),
         ("no answer", "no answer within", 1),
     ],
 )
@@ -53,11 +57,28 @@ def test_a_bad_answer_is_named_and_leaves_nothing(host, dataset, tmp_path, fault
         assert advice in str(failure.value)
 
 
-@pytest.mark.parametrize("fault", ["503", "broken off"])
+@pytest.mark.parametrize("fault", ["503", "broken off", "hang up", "wait soon"])
 def test_a_passing_fault_is_retried(host, dataset, tmp_path, fault):
     host.faults["/toy.data"] = [fault]
     download(dataset, data_settings(tmp_path, "url"))
     assert (tmp_path / "toy/toy.data").read_bytes() == TOY_FILE
+
+
+@pytest.mark.parametrize("as_date", [False, True])
+def test_the_pause_that_a_host_asks_for_is_kept(host, dataset, tmp_path, monkeypatch, as_date):
+    pauses = []
+    monkeypatch.setattr(time, "sleep", pauses.append)
+    host.faults["/toy.data"] = [
+        f"wait {formatdate(time.time() + 60, usegmt=True) if as_date else 60}"
+    ]
+    download(dataset, data_settings(tmp_path, "url"))
+    assert pauses == [pytest.approx(60, abs=20)]
+
+
+def test_a_tls_failure_names_its_cause(host, dataset, tmp_path):
+    dataset["source"]["urls"] = [f"{host.url}/".replace("http:", "https:")]
+    with pytest.raises(DownloadError, match=r"TLS failed: \[SSL.*REQUESTS_CA_BUNDLE"):
+        download(dataset, data_settings(tmp_path, "url", timeout=5))
 
 
 def test_a_missing_file_is_not_retried_and_the_next_url_serves(host, dataset, tmp_path):

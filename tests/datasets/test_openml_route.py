@@ -2,8 +2,16 @@ import gzip
 import hashlib
 
 import numpy as np
+import pandas as pd
 import pytest
-from support.data_host import SHARED_DATA, TOY_FILE, configured, data_settings, toy_dataset
+from support.data_host import (
+    SHARED_DATA,
+    TOY_FILE,
+    TOY_ROWS,
+    configured,
+    data_settings,
+    toy_dataset,
+)
 
 from selfbound.errors import InputError
 from selfbound.experiments.datasets.errors import DownloadError
@@ -17,12 +25,14 @@ HEADER = (
 )
 
 
-def publish(host, folder, arff, extra="", **settings):
+def publish(host, folder, arff, extra="", target="class", **settings):
     host.files[FILE] = arff
+    if target:
+        extra += f"<oml:default_target_attribute>{target}</oml:default_target_attribute>"
     host.files[DESCRIPTION] = f"""<oml:data_set_description xmlns:oml="http://openml.org/openml">
         <oml:id>7</oml:id><oml:name>toy</oml:name><oml:version>1</oml:version>
         <oml:format>ARFF</oml:format><oml:url>{host.url}{FILE}</oml:url>
-        <oml:default_target_attribute>class</oml:default_target_attribute>{extra}
+        {extra}
         <oml:md5_checksum>{hashlib.md5(arff).hexdigest()}</oml:md5_checksum>
         </oml:data_set_description>""".encode()
     return data_settings(folder, "url", "openml", openml_server=f"{host.url}/api/v1/xml") | settings
@@ -32,10 +42,10 @@ def publish(host, folder, arff, extra="", **settings):
 def test_openml_serves_when_upstream_fails_and_is_retried_when_busy(host, tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(tmp_path / "home"))
     data = publish(host, tmp_path, HEADER + TOY_FILE)
-    host.faults[FILE] = ["503"]
+    host.faults = {FILE: ["503"], DESCRIPTION: ["hang up"]}
     task = load_task(toy_dataset(urls=[f"{host.url}/"], openml={"id": 7}), 0, data)
     assert task.X_train.shape == (20, 4)
-    assert host.requests == ["/toy.data", DESCRIPTION, FILE, FILE]
+    assert host.requests == ["/toy.data", DESCRIPTION, DESCRIPTION, FILE, FILE]
     assert not (tmp_path / "home").exists()
 
 
@@ -44,7 +54,7 @@ def test_openml_serves_when_upstream_fails_and_is_retried_when_busy(host, tmp_pa
     ("path", "fault", "reason"),
     [
         (DESCRIPTION, "error page", "OpenML data set 7: .*Error"),
-        (FILE, "half a file", "Checksum"),
+        (FILE, "half a file", "checksum"),
         (DESCRIPTION, "503", "503"),
         (FILE, "no answer", "no answer within"),
     ],
@@ -86,6 +96,62 @@ def test_sparse_files_are_read_and_regression_is_refused():
     assert rows.words[rows.labels].tolist() == ["no", "yes"]
     with pytest.raises(InputError, match="not one column of classes"):
         parse([sparse], {"format": "OpenML data", "target": "x", "ignore": []})
+
+
+DATED = b"""% a comment
+@relation toy % another
+@attribute\t'day % one' date "dd/MM/yyyy" % when
+@attribute moment DATE
+@attribute share {10%,'a % b'}% of what
+@attribute grade integer % 20200101 or the next
+@data
+02/01/1970,1970-01-01T12:00:00,10%,20200101 % the first row
+?,1970-01-03T00:00:00,'a % b',20200102
+"""
+
+
+def test_comments_dates_and_whole_number_targets_are_read_alike_from_arff_and_parquet():
+    layout = {"format": "OpenML data", "target": "grade", "ignore": []}
+    rows = parse([DATED], layout)
+    assert np.array_equal(rows.numbers, [[1, 0.5], [np.nan, 2]], equal_nan=True)
+    assert rows.words[rows.categories[:, 0]].tolist() == ["10%", "a % b"]
+    assert rows.words[rows.labels].tolist() == ["20200101", "20200102"]
+    frame = pd.DataFrame(
+        {
+            "day": pd.to_datetime(["1970-01-02", None]).date,
+            "moment": pd.to_datetime(["1970-01-01 12:00", "1970-01-03 00:00"]),
+            "share": pd.Categorical(["10%", "a % b"]),
+            "grade": [20200101, 20200102],
+        }
+    ).set_axis([7, 3])
+    assert parse([frame.to_parquet()], layout).fingerprint == rows.fingerprint
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("whole", [True, False])
+def test_parquet_comes_first_and_arff_stands_in(host, tmp_path, whole):
+    parquet = pd.DataFrame(TOY_ROWS, columns=["x", "w", "class"]).to_parquet()
+    host.files["/toy.pq"] = parquet if whole else parquet[:200]
+    address = f"<oml:parquet_url>{host.url}/toy.pq</oml:parquet_url>"
+    download(toy_dataset(openml={"id": 7}), publish(host, tmp_path, HEADER + TOY_FILE, address))
+    assert host.requests == [DESCRIPTION, "/toy.pq", *([] if whole else [FILE])]
+
+
+@pytest.mark.slow
+def test_the_target_can_be_named_and_each_has_its_own_rows(host, tmp_path):
+    data = publish(host, tmp_path, HEADER + TOY_FILE, target=None)
+    with pytest.raises(InputError, match=r"no default target\. Set dataset\.target.*x, w, class"):
+        download(configured("dataset", "openml", "dataset.id=7"), data)
+    for target, classes in (("w", {0, 1, 2}), ("class", {-1, 1})):
+        dataset = configured("dataset", "openml", "dataset.id=7", f"dataset.target={target}")
+        assert set(load_task(dataset, 0, data).y_train) == classes
+
+
+@pytest.mark.slow
+def test_a_file_that_cannot_be_read_is_not_blamed_on_the_network(host, tmp_path):
+    data = publish(host, tmp_path, HEADER + b"1,2,3,4\n")
+    with pytest.raises(InputError, match=r"was downloaded, but .* a row under @data.*dataset=csv"):
+        download(configured("dataset", "openml", "dataset.id=7"), data)
 
 
 def as_arff(rows):

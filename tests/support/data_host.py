@@ -61,6 +61,13 @@ class _Handler(BaseHTTPRequestHandler):
         if fault == "no answer":
             host.closing.wait()
             return
+        if fault == "hang up":
+            return
+        if fault and fault.startswith("wait "):
+            self.send_response(429)
+            self.send_header("Retry-After", fault.removeprefix("wait "))
+            self.end_headers()
+            return
         if fault == "503" or self.path not in host.files:
             self.send_error(503 if fault else 404)
             return

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from selfbound.errors import InputError
-from selfbound.experiments.datasets.errors import DownloadError
+from selfbound.experiments.datasets.errors import DownloadError, TargetError
 from selfbound.experiments.datasets.routes import local, openml, package, url
 from selfbound.experiments.datasets.rows import Rows
 
@@ -21,6 +21,8 @@ def fetch(source: Mapping[str, Any], data: Mapping[str, Any]) -> Rows:
             try:
                 rows = attempt()
             except (OSError, InputError) as error:
+                if isinstance(error, InputError) and "files" not in source:
+                    raise _unusable(place, error) from error
                 failures.append(f"  {place}: {error}")
                 print(f"{name}: failed: {error}", file=sys.stderr, flush=True)
             else:
@@ -30,6 +32,15 @@ def fetch(source: Mapping[str, Any], data: Mapping[str, Any]) -> Rows:
     tried = failures or ["  nothing: none of these routes leads to it"]
     heading = f"Could not get the data of {name}. With data.routes=[{allowed}] we tried"
     raise DownloadError("\n".join([heading, *tried, *_remedy(source, data)]))
+
+
+def _unusable(place: str, error: InputError) -> InputError:
+    """The only copy of a source came whole, so no other network or machine would help."""
+    if isinstance(error, TargetError):
+        return TargetError(f"{place}: {error}")
+    return InputError(
+        f"{place} was downloaded, but is {error}. Save it as a table, and use dataset=csv."
+    )
 
 
 def _check(data: Mapping[str, Any]) -> None:

@@ -8,13 +8,14 @@ import io
 import math
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from itertools import islice
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from selfbound.errors import InputError
+from selfbound.experiments.datasets.errors import TargetError
+from selfbound.experiments.datasets.openml_files import read_frame
 from selfbound.experiments.datasets.rows import MISSING, Rows, check_size
 
 Layout = Mapping[str, Any]
@@ -25,6 +26,8 @@ def parse(contents: Sequence[bytes], layout: Layout, fingerprint: str | None = N
     read = _READERS[layout["format"]]
     try:
         rows = read(contents, layout)
+    except TargetError:
+        raise
     except (ValueError, LookupError, TypeError, OverflowError) as error:
         raise InputError(f"not readable as {layout['format']}: {error}".strip()) from error
     if fingerprint is not None and rows.fingerprint != fingerprint:
@@ -92,41 +95,32 @@ def _rda(contents: Sequence[bytes], layout: Layout) -> Rows:
 
 
 def _arff(contents: Sequence[bytes], layout: Layout) -> Rows:
-    frame = _read_arff(contents[0])
+    frame = read_frame(contents[0])
     if first := layout.get("test_rows_first"):
         frame = pd.concat([frame.iloc[first:], frame.iloc[:first]], ignore_index=True)
     return _from_columns(frame, layout)
 
 
-def _described_arff(contents: Sequence[bytes], layout: Layout) -> Rows:
+def _described(contents: Sequence[bytes], layout: Layout) -> Rows:
     """Any OpenML file: columns keep their declared types, and the layout names the target."""
-    frame, target = _read_arff(contents[0]), layout["target"]
-    if target not in frame or frame[target].dtype.kind == "f":
-        raise InputError(f"the target {target!r} is not one column of classes")
+    target = layout["target"]
+    frame = read_frame(contents[0], target)
+    remedy = f"Set dataset.target to one of its columns: {_listed(list(frame.columns))}."
+    if target not in frame:
+        fault = "names no default target" if target is None else f"has no column {target!r}"
+        raise TargetError(f"The data set {fault}. {remedy}")
     frame = frame.dropna(subset=[target])
+    labels = frame[target]
+    if labels.dtype.kind in "iuf":
+        if (labels % 1 != 0).any() or labels.nunique() > max(10, len(labels) / 2):
+            raise TargetError(f"The target {target!r} is not one column of classes. {remedy}")
+        labels = labels.astype(np.int64).astype(str)
     features = frame.drop(columns=[target, *layout["ignore"]], errors="ignore")
-    return Rows.from_frame(features, frame[target].to_numpy(dtype=object))
+    return Rows.from_frame(features, labels.to_numpy(dtype=object))
 
 
-def _read_arff(content: bytes) -> pd.DataFrame:
-    """In slices: as Python lists all at once, MNIST would take more than 2 GB."""
-    import arff
-
-    slices: list[pd.DataFrame] = []
-    try:
-        lines = io.TextIOWrapper(io.BytesIO(content), encoding="utf-8")
-        document = arff.load(lines, return_type=arff.DENSE_GEN)
-        types = dict(document["attributes"])
-        numeric = [name for name, kind in types.items() if kind in ("NUMERIC", "REAL", "INTEGER")]
-        step = max(1, 2_000_000 // len(types))
-        while values := list(islice(document["data"], step)):
-            check_size(len(slices) * step + len(values), len(types))
-            frame = pd.DataFrame(values, columns=list(types), dtype=object)
-            numbers = pd.DataFrame(frame[numeric].to_numpy(np.float32), columns=numeric)
-            slices.append(pd.concat([numbers, frame.drop(columns=numeric)], axis=1))
-    except arff.ArffException as error:
-        raise InputError(f"{type(error).__name__} in line {error.line}") from error
-    return pd.concat(slices, ignore_index=True)[list(types)]
+def _listed(names: list[str]) -> str:
+    return ", ".join(names if len(names) <= 30 else [*names[:15], "…", *names[-15:]])
 
 
 def _from_columns(frame: pd.DataFrame, layout: Layout) -> Rows:
@@ -156,5 +150,5 @@ _READERS = {
     "text": _text,
     "rda": _rda,
     "arff": _arff,
-    "OpenML data": _described_arff,
+    "OpenML data": _described,
 }

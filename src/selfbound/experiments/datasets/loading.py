@@ -1,5 +1,6 @@
 """The entry points: ``dataset`` and ``data`` are the resolved config groups of those names."""
 
+import hashlib
 import re
 from collections.abc import Mapping
 from contextlib import suppress
@@ -42,7 +43,9 @@ def downloaded_file(dataset: Settings, data: Settings) -> Path | None:
         raise InputError(
             f"A source cannot be called {source['name']!r}; use letters, digits, '_' and '-'."
         )
-    return Path(data["folder"]).expanduser() / source["name"] / "parsed.npz"
+    target = source.get("openml", {}).get("target")
+    mark = "" if target is None else f"-{hashlib.sha256(str(target).encode()).hexdigest()[:8]}"
+    return Path(data["folder"]).expanduser() / source["name"] / f"parsed{mark}.npz"
 
 
 def user_files(dataset: Settings) -> list[Path]:

@@ -1,4 +1,4 @@
-"""A program that downloads one OpenML data set and prints where it is.
+"""A program that prints OpenML's description of one data set.
 
 The openml package keeps its settings in globals, writes to the home folder on import and sends
 its requests without a time-out. In a process of its own it can be configured and stopped.
@@ -6,36 +6,46 @@ its requests without a time-out. In a process of its own it can be configured an
 
 import json
 import sys
+from functools import partial
+from pathlib import Path
 from typing import Any
+from xml.etree import ElementTree
+
+import requests
+
+from selfbound.experiments.datasets.routes.web import answer, retrying
 
 
-def main(number: str, server: str, timeout: str, attempts: str) -> None:
-    import requests
-
-    send = requests.Session.send
+def main(number: str, settings: str) -> None:
+    data, send = json.loads(settings), requests.Session.send
 
     def send_or_give_up(session: Any, request: Any, **options: Any) -> Any:
         # Exit instead of raising: openml would go on retrying a host that is not there.
         try:
-            return send(session, request, **{**options, "timeout": float(timeout)})
-        except requests.Timeout:
-            sys.exit(f"no answer within {timeout} s")
-        except requests.ConnectionError as error:
-            sys.exit(f"cannot connect ({type(error).__name__})")
+            once = partial(send, session, request, **options)
+            return retrying(data)(answer, once, "the description", data["timeout"])
+        except OSError as error:
+            sys.exit(str(error))
 
     requests.Session.send = send_or_give_up  # type: ignore[method-assign, assignment]
 
     import openml
 
-    openml.config.server = server
-    openml.config.set_retry_policy("human", max(1, int(attempts)))
+    openml.config.server = data["openml_server"]
+    openml.config.set_retry_policy("human", max(1, int(data["attempts"])))
     try:
-        dataset = openml.datasets.get_dataset(int(number), download_data=True)
+        dataset = openml.datasets.get_dataset(int(number), download_data=False)
     except Exception as error:  # a wrong answer surfaces as whatever its parser raises
         sys.exit(" ".join(f"{type(error).__name__}: {error}".split()))
     ignored = [*(dataset.ignore_attribute or []), dataset.row_id_attribute]
+    # A sparse file's absent cells are zeros, which only its ARFF is sure to say.
+    is_sparse = str(dataset.format).lower() == "sparse_arff"
+    # The package would fetch Parquet without TLS or a time-out, and keeps its address private.
+    stored = ElementTree.parse(next(Path().rglob("description.xml")))
     description = {
-        "file": dataset.data_file,
+        "arff": dataset.url,
+        "md5": dataset.md5_checksum,
+        "parquet": None if is_sparse else stored.findtext("{*}parquet_url"),
         "target": dataset.default_target_attribute,
         "ignore": [name for names in ignored if names for name in names.split(",")],
     }
