@@ -1,0 +1,1 @@
+"""What the publications' code did where the library does otherwise. None of it certifies."""

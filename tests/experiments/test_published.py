@@ -1,0 +1,134 @@
+"""The authors' slips, each against a direct computation."""
+
+from math import comb, log, sqrt
+
+import numpy as np
+import pytest
+from scipy.optimize import brentq
+from scipy.special import expit, rel_entr
+
+import selfbound as sb
+from selfbound.errors import InputError
+from selfbound.experiments.published import learning, sign_steps, training
+from selfbound.experiments.published.learning import Labelled
+from selfbound.experiments.published.slips import Slips
+
+CLASSES = np.array([-1, 1])
+COCOB = {"optimiser": "cocob", "epochs": 60}
+
+
+def sample(seed, rows=300):
+    rng = np.random.default_rng(seed)
+    y = rng.choice(CLASSES, rows, p=[0.6, 0.4])
+    wrong = rng.random((rows, 6)) < np.linspace(0.1, 0.45, 6)
+    return Labelled(np.where(wrong, -y[:, None], y[:, None]), y)
+
+
+ONE, OTHER, TEST = sample(0), sample(1), sample(2)
+
+
+def learn(algorithm, halves=(ONE,), options=None, **slips):
+    votes = np.hstack([TEST.votes] * len(halves))
+    test = Labelled(votes, TEST.y)
+    return learning.learn(algorithm, Slips(**slips), options or {}, halves, test, CLASSES, 0.05, 0)
+
+
+def upper(q, budget):
+    return brentq(lambda p: rel_entr(q, p) + rel_entr(1 - q, 1 - p) - budget, q, 1 - 1e-12)
+
+
+def kl(weights):
+    return rel_entr(weights, 1 / len(weights)).sum()
+
+
+def test_the_dropped_tie_sums_from_51_and_keeps_the_factor_2():
+    vote, columns = learn("binomial", dropped_tie=True)
+    wrong = ONE.errors() @ vote.weights
+    loss = sum(comb(100, k) * 1.0 * wrong**k * (1 - wrong) ** (100 - k) for k in range(51, 101))
+    budget = (100 * kl(vote.weights) + log(2 * sqrt(300) / 0.05)) / 300
+    assert columns["bound"] == pytest.approx(2 * upper(loss.mean(), budget), abs=1e-9)
+    assert vote.certificate is None
+    (low, high), slope = training.loss_without_tie(np.array([0.5, 0.5 + 1e-7]), 100)
+    assert (low, (high - low) / 1e-7) == pytest.approx((0.4602, slope[0]), rel=1e-4)
+
+
+def test_one_delta_pays_for_delta_once_over_two_halves():
+    vote, columns = learn("first_order", (ONE, OTHER), one_delta=True)
+    halves = np.split(2 * vote.weights, 2)
+    loss = np.mean([rows.errors() @ w for rows, w in zip((ONE, OTHER), halves, strict=True)])
+    budget = (sum(map(kl, halves)) + log(4 * 300 / 0.05)) / 600
+    assert columns["bound"] == pytest.approx(2 * upper(loss, budget), abs=1e-9)
+
+
+@pytest.mark.parametrize("optimiser", [COCOB, {"optimiser": "adam", "epochs": 40}])
+@pytest.mark.parametrize("batch_size", [None, 128])
+def test_a_published_optimiser_alone_gives_the_valid_bound_near_its_minimum(optimiser, batch_size):
+    vote, columns = learn("first_order", batch_size=batch_size, **optimiser)
+    valid = sb.certify(*ONE, vote.weights, method="first_order").raw_bound
+    assert columns["bound"] == pytest.approx(valid, abs=1e-9)
+    assert valid < sb.learn(*ONE, "first_order").certificate.raw_bound + 0.02
+
+
+def test_the_estimate_replaces_the_exact_risks_and_nothing_else():
+    many = {"samples": 2000}
+    exact, of_exact = learn("dirichlet_mc", options=many, optimiser="cocob", epochs=5)
+    vote, columns = learn("dirichlet_mc", options=many, estimate=True, optimiser="cocob", epochs=5)
+    assert vote.alpha == pytest.approx(exact.alpha)
+    valid = sb.certify(*ONE, vote.alpha, method="dirichlet").raw_bound
+    assert of_exact == {"bound": pytest.approx(valid, abs=1e-6)}
+    assert 1e-6 < abs(columns["bound"] - valid) < 0.01
+    draws = np.random.default_rng(1).dirichlet(vote.alpha, 4000)
+    smoothed = expit(100 * (TEST.errors() @ draws.T - 0.5)).mean()
+    assert columns["test_risk"] == pytest.approx(smoothed, abs=0.005)
+
+
+def test_without_its_gradient_the_divergence_grows_and_the_bound_with_it():
+    kept, of_kept = learn("dirichlet", optimiser="cocob", epochs=300)
+    lost, of_lost = learn("dirichlet", lost_gradient=True, optimiser="cocob", epochs=300)
+    assert lost.alpha.sum() > 10 * kept.alpha.sum()
+    assert of_lost["bound"] > of_kept["bound"] + 0.01
+
+
+def test_with_a_zero_label_the_first_class_is_never_right():
+    zero_one = (ONE.y > 0)[:, None]
+    right = (ONE.votes == zero_one).sum(axis=0)
+    predictions = np.sign(TEST.votes @ np.log((1 + right) / (1 + 300 - right)))
+    _, columns = learn("naive_bayes", zero_label=True)
+    assert columns["test_risk"] == pytest.approx(np.mean(predictions != (TEST.y > 0)))
+
+
+def test_sign_steps_grow_by_a_tenth_and_a_round_keeps_its_last_iterate():
+    # One voter is always wrong and one never: the first move is the only good one.
+    joint = np.array([[1.0, 0.0], [0.0, 0.0]])
+    cost, m = log(2 * sqrt(4) / 0.05), 4
+    rate = 2 / (sqrt(2 * m * 0.25 / cost + 1) + 1)
+
+    def value(gap):
+        wrong = expit(gap)
+        return wrong**2 + 2 * kl(np.array([wrong, 1 - wrong])) / (rate * m)
+
+    gap, seen = 0.0, [value(0.0)]
+    while len(seen) - 1 - np.argmin(seen) < 10:
+        seen.append(value(gap))
+        gap -= 0.2 * 1.1 ** (len(seen) - 2) * np.sign(value(gap + 1e-7) - value(gap - 1e-7))
+    weights, previous_kl = sign_steps.minimise([joint], m, 0.05, budget=1)
+    assert (weights[0], previous_kl) == pytest.approx((expit(gap), 0))
+
+
+@pytest.mark.parametrize(
+    ("algorithm", "slips", "message"),
+    [
+        ("lacasse", {"dropped_tie": True}, "applies to binomial"),
+        ("binomial", {"optimiser": "sgd"}, "use one of"),
+        ("binomial", {"optimiser": "adam"}, "needs epochs"),
+        ("binomial", {"epochs": 3}, "need an optimiser"),
+        ("binomial", {"batch_size": 3}, "needs an optimiser"),
+        ("binomial", {"one_delta": True}, "two halves"),
+        ("tandem", {"previous_kl": True}, "sign_steps"),
+        ("dirichlet", {"lost_gradient": True}, "adam or cocob"),
+        ("dirichlet_mc", {"estimate": True}, "needs an optimiser"),
+    ],
+)
+def test_a_slip_that_would_do_nothing_is_refused(algorithm, slips, message):
+    with pytest.raises(InputError, match=message):
+        Slips(**slips).check(algorithm, "paper", halves=False, out_of_bag=False)
