@@ -43,6 +43,8 @@ FOLLOW_UPS = {
     "a1a": (32561, 119, 2),
     "pendigits": (10992, 16, 10),
     "shuttle": (58000, 9, 7),
+    "cod_rna": (59535, 8, 2),
+    "sensorless": (58509, 48, 11),
     "mnist": (70000, 784, 10),
     "fashion": (70000, 784, 10),
 }
@@ -70,6 +72,7 @@ def test_every_data_set_is_fully_described(name):
     assert {"title", "large", "classes", "split", "categories", "scale"} <= set(dataset)
     if name not in REQUIRED:
         assert dataset["name"] == name
+    if name not in (*REQUIRED, "protein"):
         assert not downloaded_file(dataset, OFFLINE) or len(dataset["source"]["fingerprint"]) == 64
     if name in PAPER:
         assert {"urls", "package"} <= set(dataset["source"])

@@ -82,11 +82,14 @@ def test_the_estimate_replaces_the_exact_risks_and_nothing_else():
     assert columns["test_risk"] == pytest.approx(smoothed, abs=0.005)
 
 
-def test_without_its_gradient_the_divergence_grows_and_the_bound_with_it():
-    kept, of_kept = learn("dirichlet", optimiser="cocob", epochs=300)
-    lost, of_lost = learn("dirichlet", lost_gradient=True, optimiser="cocob", epochs=300)
-    assert lost.alpha.sum() > 10 * kept.alpha.sum()
-    assert of_lost["bound"] > of_kept["bound"] + 0.01
+def test_without_the_gradient_of_the_divergence_all_weight_goes_to_the_best_voter():
+    few = (sample(0, rows=30),)
+    kept, of_kept = learn("first_order", few, optimiser="cocob", epochs=300)
+    lost, of_lost = learn("first_order", few, lost_gradient=True, optimiser="cocob", epochs=300)
+    errors = few[0].errors().mean(axis=0)
+    assert lost.weights @ errors == pytest.approx(errors.min(), abs=1e-4)
+    assert kept.weights @ errors > errors.min() + 1e-3
+    assert of_lost["bound"] > of_kept["bound"]
 
 
 def test_with_a_zero_label_the_first_class_is_never_right():

@@ -20,8 +20,16 @@ def attempts(source: Settings, data: Settings) -> Attempts:
 
 
 def read_folder(folder: Path, source: Settings) -> Rows:
-    contents = [read_file(_find(folder, name)) for name in source["files"]]
-    return parse(contents, source["layout"], source["fingerprint"])
+    package, layout = source.get("package", {}), source["layout"]
+    try:
+        paths = [_find(folder, name) for name in source["files"]]
+    except FileNotFoundError:
+        # The files may have been taken out of the package, and kept their names there.
+        paths = [folder / Path(member).name for member in package.get("members", [])]
+        if not paths or not all(path.is_file() for path in paths):
+            raise
+        layout = {**layout, **package.get("layout", {})}
+    return parse([read_file(path) for path in paths], layout, source["fingerprint"])
 
 
 def _find(folder: Path, name: str) -> Path:
