@@ -24,7 +24,7 @@ HOUSES = {
         {"api", "torch", "sample_size"},
         {"verification"},
     ],
-    "tool": [{"tables"}, {"estimator"}, {"cli"}],
+    "tool": [{"tables"}, {"estimator"}, {"cli", "voters"}],
     "pipeline": [{"experiments"}, {"reports"}],
     "entry": [{"__main__", "__init__"}],
 }

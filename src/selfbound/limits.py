@@ -1,5 +1,8 @@
 """Sizes past which the library refuses at once instead of running out of memory."""
 
+from contextlib import suppress
+from pathlib import Path
+
 import psutil
 
 from selfbound.errors import InputError
@@ -14,9 +17,21 @@ MAX_ROWS_BY_CLASSES = 20_000_000
 MAX_DRAWS = 100_000_000
 
 
+def free_memory() -> int:
+    """In bytes, also within the limits of a container and of ``ulimit -v``."""
+    free = [psutil.virtual_memory().available]
+    with suppress(OSError, ValueError):
+        free.append(int(Path("/sys/fs/cgroup/memory.max").read_text()))
+    with suppress(AttributeError):  # Linux only
+        process = psutil.Process()
+        if (limit := process.rlimit(psutil.RLIMIT_AS)[0]) > 0:
+            free.append(limit - process.memory_info().vms)
+    return min(free)
+
+
 def require_memory(n_bytes: float, work: str, remedy: str) -> None:
     """Refuse ``work`` that needs more memory than is free."""
-    if n_bytes > 1e7 and n_bytes > (free := psutil.virtual_memory().available):
+    if n_bytes > 1e7 and n_bytes > (free := free_memory()):
         raise InputError(
             f"{work} would take about {n_bytes / 1e9:,.1f} GB of memory, and {free / 1e9:,.1f} GB "
             f"are free. {remedy}"

@@ -201,7 +201,7 @@ def test_predict_does_not_overwrite_unasked(fitted, tmp_path):
         ("model.npz", lambda old: old[: len(old) // 2]),
         ("table.json", lambda old: old[:-20]),
         ("table.json", lambda old: old.replace(b'"text"', b'"number"')),
-        ("table.json", lambda old: old.replace(b'"format_version": 1', b'"format_version": 2')),
+        ("table.json", lambda old: old.replace(b'"format_version": 2', b'"format_version": 3')),
         ("table.json", lambda old: b"[]"),
     ],
 )

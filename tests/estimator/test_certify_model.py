@@ -109,7 +109,7 @@ def test_the_classifier_is_refused_its_own_rows():
     clf = sb.SelfBoundingClassifier(FOREST, random_state=0).fit(X, y)
     with pytest.raises(InputError, match="seem to have trained"):
         sb.certify_model(clf, X, y)
-    assert recheck(sb.certify_model(clf, *noisy_rows(seed=1)), clf, *noisy_rows(seed=1)) == []
+    assert recheck(sb.certify_model(clf, *noisy_rows(seed=1)), clf, *noisy_rows(seed=1))
 
 
 def test_careless_calls_are_refused():
@@ -145,16 +145,20 @@ def test_one_row_and_a_tiny_delta_give_true_answers():
     assert 0.9 < sb.certify_model(rule, X, y, 1e-300, per_class=True).bound <= 1
 
 
+def refusal(*given):
+    with pytest.raises(InputError) as caught:
+        recheck(*given)
+    return str(caught.value)
+
+
 def test_recheck_notices_another_model_other_rows_and_a_changed_count():
     (X, y), train = noisy_rows(), noisy_rows(seed=1)
     model = LogisticRegression().fit(*train)
     certificate = sb.certify_model(model, X, y, per_class=True)
-    assert recheck(certificate, model, X, y) == []
-    assert "model is not" in recheck(certificate, LogisticRegression(C=1.001).fit(*train), X, y)[0]
-    assert "rows are not" in recheck(certificate, model, X[::-1], y[::-1])[0]
-    assert (
-        "states 1 errors" in recheck(replace(certificate, statistics={"errors": 1}), model, X, y)[0]
-    )
+    assert recheck(certificate, model, X, y)
+    assert "model is not" in refusal(certificate, LogisticRegression(C=1.001).fit(*train), X, y)
+    assert "rows are not" in refusal(certificate, model, X[::-1], y[::-1])
+    assert "states 1 errors" in refusal(replace(certificate, statistics={"errors": 1}), model, X, y)
 
 
 def test_recheck_of_a_classifier_notices_the_same():
@@ -162,10 +166,10 @@ def test_recheck_of_a_classifier_notices_the_same():
     clf, other = (sb.SelfBoundingClassifier(FOREST, random_state=s).fit(X, y) for s in (0, 1))
     certificate = clf.certificate_
     forged = replace(certificate, statistics=certificate.statistics | {"errors": 1})
-    assert recheck(certificate, clf, X, y) == []
-    assert "model is not" in recheck(certificate, other, X, y)[0]
-    assert "rows are not" in recheck(certificate, clf, X + 1e-9, y)[0]
-    assert "states 1 errors" in recheck(forged, clf, X, y)[0]
+    assert recheck(certificate, clf, X, y)
+    assert "model is not" in refusal(certificate, other, X, y)
+    assert "rows are not" in refusal(certificate, clf, X + 1e-9, y)
+    assert "states 1 errors" in refusal(forged, clf, X, y)
 
 
 @pytest.mark.parametrize("model", [*TELLING[:8], HistGradientBoostingClassifier(max_iter=2)])

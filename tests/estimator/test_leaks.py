@@ -67,7 +67,7 @@ def test_the_candidates_of_auto_and_their_shares_are_fixed_on_the_voters_rows():
 def test_a_pipeline_is_fitted_on_the_voters_rows_alone():
     X, y = noisy_rows()
     clf = fit(X, y, make_pipeline(StandardScaler(), FOREST))
-    scaler = clf._panel.groups[0].steps[0]
+    scaler = clf.predictor_.panel.groups[0].steps[0]
     assert scaler.mean_ == pytest.approx(np.delete(X, clf.certifying_rows_, axis=0).mean(axis=0))
 
 
@@ -117,11 +117,11 @@ def test_a_tree_does_not_depend_on_its_out_of_bag_rows(forest):
     (table, labels), (other, _) = mixed_table(150), mixed_table(150, seed=1)
     labels[::7] = "no"
     first = fit(table, labels, forest, out_of_bag=True, algorithm="first_order")
-    rows = np.flatnonzero(first._oob_mask[:, 0])
+    rows = np.flatnonzero(first.predictor_.split.oob_mask[:, 0])
     changed = other.assign(colour="violet", age=1e6, visits=None).astype(table.dtypes)
     table.iloc[rows], labels[rows] = changed.iloc[rows], "a"
     second = fit(table, labels, forest, out_of_bag=True, algorithm="first_order")
-    assert (first._oob_mask == second._oob_mask).all()
+    assert (first.predictor_.split.oob_mask == second.predictor_.split.oob_mask).all()
     votes = [sb.voter_predictions(clf, other) for clf in (first, second)]
     assert (votes[0][:, 0] == votes[1][:, 0]).all()
     assert (votes[0][:, 1] != votes[1][:, 1]).any()

@@ -143,7 +143,7 @@ def tree_array(manifest, entries, name):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda m, e: m.update(format_version=2), "Upgrade"),
+        (lambda m, e: m.update(format_version=3), "Upgrade"),
         (lambda m, e: tree_array(m, e, "threshold").fill(0), "not the model that its certificate"),
         (lambda m, e: m["panel"]["encoder"]["medians"].reverse(), "not the model that its"),
         (lambda m, e: tree_array(m, e, "children").fill(0), "points outside"),
@@ -189,7 +189,7 @@ def test_neither_a_pickle_nor_a_function_in_the_file_is_loaded(tmp_path):
 def test_links_that_compiled_code_would_follow_are_checked(tmp_path, voter, links):
     clf = fit([voter], certify_size=0.1)
     sb.save(clf, tmp_path)
-    members = clf._panel.groups[0].members
+    members = clf.predictor_.panel.groups[0].members
     links(members[0])[0] = 10**6
     forged = np.frombuffer(skops.io.dumps(members), np.uint8)
     rewrite(tmp_path, lambda _, entries: entries.update(objects=forged))

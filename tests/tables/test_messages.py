@@ -209,7 +209,8 @@ class TestNewTables:
     def test_decimal_mark_comes_from_training_only_for_the_same_kind_of_file(self, like):
         german = as_csv(changed(ROWS, 0, lambda x: str(x).replace(".", ",")), delimiter=";")
         assert like(german, "amount;count;city\n1.234;2;Köln\n")[0][0] == 1234
-        assert like(german, "amount,count,city\n1.234,2,Köln\n")[0][0] == 1.234
+        with pytest.raises(InputError, match="--decimal"):
+            like(german, "amount,count,city\n1.234,2,Köln\n")
         with pytest.raises(InputError, match="--decimal"):
             like(as_csv(ROWS), "amount;count;city\n1.234;2;Köln\n")
 

@@ -5,10 +5,13 @@ import os
 import sys
 import warnings
 from collections.abc import Sequence
+from contextlib import suppress
 from importlib import import_module
+from typing import TextIO
 
 from selfbound._version import __version__
 from selfbound.errors import MissingExtraError
+from selfbound.rendering.escaping import visible_text
 
 # Each is a module with `main(argv) -> int`, imported only when it is asked for.
 COMMANDS = {
@@ -31,6 +34,7 @@ FAILED, BAD_INPUT, INTERRUPTED, BROKEN_PIPE = 1, 2, 130, 141
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run ``selfbound COMMAND ...`` and return its exit status."""
+    _occupy_closed_streams()
     words = list(sys.argv[1:] if argv is None else argv)
     if not words:
         _parser().print_help(sys.stderr)
@@ -42,12 +46,13 @@ def main(argv: Sequence[str] | None = None) -> int:
             warnings.showwarning = lambda message, *_, **__: say(f"warning: {message}")
             module = _OF_THE_PIPELINE.get(command, f"cli.{command}")
             status: int = import_module(f"selfbound.{module}").main(words[1:])
-        sys.stdout.flush()
+        if sys.stdout is not None:
+            sys.stdout.flush()
     except KeyboardInterrupt:
         say("interrupted")
         return INTERRUPTED
     except BrokenPipeError:
-        _discard_output()
+        _discard(sys.stdout)
         return BROKEN_PIPE
     except ValueError as error:
         say(f"error: {error}")
@@ -61,22 +66,37 @@ def main(argv: Sequence[str] | None = None) -> int:
     except OSError as error:
         place = f"{error.filename}: " if error.filename else ""
         say(f"error: {place}{error.strerror or error}")
-        _discard_output()
+        _discard(sys.stdout)
         return FAILED
     return status
 
 
 def say(message: str) -> None:
     """Tell the user something, on standard error: standard output is for results."""
-    print(f"selfbound: {message}", file=sys.stderr, flush=True)
-
-
-def _discard_output() -> None:
-    """Keep Python from failing a second time on exit, if standard output is what failed."""
+    if sys.stderr is None:  # closed, and print would fall back on standard output
+        return
     try:
-        sys.stdout.flush()
+        print(f"selfbound: {visible_text(message)}", file=sys.stderr, flush=True)
     except OSError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        _discard(sys.stderr)
+
+
+def _occupy_closed_streams() -> None:
+    """Else the next file to be opened takes a closed stream's number, and gets its output."""
+    while (number := os.open(os.devnull, os.O_RDWR)) <= 2:
+        pass
+    os.close(number)
+
+
+def _discard(stream: TextIO | None) -> None:
+    """Keep Python from failing a second time on exit, if this stream is what failed."""
+    if stream is None:
+        return
+    try:
+        stream.flush()
+    except OSError:
+        with suppress(OSError):
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 def _parser() -> argparse.ArgumentParser:

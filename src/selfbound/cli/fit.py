@@ -4,11 +4,10 @@ import argparse
 import secrets
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
-import selfbound as sb
 from selfbound.cli import say
 from selfbound.cli.arguments import (
     TABLE_HELP,
@@ -19,6 +18,8 @@ from selfbound.cli.arguments import (
     whole_number,
 )
 from selfbound.cli.output import emit, progress, writing_to
+from selfbound.errors import InputError
+from selfbound.files import replacing_together
 
 
 def main(argv: list[str]) -> int:
@@ -26,26 +27,28 @@ def main(argv: list[str]) -> int:
     if arguments.seed is None:
         arguments.seed = _default_seed(arguments.algorithm)
 
-    from selfbound.cli.folder import REPORT, save_model, staged
+    from selfbound.estimator.examples import Examples
+    from selfbound.estimator.fitting import Plan
+    from selfbound.estimator.folders import REPORT
     from selfbound.estimator.page import write_fit_report
-    from selfbound.estimator.splitting import split_rows
-    from selfbound.tables import read_labelled
+    from selfbound.estimator.storage import write_model
+    from selfbound.tables import LabelledFile
 
-    def voter_rows(n_rows: int) -> Any:
-        return split_rows(n_rows, random_state=arguments.seed)[0]
-
-    with staged(arguments.out, overwrite=arguments.overwrite) as scratch:
-        with progress(f"reading {arguments.table}"), _noting_warnings() as remarks:
-            options = read_options(arguments)
-            table = read_labelled(arguments.table, arguments.target, options, voter_rows)
-        n_rows, n_columns = table.features.shape
-        with progress(f"learning from {n_rows:,} rows and {n_columns:,} columns"):
-            classifier = sb.SelfBoundingClassifier(
-                algorithm=arguments.algorithm,
-                delta=arguments.delta,
-                n_jobs=arguments.jobs,
-                random_state=arguments.seed,
-            ).fit(table.features, table.labels)
+    plan = Plan(
+        algorithm=arguments.algorithm,
+        delta=arguments.delta,
+        n_jobs=arguments.jobs,
+        random_state=arguments.seed,
+    )
+    with _staged(arguments.out, overwrite=arguments.overwrite) as scratch:
+        with _noting_warnings() as remarks:
+            with progress(f"reading {arguments.table}"):
+                file = LabelledFile.open(arguments.table, arguments.target, read_options(arguments))
+                split = plan.split(file.n_rows)
+                table = file.read(split.voter_rows)
+            n_rows, n_columns = table.features.shape
+            with progress(f"learning from {n_rows:,} rows and {n_columns:,} columns"):
+                predictor = plan.fit(Examples.of_file(table, split), split)
         settings = {
             name: value
             for name, value in vars(arguments).items()
@@ -54,16 +57,41 @@ def main(argv: list[str]) -> int:
             and value is not False
         } | {"table": Path(arguments.table).name}
         with progress("writing the model and the report"), writing_to(arguments.out):
-            save_model(classifier, table.schema, scratch)
-            write_fit_report(scratch / REPORT, classifier, table, remarks, settings)
+            write_model(predictor, scratch)
+            write_fit_report(scratch / REPORT, predictor, table, remarks, settings)
 
     say(
-        f"{classifier.n_voter_rows_:,} rows grew the voters and {classifier.n_certifying_rows_:,} "
+        f"{len(split.voter_rows):,} rows grew the voters and {len(split.certifying_rows):,} "
         f"others certified them. The model and {REPORT} are in {arguments.out}"
     )
-    certificate = classifier.certificate_
+    certificate = predictor.certificate
     emit(f"{certificate.to_json() if arguments.json else certificate}\n")
     return 0
+
+
+@contextmanager
+def _staged(folder: Path, *, overwrite: bool) -> Iterator[Path]:
+    """Entering fails at once where nothing can be written, so enter before the long work."""
+    from selfbound.estimator.folders import FILES, settle
+
+    def refuse_taken() -> None:
+        settle(folder)
+        if not overwrite and (taken := [name for name in FILES if (folder / name).exists()]):
+            raise InputError(
+                f"{folder} already holds {', '.join(taken)}. Choose another --out, or pass "
+                "--overwrite."
+            )
+
+    if folder.exists() and not folder.is_dir():
+        raise InputError(f"--out {folder} is a file. Name a folder.")
+    refuse_taken()
+    with ExitStack() as stack:
+        with writing_to(folder):
+            scratch = stack.enter_context(replacing_together(folder, FILES))
+        yield scratch
+        refuse_taken()  # another fit may have finished meanwhile
+        with writing_to(folder):
+            stack.close()
 
 
 def _default_seed(algorithm: str) -> int:

@@ -1,5 +1,6 @@
 """Results on standard output or in a file, and progress on standard error."""
 
+import errno
 import sys
 import threading
 import time
@@ -10,6 +11,7 @@ from pathlib import Path
 from selfbound.cli import say
 from selfbound.errors import InputError
 from selfbound.files import write_text
+from selfbound.rendering.escaping import visible_text
 
 FIRST_PROGRESS_SECONDS, PROGRESS_SECONDS = 2, 15
 
@@ -55,6 +57,9 @@ def emit(text: str, path: Path | None = None) -> None:
         with writing_to(path):
             write_text(path, text)
         return
+    text = visible_text(text)
+    if sys.stdout is None:
+        raise OSError(errno.EBADF, "standard output is closed, so the result cannot be printed")
     if hasattr(sys.stdout, "buffer"):
         # Under `python -u` a write may stop short, as on a full disk, and `print` would not tell.
         unwritten = memoryview(text.encode(errors="backslashreplace"))

@@ -10,7 +10,7 @@ from selfbound.cli import say
 from selfbound.cli.arguments import TABLE_HELP, add_reading_flags, command_parser, read_options
 from selfbound.cli.output import check_new_file, emit, progress
 from selfbound.errors import InputError
-from selfbound.rendering.escaping import spreadsheet_text
+from selfbound.rendering.escaping import spreadsheet_text, visible_text
 
 PREDICTION = "prediction"
 # The model's table settled these.
@@ -23,17 +23,18 @@ def main(argv: list[str]) -> int:
     if PREDICTION in arguments.copy:
         raise InputError(f"--copy {PREDICTION} would clash with the new column. Rename it.")
 
-    from selfbound.cli.folder import load_model
-    from selfbound.tables import read_like
+    from selfbound.estimator.storage import read_model
 
     with progress(f"reading the model and {arguments.table}"):
-        classifier, schema = load_model(arguments.folder)
-        features, columns = read_like(
-            arguments.table, schema, read_options(arguments), arguments.copy
-        )
+        predictor = read_model(arguments.folder)
+        reader = predictor.reader
+        features, columns = reader.file(arguments.table, read_options(arguments), arguments.copy)
     with progress(f"labelling {len(features):,} rows"):
-        columns[PREDICTION] = [schema.spelled(label) for label in classifier.predict(features)]
-    emit(json.dumps(columns) + "\n" if arguments.json else _csv(columns), arguments.out)
+        columns[PREDICTION] = reader.spelled(predictor.predict(features))
+    text = json.dumps(columns) + "\n" if arguments.json else _csv(columns)
+    if not arguments.out and visible_text(text) != text:
+        say("warning: control characters are spelled out. --json and --out give them unchanged.")
+    emit(text, arguments.out)
     return 0
 
 
@@ -46,7 +47,10 @@ def _csv(columns: dict[str, list[str]]) -> str:
             "would run it as a formula. --json gives it unchanged."
         )
     stream = io.StringIO()
-    csv.writer(stream, lineterminator="\n").writerows(map(safe.get, row) for row in rows)
+    # The writer quotes only the line ends that it writes itself.
+    quoting = csv.QUOTE_ALL if any("\r" in cell for cell in safe) else csv.QUOTE_MINIMAL
+    writer = csv.writer(stream, lineterminator="\n", quoting=quoting)
+    writer.writerows(map(safe.get, row) for row in rows)
     return stream.getvalue()
 
 
@@ -57,7 +61,7 @@ def _parser() -> argparse.ArgumentParser:
         "Columns are matched by name, and those that the model does not use are ignored.",
         "selfbound predict model new.csv --copy id --out labelled.csv",
     )
-    parser.add_argument("folder", type=Path, help="the folder that `selfbound fit` wrote")
+    parser.add_argument("folder", type=Path, help="the folder that `selfbound fit` or `save` wrote")
     parser.add_argument("table", help=TABLE_HELP)
     parser.add_argument(
         "--copy",

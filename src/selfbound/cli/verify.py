@@ -16,7 +16,10 @@ def main(argv: list[str]) -> int:
     arguments = _parser().parse_args(argv)
     path = arguments.certificate
     if path.is_dir():
-        path /= "certificate.json"
+        from selfbound.estimator.folders import CERTIFICATE, settle
+
+        settle(path)
+        path /= CERTIFICATE
     if not path.exists():
         raise InputError(f"{path} does not exist.")
     if not arguments.data and (arguments.model or arguments.target):
@@ -28,7 +31,7 @@ def main(argv: list[str]) -> int:
         with progress("recomputing the certificate"):
             result = sb.verify(path)
             if arguments.data:
-                result = _recheck(result.certificate, path.parent, arguments)
+                result = _recheck(result, path.parent, arguments)
     except VerificationError as error:
         say(f"not verified: {error}")
         if arguments.json:
@@ -39,15 +42,22 @@ def main(argv: list[str]) -> int:
     return 0
 
 
-def _recheck(certificate: Any, folder: Path, arguments: argparse.Namespace) -> Any:
-    from selfbound.cli.folder import load_model
-    from selfbound.tables import read_again, read_votes
+def _recheck(alone: Any, folder: Path, arguments: argparse.Namespace) -> Any:
+    from selfbound.tables import read_votes
 
-    options = read_options(arguments)
+    certificate, options = alone.certificate, read_options(arguments)
     if "model" in certificate.fingerprints:
-        classifier, schema = load_model(arguments.model or folder)
-        table = read_again(arguments.data, schema, options)
-        return sb.verify(certificate, table.features, table.labels, model=classifier)
+        from selfbound.estimator.recheck import recheck_predictor
+        from selfbound.estimator.storage import read_model
+
+        if certificate.covers == "model":
+            raise InputError("recheck this one in Python: verify(certificate, X, y, model=model).")
+        predictor = read_model(arguments.model or folder)
+        rows = predictor.reader.labelled_file(
+            arguments.data, options, predictor.classes, arguments.target
+        )
+        recheck_predictor(certificate, predictor, *rows, resaved=True)
+        return alone.against_rows()
     if not arguments.target:
         raise InputError("this certificate is about a table of votes. Name its --target.")
     votes = read_votes(arguments.data, arguments.target, options)
@@ -67,7 +77,9 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument(
         "--model", type=Path, metavar="FOLDER", help="from fit (default: the certificate's folder)"
     )
-    parser.add_argument("--target", metavar="COLUMN", help="as it was given to certify")
+    parser.add_argument(
+        "--target", metavar="COLUMN", help="the true labels, unless the model names them"
+    )
     parser.add_argument("--json", action="store_true", help="print the verdict as JSON")
     add_reading_flags(parser)
     return parser

@@ -1,15 +1,12 @@
 """``algorithm="auto"``: the voters' rows name the candidates, and those share δ."""
 
-from dataclasses import replace
-from typing import Any
-
 import numpy as np
 
-from selfbound.api import certify, learn
 from selfbound.estimator.growing import Grown, Recipe
 from selfbound.estimator.rehearsal import Rehearsal
-from selfbound.methods.selection import lowest
-from selfbound.vote import Vote
+from selfbound.methods import drafting
+from selfbound.methods.selection import lowest_vote
+from selfbound.vote import DraftVote, Vote
 from selfbound.votes.sample import Sample
 
 # The share of δ for each way to learn weights on the certifying rows. They pay several nats
@@ -28,7 +25,7 @@ def weigh(
     may_learn: bool,
     delta: float,
     seed: int,
-) -> Vote:
+) -> DraftVote:
     """The candidate with the lowest certificate. Unless ``may_learn``, there is only one."""
     rehearsed = recipe.is_list and recipe.needs_rows and sample.n_voters > 1
     weights = rehearsal.cross_validated_weights(recipe) if rehearsed else grown.weights
@@ -41,14 +38,10 @@ def weigh(
     each = delta * (1 - sum(_LEARNERS.values())) / len(fixed)
     votes = {name: _hold_out(sample, weights, each) for name, weights in fixed.items()}
     for name, share in _LEARNERS.items():
-        votes[name] = learn(sample, None, name, delta=delta * share, random_state=seed)
-    certificates: dict[str, Any] = {name: vote.certificate for name, vote in votes.items()}
-    name, certificate = lowest(delta, certificates)
-    return replace(votes[name], certificate=certificate)
+        votes[name] = drafting.learn(sample, name, delta=delta * share, random_state=seed)
+    return lowest_vote(delta, votes)
 
 
-def _hold_out(sample: Sample, weights: np.ndarray, delta: float) -> Vote:
-    certificate = certify(sample, None, weights, method="holdout", delta=delta, weights_fixed=True)
-    return Vote(
-        weights=np.array(certificate.weights), classes=sample.classes, certificate=certificate
-    )
+def _hold_out(sample: Sample, weights: np.ndarray, delta: float) -> DraftVote:
+    draft = drafting.certify(sample, weights, method="holdout", delta=delta, weights_fixed=True)
+    return DraftVote(Vote(weights=np.array(draft.weights), classes=sample.classes), draft)

@@ -4,30 +4,34 @@ from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
-import sklearn
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils import Tags, check_array, column_or_1d
+from sklearn.utils import Tags, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
-from selfbound.api import learn
-from selfbound.bounds.values import TIE
-from selfbound.certificate import Certificate
 from selfbound.errors import InputError
-from selfbound.estimator import auto, codec, out_of_bag
-from selfbound.estimator.fingerprints import data_fingerprint
-from selfbound.estimator.growing import Grown, Recipe
-from selfbound.estimator.inputs import checked_labels, count_rows, take_rows
-from selfbound.estimator.leaks import require_unseen
-from selfbound.estimator.rehearsal import Rehearsal
-from selfbound.estimator.repeatable import require_repeatable
-from selfbound.estimator.splitting import split_rows, stream
-from selfbound.limits import MAX_ROWS_BY_CLASSES
-from selfbound.methods import arguments
-from selfbound.methods.registry import METHODS
-from selfbound.vote import Vote
-from selfbound.votes.labels import distinct, merge, settle_classes
-from selfbound.votes.sample import Sample
+from selfbound.estimator import manifest
+from selfbound.estimator.examples import Examples
+from selfbound.estimator.fitting import Plan, plain_settings
+from selfbound.estimator.inputs import checked_labels, checked_rows, count_rows
+from selfbound.estimator.predictor import Predictor
+from selfbound.votes.labels import distinct
+from selfbound.votes.names import row_index, warn_if_reordered
+
+
+def _of_predictor(read: Any, field: str | None = None) -> Any:
+    """A fitted attribute. Setting it sets the predictor's ``field``."""
+
+    def get(classifier: Any) -> Any:
+        check_is_fitted(classifier)
+        if (value := read(classifier.predictor_)) is None:
+            raise AttributeError("The rows given to fit had no such columns.")
+        return value
+
+    def put(classifier: Any, value: Any) -> None:
+        classifier.predictor_ = replace(classifier.predictor_, **{str(field): value})
+
+    return property(get, put if field else None)
 
 
 class SelfBoundingClassifier(ClassifierMixin, BaseEstimator):
@@ -73,6 +77,8 @@ class SelfBoundingClassifier(ClassifierMixin, BaseEstimator):
     n_voter_rows_, n_certifying_rows_ : int
     certifying_rows_ : array
         The positions in ``X`` of the certifying rows.
+    predictor_
+        All of the above in one object, which is private.
 
     Examples
     --------
@@ -82,6 +88,18 @@ class SelfBoundingClassifier(ClassifierMixin, BaseEstimator):
     >>> sb.SelfBoundingClassifier(random_state=0).fit(X, y).certificate_.bound < 0.1
     True
     """
+
+    certificate_ = _of_predictor(lambda p: p.certificate)
+    algorithm_ = _of_predictor(lambda p: p.algorithm, "algorithm")
+    weights_ = _of_predictor(lambda p: p.vote.weights)
+    voter_names_ = _of_predictor(lambda p: p.voter_names, "voter_names")
+    vote_ = _of_predictor(lambda p: p.vote, "vote")
+    classes_ = _of_predictor(lambda p: p.classes, "classes")
+    n_voter_rows_ = _of_predictor(lambda p: len(p.split.voter_rows))
+    n_certifying_rows_ = _of_predictor(lambda p: p.certificate.n_samples)
+    certifying_rows_ = _of_predictor(lambda p: p.split.certifying_rows)
+    n_features_in_ = _of_predictor(lambda p: p.reader.n_features)
+    feature_names_in_ = _of_predictor(lambda p: p.reader.names and np.array(p.reader.names, object))
 
     def __init__(
         self,
@@ -106,158 +124,70 @@ class SelfBoundingClassifier(ClassifierMixin, BaseEstimator):
         self.options = options
         self.n_jobs = n_jobs
 
+    @classmethod
+    def of(cls, predictor: Predictor) -> Self:
+        classifier = cls(**predictor.settings)
+        classifier.predictor_ = predictor
+        return classifier
+
     def fit(self, X: Any, y: Any) -> Self:
         """Grow, weigh and certify. There is no ``sample_weight``: rows count as they were drawn."""
-        # A fit that fails must not leave the last certificate beside new columns.
-        for name in [name for name in vars(self) if name.endswith("_") and name[0] != "_"]:
-            delattr(self, name)
-        self._check_settings()
-        seed = arguments.checked_seed(self.random_state)
-        recipe = Recipe.of(self.voters, self.out_of_bag, stream(seed, "voters"), self.n_jobs)
-        X = self._checked_rows(X, recipe.encodes, reset=True)
-        y = self._checked_labels(y, count_rows(X), recipe)
-        voter_rows, rows = self._split(len(y), recipe, seed)
-        X_voters, y_voters = take_rows(X, voter_rows), y[voter_rows]
-        X_certify, y_certify = take_rows(X, rows), y[rows]
-
-        grown = recipe.fit(X_voters, y_voters, blind=self.out_of_bag)
-        voted = merge(*(group.classes.tolist() for group in grown.panel.groups))
-        classes = settle_classes(voted, distinct(y, "y"), None)
-        votes = grown.panel.votes(X_certify, classes, self.n_jobs)
-        if not grown.panel.is_plain:
-            require_repeatable(lambda batch: grown.panel.votes(batch, classes), X_certify)
-        mask, statements = None, {}
-        if self.out_of_bag:
-            forest = out_of_bag.bagged_forest(grown.models[0])
-            if not recipe.needs_rows:
-                out_of_bag.require_training_rows(forest, X, y)
-            mask = out_of_bag.out_of_bag_mask(forest, len(y))
-        elif grown.frozen:
-            statements = require_unseen(grown.frozen, X, y, self.assume_unseen, only_frozen=True)
-
-        sample = Sample(votes, np.searchsorted(classes, y_certify), range(len(classes)), mask)
-        vote = self._weigh(sample, recipe, grown, Rehearsal(X_voters, y_voters, classes), seed)
-        if vote.certificate is None or (vote.negations and len(voted) < 2):
-            raise InputError(f"{self.algorithm} cannot certify these voters; use algorithm='auto'.")
-        self._panel, self._oob_mask = grown.panel, mask
-        self.classes_, self.voter_names_ = classes, grown.names
-        self.algorithm_ = vote.certificate.method if self.algorithm == "auto" else self.algorithm
-        self.n_voter_rows_, self.certifying_rows_ = len(voter_rows), rows
-        fingerprints = {"data": data_fingerprint(X, y), "model": codec.fingerprint(self, vote)}
-        certificate = replace(
-            vote.certificate,
-            statements=vote.certificate.statements | statements,
-            fingerprints=vote.certificate.fingerprints | fingerprints,
-            versions=vote.certificate.versions | {"scikit-learn": sklearn.__version__},
-        )
-        self.vote_ = replace(vote, certificate=certificate)
+        vars(self).pop("predictor_", None)  # a fit that fails must not leave the last certificate
+        plan = Plan(**{name: getattr(self, name) for name in Plan.parameters()})
+        encodes = plan.recipe.encodes
+        X = checked_rows(X, encodes)
+        labels = _checked_classes(y, count_rows(X), plan.recipe.needs_rows)
+        warn_if_reordered(row_index(X), row_index(y), "X", "y")
+        split = plan.split(len(labels))
+        target = getattr(y, "name", None)
+        examples = Examples.of_rows(X, labels, split, encodes=encodes, target=target)
+        self.predictor_ = plan.fit(examples, split)
         return self
 
     def predict(self, X: Any) -> np.ndarray:
         """The predictions that ``certificate_`` covers. A stochastic vote draws anew each time."""
-        votes = self._votes(X)
-        return self.classes_[self.vote_.predict(votes)]
+        check_is_fitted(self)
+        return self.predictor_.predict(self.predictor_.reader.rows(X), self.n_jobs)
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """Each class's share of the vote. These are not calibrated probabilities."""
-        votes = self._votes(X)
-        shares = self.vote_.shares(votes)
-        # Make ties exact, so that the first largest share is the predicted class.
-        top = shares.max(axis=1, keepdims=True)
-        return np.where(shares >= top - TIE, top, shares).clip(0, 1)
-
-    @property
-    def certificate_(self) -> Certificate:
         check_is_fitted(self)
-        assert self.vote_.certificate is not None
-        return self.vote_.certificate
-
-    @property
-    def weights_(self) -> np.ndarray:
-        check_is_fitted(self)
-        return self.vote_.weights
-
-    @property
-    def n_certifying_rows_(self) -> int:
-        return self.certificate_.n_samples
+        return self.predictor_.scores(self.predictor_.reader.rows(X), self.n_jobs)
 
     def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "vote_")
+        return "predictor_" in vars(self)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.sparse = tags.input_tags.string = True
         return tags
 
-    def _fingerprint(self) -> str:
-        return codec.fingerprint(self, self.vote_)
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        state = vars(SelfBoundingClassifier()) | state  # an older pickle lacks newer parameters
+        super().__setstate__(_from_release_0_1(state) if "_panel" in state else state)
 
-    def _votes(self, X: Any) -> np.ndarray:
-        check_is_fitted(self)
-        X = self._checked_rows(X, any(group.encoded for group in self._panel.groups), reset=False)
-        return self._panel.votes(X, self.classes_, self.n_jobs)
 
-    def _check_settings(self) -> None:
-        """Before any voter is grown, which can take long."""
-        method = METHODS[arguments.checked_choice(self.algorithm, "algorithm", METHODS)]
-        arguments.checked_delta(self.delta)
-        arguments.checked_flag(self.assume_unseen, "assume_unseen")
-        if not isinstance(self.options, dict | None):
-            raise InputError(f"options must be a dict or None; got {self.options!r}.")
-        if self.options and self.algorithm in ("auto", "holdout"):
-            raise InputError(f"algorithm={self.algorithm!r} takes no options; name another.")
-        own = {k: v for k, v in (self.options or {}).items() if k not in ("solver", "prior")}
-        arguments.checked_options(own, method.learn, self.algorithm)
-        if arguments.checked_flag(self.out_of_bag, "out_of_bag") and self.voters is not None:
-            out_of_bag.bagged_forest(self.voters)
+def _from_release_0_1(state: dict[str, Any]) -> dict[str, Any]:
+    """Its pickles hold the parts of format 1 as attributes."""
+    fitted = {name: state.pop(name) for name in list(state) if name.endswith("_")}
+    names = fitted.pop("feature_names_in_", None)
+    vote, panel = fitted.pop("vote_"), state.pop("_panel")
+    content = {
+        "settings": plain_settings({name: state[name] for name in Plan.parameters()}),
+        "n_features": fitted.pop("n_features_in_", None),
+        "feature_names": None if names is None else list(names),
+        "attributes": {name: fitted.pop(name) for name in manifest.ATTRIBUTES},
+        "oob_mask": state.pop("_oob_mask"),
+    }
+    return state | fitted | {"predictor_": manifest.assemble(content, panel, vote)}
 
-    def _checked_rows(self, X: Any, is_table: bool, reset: bool) -> Any:
-        """Only a pipeline or a frozen model can read what is not a table, such as sentences."""
-        if not hasattr(X, "columns") and is_table:
-            # Among strings, NumPy would turn numbers and gaps into text.
-            mixed = isinstance(X, list | tuple) and np.asarray(X).dtype.kind == "U"
-            X = np.array(X, dtype=object) if mixed else X
-            X = check_array(X, dtype=None, accept_sparse="csr", ensure_all_finite=False)
-        if count_rows(X) == 0 or 0 in getattr(X, "shape", ()):
-            raise InputError("X is empty: it needs at least one row and one column.")
-        return validate_data(self, X, reset=reset, skip_check_array=True)
 
-    def _checked_labels(self, y: Any, n_rows: int, recipe: Recipe) -> np.ndarray:
-        if getattr(y, "ndim", 1) == 2:
-            y = column_or_1d(y, warn=True)
-        if y is not None and np.asarray(y).dtype.kind == "f" and np.isfinite(y).all():
-            check_classification_targets(y)
-        y = checked_labels(y, n_rows)
-        n_classes = len(distinct(y, "y"))
-        if recipe.needs_rows and n_classes < 2:
-            raise InputError(f"y holds one class, {y[0].item()!r}; a classifier needs two or more.")
-        if self.voters is None and n_classes > 10 and n_classes * n_rows > MAX_ROWS_BY_CLASSES:
-            raise InputError(
-                f"Full trees on {n_rows:,} rows and {n_classes:,} classes could take tens of "
-                "gigabytes. Check that the labels are classes; then use fewer rows, or smaller "
-                "voters such as RandomForestClassifier(min_samples_leaf=20)."
-            )
-        return y
-
-    def _split(self, n_rows: int, recipe: Recipe, seed: int) -> tuple[np.ndarray, np.ndarray]:
-        every_row = np.arange(n_rows)
-        if self.out_of_bag:
-            return every_row, every_row
-        if not recipe.needs_rows:
-            return every_row[:0], every_row
-        return split_rows(n_rows, self.certify_size, random_state=seed)
-
-    def _weigh(
-        self, sample: Sample, recipe: Recipe, grown: Grown, rehearsal: Rehearsal, seed: int
-    ) -> Vote:
-        seed = int(stream(seed, "learner").integers(2**53))
-        if self.out_of_bag or self.algorithm not in ("auto", "holdout"):
-            options = self.options or {}
-            return learn(
-                sample, None, self.algorithm, delta=self.delta, random_state=seed, **options
-            )
-        # The default trees are strong and alike, so the hold-out bound gets all of δ.
-        may_learn = self.algorithm == "auto" and self.voters is not None
-        return auto.weigh(
-            sample, recipe, grown, rehearsal, may_learn=may_learn, delta=self.delta, seed=seed
-        )
+def _checked_classes(y: Any, n_rows: int, needs_two: bool) -> np.ndarray:
+    if getattr(y, "ndim", 1) == 2:
+        y = column_or_1d(y, warn=True)
+    if y is not None and np.asarray(y).dtype.kind == "f" and np.isfinite(np.asarray(y)).all():
+        check_classification_targets(np.asarray(y))
+    y = checked_labels(y, n_rows)
+    if needs_two and len(distinct(y, "y")) < 2:
+        raise InputError(f"y holds one class, {y[0].item()!r}; a classifier needs two or more.")
+    return y

@@ -1,51 +1,53 @@
-"""A fitted classifier's predictor as plain values: what is fingerprinted, and what is saved.
+"""Voters and their vote as plain values: what is fingerprinted, and what is saved.
 
-This is format 1. It names its keys itself, so that the classes behind it are free to change.
+The keys are named here, so that the classes behind them are free to change. A key that came after
+format 1 is written only where it has a value, so that a model without it keeps its fingerprint.
 """
 
 from typing import Any
 
-from selfbound.estimator.fingerprints import model_fingerprint
 from selfbound.estimator.voters.encoding import TableEncoder
 from selfbound.estimator.voters.flat_trees import FlatTrees
 from selfbound.estimator.voters.panel import Group, Panel
+from selfbound.files import picked, require_keys
 from selfbound.vote import Vote
 
-_ENCODER = ("levels", "holds_text", "medians", "flags_gaps")
+_PANEL = ("encoder", "groups")
+_ENCODER, _LATER_ENCODER = ("levels", "holds_text", "medians", "flags_gaps"), ("rescaling",)
 _GROUP = (
     *("steps", "classes", "members_give_indices", "columns"),
-    *("n_features", "feature_names", "encoded"),
+    *("n_features", "feature_names", "encoded", "members"),
 )
 _TREES = ("roots", "children", "feature", "threshold", "missing_left")
 _VOTE = ("weights", "classes", "negations", "alpha", "first_half")
 
 
-def fingerprint(classifier: Any, vote: Vote) -> str:
-    """Of everything that ``predict`` depends on."""
-    columns = [getattr(classifier, name, None) for name in ("n_features_in_", "feature_names_in_")]
-    classes = classifier.classes_.tolist()
-    return model_fingerprint([plain(classifier._panel), _pick(vote, _VOTE), classes, columns])
+def deciding(vote: Vote) -> dict[str, Any]:
+    """The parts of a vote that its predictions depend on."""
+    return picked(vote, _VOTE)
 
 
 def plain(panel: Panel) -> dict[str, Any]:
-    groups = []
-    for group in panel.groups:
-        flat = isinstance(group.members, FlatTrees)
-        members = _pick(group.members, _TREES) if flat else group.members
-        groups.append(_pick(group, _GROUP) | {"members": members})
-    return {"encoder": panel.encoder and _pick(panel.encoder, _ENCODER), "groups": groups}
+    groups = [picked(group, _GROUP) for group in panel.groups]
+    for group in groups:
+        if isinstance(group["members"], FlatTrees):
+            group["members"] = picked(group["members"], _TREES)
+    encoder = None
+    if panel.encoder:
+        later = picked(panel.encoder, _LATER_ENCODER)
+        encoder = picked(panel.encoder, _ENCODER) | {k: v for k, v in later.items() if v}
+    return {"encoder": encoder, "groups": groups}
 
 
 def rebuilt(content: dict[str, Any]) -> Panel:
     groups = []
-    for values in content["groups"]:
-        members = values["members"]
+    for values in require_keys(content, _PANEL)["groups"]:
+        members = require_keys(values, _GROUP)["members"]
         if isinstance(members, dict):
-            members = FlatTrees(**members)
+            members = FlatTrees(**require_keys(members, _TREES))
             members.check(values["n_features"], len(values["classes"]))
         groups.append(Group(**(values | {"members": members})))
-    return Panel(content["encoder"] and TableEncoder(**content["encoder"]), groups)
-
-
-def _pick(source: Any, names: tuple[str, ...]) -> dict[str, Any]:
-    return {name: getattr(source, name) for name in names}
+    encoder = content["encoder"]
+    return Panel(
+        encoder and TableEncoder(**require_keys(encoder, _ENCODER, _LATER_ENCODER)), groups
+    )

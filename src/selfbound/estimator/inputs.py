@@ -4,9 +4,10 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
-from sklearn.utils import _safe_indexing
+from sklearn.utils import _safe_indexing, check_array
 
 from selfbound.errors import InputError
+from selfbound.tables.frames import column_names
 from selfbound.votes.labels import as_labels, distinct, encode, fractions, merge, scores_error
 
 
@@ -19,6 +20,18 @@ def count_rows(X: Any) -> int:
 
 def take_rows(X: Any, rows: np.ndarray) -> Any:
     return _safe_indexing(X.tocsr() if sparse.issparse(X) else X, rows)
+
+
+def checked_rows(X: Any, is_table: bool) -> Any:
+    """Only a pipeline or a frozen model can read what is not a table, such as sentences."""
+    if column_names(X) is None and is_table:
+        # Among strings, NumPy would turn numbers and gaps into text.
+        mixed = isinstance(X, list | tuple) and np.asarray(X).dtype.kind == "U"
+        X = np.array(X, dtype=object) if mixed else X
+        X = check_array(X, dtype=None, accept_sparse="csr", ensure_all_finite=False)
+    if count_rows(X) == 0 or 0 in getattr(X, "shape", ()):
+        raise InputError("X is empty: it needs at least one row and one column.")
+    return X
 
 
 def checked_labels(y: Any, n_rows: int) -> np.ndarray:

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 import sklearn
+from sklearn.utils.validation import check_is_fitted
 
 from selfbound.certificate import Certificate, Draft
 from selfbound.certificate.ingredients import CHOSEN_BEFORE, UNSEEN
@@ -17,6 +18,7 @@ from selfbound.estimator.voters.panel import ENSEMBLES, Group, unwrap
 from selfbound.methods.arguments import checked_delta, checked_flag
 from selfbound.methods.holdout import holdout_draft
 from selfbound.votes.labels import distinct, merge, settle_classes
+from selfbound.votes.names import row_index, warn_if_reordered
 
 _UNSEEN = "The rows played no part in training or tuning the model."
 _ROW_BY_ROW = "The model's prediction for a row does not depend on the other rows given with it."
@@ -52,8 +54,9 @@ def voter_predictions(ensemble: Any, X: Any) -> np.ndarray:
     if isinstance(final, SelfBoundingClassifier):
         for step in steps:
             X = step.transform(X)
-        votes = final._votes(X)
-        return final.classes_[votes]
+        check_is_fitted(final)
+        predictor = final.predictor_
+        return predictor.classes[predictor.votes(predictor.reader.rows(X), final.n_jobs)]
     group = Group.of(ensemble)
     return group.classes[group.predict(X)]
 
@@ -79,6 +82,7 @@ def certify_model(
     """
     delta, per_class = checked_delta(delta), checked_flag(per_class, "per_class")
     assume_unseen = checked_flag(assume_unseen, "assume_unseen")
+    warn_if_reordered(row_index(X), row_index(y), "X", "y")
     y = checked_labels(y, count_rows(X))
     predictions = model_predictions(model, X, y)
     require_repeatable(getattr(model, "predict", model), X)
@@ -119,7 +123,7 @@ def fingerprints_of(model: Any, X: Any, y: np.ndarray, predictions: np.ndarray) 
     return {
         "data": data_fingerprint(X, y),
         "votes": data_fingerprint(predictions, y),
-        "model": model._fingerprint() if is_ours else model_fingerprint(model),
+        "model": model.predictor_.fingerprint() if is_ours else model_fingerprint(model),
     }
 
 

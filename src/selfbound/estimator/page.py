@@ -10,8 +10,11 @@ from markupsafe import Markup
 import selfbound as sb
 from selfbound.certificate import Certificate, percent
 from selfbound.errors import InputError
+from selfbound.estimator.predictor import Predictor
+from selfbound.files import write_text
 from selfbound.rendering.bars import bar_chart
-from selfbound.rendering.page import Notice, Section, write_page
+from selfbound.rendering.escaping import visible_text
+from selfbound.rendering.page import Notice, Section, render_page
 from selfbound.rendering.tables import Cell, Table
 from selfbound.tables.examples import LabelledTable
 from selfbound.votes.sample import Sample
@@ -30,32 +33,35 @@ MARGIN_BINS = 20
 
 def write_fit_report(
     path: Path,
-    classifier: Any,
+    predictor: Predictor,
     table: LabelledTable,
     remarks: Sequence[str],
     settings: Mapping[str, Any],
 ) -> None:
-    certificate = classifier.certificate_
-    rows = classifier.certifying_rows_
+    certificate = predictor.certificate
+    rows = predictor.split.certifying_rows
     # The voters are asked once. Votes and truth are positions in the classes.
-    votes, labels = classifier._votes(table.features.iloc[rows]), table.labels[rows]
-    truth = np.searchsorted(classifier.classes_, labels)
-    wrong = classifier.vote_.predict(votes, random_state=0) != truth
-    write_page(
-        path,
+    votes, labels = (
+        predictor.votes(table.features.iloc[rows]),
+        table.labels[rows].astype(predictor.classes.dtype),
+    )
+    truth = predictor.positions(labels)
+    wrong = predictor.vote.predict(votes, random_state=0) != truth
+    page = render_page(
         f"Certificate for predicting “{table.schema.target}”",
-        f"From {settings['table']}: {classifier.n_voter_rows_:,} rows grew "
-        f"{len(classifier.voter_names_):,} voters, and {len(rows):,} others certified their vote.",
+        f"From {settings['table']}: {len(predictor.split.voter_rows):,} rows grew "
+        f"{len(predictor.voter_names):,} voters, and {len(rows):,} others certified their vote.",
         [
             _guarantee(certificate, table.labels, wrong),
-            _methods(classifier, votes, truth),
-            _weights(classifier),
-            _margins(classifier.vote_.shares(votes), truth),
+            _methods(predictor, votes, truth),
+            _weights(predictor),
+            _margins(predictor.vote.shares(votes), truth),
             _data(table, labels, wrong, remarks),
         ],
         settings={**settings, "fingerprint": certificate.fingerprints},
         versions=certificate.versions,
     )
+    write_text(path, visible_text(page))
 
 
 def _guarantee(certificate: Certificate, labels: np.ndarray, wrong: np.ndarray) -> Section:
@@ -80,8 +86,8 @@ def _guarantee(certificate: Certificate, labels: np.ndarray, wrong: np.ndarray) 
     )
 
 
-def _methods(classifier: Any, votes: np.ndarray, truth: np.ndarray) -> Section:
-    certificate = classifier.certificate_
+def _methods(predictor: Predictor, votes: np.ndarray, truth: np.ndarray) -> Section:
+    certificate = predictor.certificate
     values = dict(certificate.alternatives)
     notes = [
         "Only the first row is the certificate. The others are not covered by this δ: the lowest "
@@ -90,11 +96,11 @@ def _methods(classifier: Any, votes: np.ndarray, truth: np.ndarray) -> Section:
     if votes.size > MAX_COMPARED_VOTES:
         notes.append("Other bounds were not computed, as the table is large.")
     else:
-        sample = Sample(votes, truth, range(len(classifier.classes_)))
+        sample = Sample(votes, truth, range(len(predictor.classes)))
         for method in COMPARED:
             try:
                 other = sb.certify(
-                    sample, None, classifier.weights_, method=method, delta=certificate.delta
+                    sample, None, predictor.vote.weights, method=method, delta=certificate.delta
                 )
             except InputError:
                 notes.append(f"{method} does not apply to this vote.")
@@ -119,8 +125,8 @@ def _bound(value: float, bold: bool = False) -> Cell:
     return Cell(value, percent(value) if value < 1 else "100% (vacuous)", bold=bold)
 
 
-def _weights(classifier: Any) -> Section:
-    weights, names = np.asarray(classifier.weights_), list(classifier.voter_names_)
+def _weights(predictor: Predictor) -> Section:
+    weights, names = np.asarray(predictor.vote.weights), list(predictor.voter_names)
     if len(weights) > len(names):
         names += [f"negated {name}" for name in names]
     kinds = np.array([name.partition("[")[0] for name in names])

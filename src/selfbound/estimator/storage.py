@@ -1,4 +1,4 @@
-"""Saving and loading a fitted classifier, without pickle.
+"""The folder of a saved model, written and read without pickle.
 
 ``model.npz`` holds a JSON manifest and the arrays that it refers to. Voters other than trees, and
 the steps of pipelines, go into one further entry through skops.
@@ -6,7 +6,10 @@ the steps of pipelines, go into one further entry through skops.
 
 import json
 import os
+import shutil
 import warnings
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -15,17 +18,13 @@ import sklearn
 from sklearn.utils.validation import check_is_fitted
 
 from selfbound.errors import InputError
-from selfbound.estimator import codec, objects
+from selfbound.estimator import folders, manifest, objects
 from selfbound.estimator.classifier import SelfBoundingClassifier
-from selfbound.files import replacing, write_text
-from selfbound.vote import Vote
-
-FORMAT = "selfbound.model"
-FORMAT_VERSION = 1
-MODEL_FILE = "model.npz"
-CERTIFICATE_FILE = "certificate.json"
-
-_ATTRIBUTES = ("algorithm_", "voter_names_", "n_voter_rows_", "certifying_rows_", "classes_")
+from selfbound.estimator.folders import CERTIFICATE, FILES, MODEL, REPORT, TABLE
+from selfbound.estimator.predictor import Predictor
+from selfbound.files import replacing_together, write_text
+from selfbound.tables import Schema
+from selfbound.tables.messages import naming_file
 
 
 def save(
@@ -34,36 +33,28 @@ def save(
     """Write ``model.npz`` and ``certificate.json`` into ``folder``, leaving other files alone.
 
     The model is read back and checked before it takes its name. A model that is already there is
-    replaced only with ``overwrite``.
+    replaced only with ``overwrite``, and then whole.
     """
     if not isinstance(classifier, SelfBoundingClassifier):
         raise InputError(f"save takes a SelfBoundingClassifier; got {type(classifier).__name__}.")
     check_is_fitted(classifier)
-    folder = _checked_folder(folder)
-    if classifier._fingerprint() != classifier.certificate_.fingerprints["model"]:
-        raise InputError("The classifier was changed after it was certified. Fit it again.")
-    if not overwrite:
-        refuse_existing(folder)
-    entries = _entries(classifier)
-    with replacing(folder / MODEL_FILE) as scratch:
-        np.savez(scratch, **entries)
-        try:
-            _read(scratch)
-        except InputError as error:
-            raise InputError(
-                f"These voters cannot be saved without pickle: {error.__cause__}. Build them from "
-                "scikit-learn's own estimators, or keep the classifier by other means."
-            ) from None
-        # Inside, so that a full disk leaves the earlier model and its certificate together.
-        write_text(folder / CERTIFICATE_FILE, classifier.certificate_.to_json() + "\n")
-
-
-def refuse_existing(folder: str | os.PathLike[str]) -> None:
-    for name in (MODEL_FILE, CERTIFICATE_FILE):
-        if Path(folder, name).exists():
-            raise InputError(
-                f"{folder} already holds {name}. Choose another folder, or pass overwrite=True."
-            )
+    folder, predictor = _checked_folder(folder), classifier.predictor_
+    folders.settle(folder)
+    if not overwrite and (taken := [n for n in (MODEL, CERTIFICATE) if (folder / n).exists()]):
+        raise InputError(
+            f"{folder} already holds {taken[0]}. Choose another folder, or pass overwrite=True."
+        )
+    # Only beside the model of `selfbound fit` are table.json and the report known to be its own.
+    earlier = {}
+    with suppress(InputError):
+        earlier = folders.certificate_in_model(folder)
+    from_shell = "table" in earlier.get("fingerprints", {})
+    with replacing_together(folder, FILES if from_shell else (MODEL, CERTIFICATE)) as scratch:
+        write_model(predictor, scratch)
+        if (scratch / TABLE).exists() and not from_shell:
+            (scratch / TABLE).unlink()
+        if earlier == predictor.certificate.to_dict() and from_shell and (folder / REPORT).exists():
+            shutil.copy(folder / REPORT, scratch)
 
 
 def load(folder: str | os.PathLike[str]) -> SelfBoundingClassifier:
@@ -72,10 +63,49 @@ def load(folder: str | os.PathLike[str]) -> SelfBoundingClassifier:
     No code from the file is run. Only load voters other than trees from a source that you trust
     not to crash scikit-learn's compiled code with forged arrays.
     """
-    path = _checked_folder(folder) / MODEL_FILE
-    if not path.is_file():
-        raise InputError(f"There is no {MODEL_FILE} in {folder}. Give the folder that save wrote.")
-    return _read(path)
+    return SelfBoundingClassifier.of(read_model(_checked_folder(folder)))
+
+
+def write_model(predictor: Predictor, scratch: Path) -> None:
+    """Into a folder that ``replacing_together`` gave."""
+    certificate, schema = predictor.certificate, predictor.reader.schema
+    if predictor.fingerprint() != certificate.fingerprints["model"]:
+        raise InputError("The classifier was changed after it was certified. Fit it again.")
+    np.savez(scratch / MODEL, **_entries(predictor))
+    try:
+        _read(scratch / MODEL)
+    except InputError as error:
+        raise InputError(
+            f"These voters cannot be saved without pickle: {error.__cause__}. Build them from "
+            "scikit-learn's own estimators, or keep the classifier by other means."
+        ) from None
+    write_text(scratch / CERTIFICATE, certificate.to_json() + "\n")
+    if schema and schema.origin == "file":
+        write_text(scratch / TABLE, schema.to_json())
+
+
+def read_model(folder: Path) -> Predictor:
+    folders.settle(folder)
+    if not (folder / MODEL).is_file():
+        raise InputError(f"There is no {MODEL} in {folder}. Give the folder that save wrote.")
+    predictor = _read(folder / MODEL)
+    folders.require_own_certificate(folder, predictor.certificate.to_dict())
+    if (fingerprint := predictor.certificate.fingerprints.get("table")) is None:
+        return predictor
+    schema = predictor.reader.schema
+    with naming_file(folder / TABLE):
+        if (folder / TABLE).is_file():
+            schema = Schema.from_json((folder / TABLE).read_bytes())
+        elif schema is None or schema.origin != "file":
+            warnings.warn(
+                f"{folder / TABLE} is missing, so this model takes only cells that are read "
+                "already. Copy the whole folder that `selfbound fit` wrote.",
+                stacklevel=3,
+            )
+            return replace(predictor, reader=replace(predictor.reader, schema=None))
+        if not (schema := schema.matching(fingerprint)):
+            raise InputError("the file was changed, or belongs to another model. Fit again.")
+    return replace(predictor, reader=replace(predictor.reader, schema=schema))
 
 
 def _checked_folder(folder: object) -> Path:
@@ -84,26 +114,7 @@ def _checked_folder(folder: object) -> Path:
     return Path(folder)
 
 
-def _entries(classifier: SelfBoundingClassifier) -> dict[str, Any]:
-    settings = classifier.get_params(deep=False)
-    del settings["n_jobs"]  # It suits a machine, not a model.
-    if not isinstance(classifier.random_state, int | np.integer):
-        settings["random_state"] = None
-    # Unfitted voters are no part of the predictor, and would tie the file to scikit-learn.
-    settings["voters"] = None if classifier.voters is None else repr(classifier.voters)
-    names, mask = getattr(classifier, "feature_names_in_", None), classifier._oob_mask
-    content = {
-        "format": FORMAT,
-        "format_version": FORMAT_VERSION,
-        "scikit-learn": sklearn.__version__,
-        "settings": json.loads(json.dumps(settings, default=lambda v: np.asarray(v).tolist())),
-        "attributes": {name: getattr(classifier, name) for name in _ATTRIBUTES},
-        "n_features": getattr(classifier, "n_features_in_", None),
-        "feature_names": None if names is None else list(names),
-        "oob_mask": mask,
-        "vote": classifier.vote_.to_dict(),
-        "panel": codec.plain(classifier._panel),
-    }
+def _entries(predictor: Predictor) -> dict[str, Any]:
     entries: dict[str, Any] = {}
     estimators: list[Any] = []
 
@@ -114,13 +125,14 @@ def _entries(classifier: SelfBoundingClassifier) -> dict[str, Any]:
         estimators.append(value)
         return {"$object": len(estimators) - 1}
 
-    entries["manifest"] = np.frombuffer(json.dumps(content, default=refer).encode(), np.uint8)
+    text = json.dumps(manifest.write(predictor), default=refer)
+    entries["manifest"] = np.frombuffer(text.encode(), np.uint8)
     if estimators:
         entries["objects"] = np.frombuffer(objects.dumps(estimators), np.uint8)
     return entries
 
 
-def _read(path: Path) -> SelfBoundingClassifier:
+def _read(path: Path) -> Predictor:
     advice = "Get the original again."
     with path.open("rb") as file:
         try:
@@ -128,28 +140,28 @@ def _read(path: Path) -> SelfBoundingClassifier:
             with np.load(file, allow_pickle=False) as archive:
                 entries = dict(archive)
             header = json.loads(entries["manifest"].tobytes())
-            if header["format"] != FORMAT or header["format_version"] != FORMAT_VERSION:
+            if header["format"] != manifest.FORMAT or header["format_version"] not in manifest.KEYS:
                 advice = "Upgrade selfbound."
-                raise InputError(f"it is not in format {FORMAT_VERSION} of {FORMAT}")
+                raise InputError(f"it is in no known version of {manifest.FORMAT}")
             version = header["scikit-learn"]
             foreign = "objects" in entries and version != sklearn.__version__
             if foreign:
                 advice = f"Its voters need the scikit-learn that saved them, {version}."
-            classifier = _assemble(entries)
+            predictor = manifest.read(_content(entries))
         # A damaged file fails in zipfile, NumPy, json or skops, each with errors of its own.
         except Exception as error:
             cause = error if isinstance(error, InputError) else f"it is damaged ({error!r:.200})"
-            raise InputError(f"Cannot load {MODEL_FILE}: {cause}. {advice}") from error
+            raise InputError(f"Cannot load {MODEL}: {cause}. {advice}") from error
     if foreign:
         warnings.warn(
             f"The voters were saved by scikit-learn {version}, and {sklearn.__version__} may make "
             "them predict differently. Verify the certificate with the model and its rows.",
-            stacklevel=3,
+            stacklevel=4,
         )
-    return classifier
+    return predictor
 
 
-def _assemble(entries: dict[str, np.ndarray]) -> SelfBoundingClassifier:
+def _content(entries: dict[str, np.ndarray]) -> dict[str, Any]:
     estimators = objects.loads(entries["objects"].tobytes()) if "objects" in entries else []
 
     def follow(value: dict[str, Any]) -> Any:
@@ -158,30 +170,4 @@ def _assemble(entries: dict[str, np.ndarray]) -> SelfBoundingClassifier:
             return array.astype(array.dtype.newbyteorder("="), copy=False)
         return estimators[value["$object"]] if value.keys() == {"$object"} else value
 
-    content = json.loads(entries["manifest"].tobytes(), object_hook=follow)
-    classifier = SelfBoundingClassifier(**content["settings"])
-    for name in _ATTRIBUTES:
-        setattr(classifier, name, content["attributes"][name])
-    if content["n_features"] is not None:
-        classifier.n_features_in_ = int(content["n_features"])
-    if content["feature_names"] is not None:
-        classifier.feature_names_in_ = np.array(content["feature_names"], dtype=object)
-    classifier._panel, classifier._oob_mask = codec.rebuilt(content["panel"]), content["oob_mask"]
-    classifier.vote_ = Vote.from_dict(content["vote"])
-    if classifier._fingerprint() != classifier.certificate_.fingerprints["model"]:
-        raise InputError("it is not the model that its certificate covers")
-    rows, mask, n_voters = (
-        classifier.certifying_rows_,
-        content["oob_mask"],
-        len(classifier.voter_names_),
-    )
-    n_rows = len(rows) + classifier.n_voter_rows_
-    if not (
-        rows.dtype.kind == "i"
-        and rows.shape == (classifier.n_certifying_rows_,)
-        and 0 <= rows.min() <= rows.max() < n_rows
-        and n_voters * (1 + classifier.vote_.negations) == len(classifier.weights_)
-        and (mask is None or mask.shape == (len(rows), n_voters))
-    ):
-        raise InputError("its rows or voters are not as many as its certificate says")
-    return classifier
+    return dict(json.loads(entries["manifest"].tobytes(), object_hook=follow))

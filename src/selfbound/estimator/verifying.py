@@ -2,13 +2,14 @@
 
 import json
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from selfbound.certificate import FORMAT, Certificate, percent
 from selfbound.certificate.codec import CERTIFICATE
 from selfbound.errors import InputError
+from selfbound.estimator import folders
 from selfbound.verification import VerificationError
 from selfbound.verification.claim import require
 from selfbound.verification.recompute import recompute
@@ -17,6 +18,7 @@ from selfbound.verification.recount import recheck_votes
 # Ten times what a certificate over the most voters allowed takes.
 _MAX_BYTES = 2**28
 _AGAINST_ROWS = ("the fingerprints", "the statistics")
+_PREDICTIONS_ONLY = "the predictions in place of the model"
 
 
 @dataclass(frozen=True, repr=False)
@@ -27,11 +29,19 @@ class Verification:
     bound: float
     checked: tuple[str, ...]
 
+    def against_rows(self) -> "Verification":
+        return replace(self, checked=self.checked + _AGAINST_ROWS)
+
     def __str__(self) -> str:
         verdict = (
             f"Verified: the bound of {percent(self.certificate.bound)} follows from the "
             "certificate's ingredients, recomputed in 50 digits."
         )
+        if _PREDICTIONS_ONLY in self.checked:
+            return (
+                f"{verdict} The rows match its statistics. Only the predictions could be compared: "
+                "the model's own fingerprint differs, as it does once such a model was saved."
+            )
         if _AGAINST_ROWS[0] in self.checked:
             return f"{verdict} The rows match its fingerprints and its statistics."
         return f"{verdict} Its statistics were taken on trust, as no rows were given."
@@ -63,25 +73,25 @@ def verify(
     if rows is None and any(given is not None for given in (y, model, oob_mask, classes)):
         raise InputError("To recheck the statistics, give the rows and their labels y as well.")
     read = _read(certificate)
-    bound = float(recompute(read))
-    checked: tuple[str, ...] = ("the checksum", "the split of δ", "the bound")
+    alone = Verification(
+        read, float(recompute(read)), ("the checksum", "the split of δ", "the bound")
+    )
     if rows is None:
-        return Verification(read, bound, checked)
+        return alone
     if model is None:
         recheck_votes(read, rows, y, oob_mask, classes)
     else:
         from selfbound.estimator.recheck import recheck
 
-        mismatches = recheck(read, model, rows, y)
-        require(not mismatches, "; ".join(text.rstrip(".") for text in mismatches))
-    return Verification(read, bound, checked + _AGAINST_ROWS)
+        if not recheck(read, model, rows, y):
+            alone = replace(alone, checked=(*alone.checked, _PREDICTIONS_ONLY))
+    return alone.against_rows()
 
 
 def _read(source: Any) -> Certificate:
     """What is no certificate is bad input; a certificate that was changed fails."""
     if isinstance(source, os.PathLike) or (isinstance(source, str) and _is_file_name(source)):
-        with Path(source).open("rb") as file:
-            source = file.read(_MAX_BYTES + 1)
+        return _read_file(Path(source))
     if isinstance(source, str | bytes):
         source = _parse(source)
     content = source.to_dict() if isinstance(source, Certificate) else source
@@ -92,6 +102,19 @@ def _read(source: Any) -> Certificate:
         if ours and CERTIFICATE.reads(content):
             raise VerificationError(str(error)) from None
         raise
+
+
+def _read_file(path: Path) -> Certificate:
+    path = path / folders.CERTIFICATE if path.is_dir() else path
+    folders.settle(path.parent)
+    with path.open("rb") as file:
+        certificate = _read(file.read(_MAX_BYTES + 1))
+    if path.name == folders.CERTIFICATE and (path.parent / folders.MODEL).is_file():
+        require(
+            certificate.to_dict() == folders.certificate_in_model(path.parent),
+            f"it belongs to another model than the {folders.MODEL} beside it",
+        )
+    return certificate
 
 
 def _is_file_name(text: str) -> bool:

@@ -6,6 +6,7 @@ import unicodedata
 _PLAIN_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
 # An underscore between letters or digits cannot open emphasis, so `first_order` stays readable.
 _MARKDOWN_SPECIAL = re.compile(r"[\\`*\[\]|$~#]|(?<![^\W_])_|_(?![^\W_])")
+_STEERING = re.compile(r"[\0-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]|\r(?!\n)")
 
 _GREEK = {"α": "alpha", "β": "beta", "γ": "gamma", "δ": "delta", "θ": "theta", "λ": "lambda"}
 _MATH = {"μ": "mu", "±": "pm", "≤": "leq", "≥": "geq", "×": "times", "†": "dagger", **_GREEK}
@@ -35,6 +36,11 @@ def spreadsheet_text(text: str) -> str:
     """Put an apostrophe before text that a spreadsheet would run as a formula."""
     runs = text.lstrip().startswith(("=", "+", "-", "@")) and not _PLAIN_NUMBER.fullmatch(text)
     return "'" + text if runs else text
+
+
+def visible_text(text: str) -> str:
+    """Spell out the characters that steer a terminal, or turn the text around them round."""
+    return _STEERING.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
 def markdown_text(text: str) -> str:

@@ -2,10 +2,11 @@
 
 import gzip
 import io
+import json
 import warnings
 import zipfile
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import islice
 from typing import Any
 
@@ -19,6 +20,8 @@ from selfbound.tables.messages import listing
 from selfbound.tables.options import MAX_BYTES, check_size
 
 MAX_SHEET_ROWS = 1_048_576  # Excel's own
+# A zero that makes 1.234 unambiguous, and an invisible sign that the user did not write it.
+ADDED_ZERO = "0\u200b"
 MAX_EXPANSION = 100  # real workbooks unpack to about ten times their size
 
 
@@ -95,10 +98,12 @@ def _sheet_rows(sheet: Any) -> Iterator[Row]:
 def _written(value: object) -> str:
     text = str(value)
     # A stored 1.234 is no thousand, whatever the cells typed as text around it suggest.
-    return text + "0" if isinstance(value, float) and AMBIGUOUS_NUMBER.fullmatch(text) else text
+    return text + ADDED_ZERO * bool(isinstance(value, float) and AMBIGUOUS_NUMBER.fullmatch(text))
 
 
-def parquet_columns(raw: bytes) -> tuple[list[str], list[pa.Array]]:
+def parquet_table(raw: bytes) -> tuple[pa.Table, list[str]]:
+    """The table, and the columns in which pandas stored its index."""
+    import pandas.core.arrays.arrow.extension_types  # noqa: F401 (registers pandas' periods)
     import pyarrow.parquet as pq
 
     with _damaged("Parquet"):
@@ -116,22 +121,30 @@ def parquet_columns(raw: bytes) -> tuple[list[str], list[pa.Array]]:
         table = pq.ParquetFile(pa.BufferReader(raw), read_dictionary=paths).read()
         table.validate(full=True)
         check_size(n_bytes=sum(_text_bytes(part) for column in table for part in column.chunks))
-        return table.column_names, [_as_text(column) for column in table]
+        index = json.loads((table.schema.metadata or {}).get(b"pandas", "{}")).get("index_columns")
+        return table, [name for name in index or [] if isinstance(name, str)]
 
 
 def _text_bytes(part: pa.Array) -> int:
-    if not pa.types.is_dictionary(part.type):
+    if not pa.types.is_dictionary(part.type) or pa.types.is_primitive(part.type.value_type):
         return 0
-    lengths = pc.binary_length(part.dictionary.cast(pa.large_string()))
+    lengths = pc.binary_length(part.dictionary.cast(pa.large_binary()))
     return pc.sum(lengths.take(part.indices)).as_py() or 0
 
 
-def _as_text(column: pa.ChunkedArray) -> pa.Array:
+def as_text(column: pa.Array | pa.ChunkedArray) -> pa.Array:
+    if isinstance(column, pa.ChunkedArray):
+        return pa.concat_arrays([pa.array([], pa.large_string()), *map(as_text, column.chunks)])
     if pa.types.is_nested(column.type):  # lists and records: left out later, as empty
         return pa.repeat(pa.scalar("", pa.large_string()), len(column))
-    text = column.cast(pa.large_string())
     if pa.types.is_floating(column.type):
-        text = pc.replace_substring_regex(text, "^nan$", "")
-    if pa.types.is_floating(column.type) or pa.types.is_decimal(column.type):
-        text = pc.replace_substring_regex(text, f"^({AMBIGUOUS_NUMBER.pattern})$", r"\10")
-    return text.fill_null("").combine_chunks()
+        column = pc.if_else(pc.is_nan(column), None, column)
+    if not isinstance(column.type, pa.BaseExtensionType):
+        with suppress(pa.ArrowInvalid, pa.ArrowNotImplementedError):
+            return column.cast(pa.large_string()).fill_null("")
+    with _damaged("Parquet"):
+        if getattr(column.type, "extension_name", "") == "pandas.period":
+            return as_text(pa.array(column.to_pandas().dt.to_timestamp()))
+        cells = ["" if cell is None else cell for cell in column.to_pylist()]
+    texts = [cell.hex() if isinstance(cell, bytes) else str(cell) for cell in cells]
+    return pa.array(texts, pa.large_string())

@@ -2,7 +2,8 @@
 
 import re
 import unicodedata
-from datetime import datetime
+from contextlib import suppress
+from datetime import datetime, timedelta
 from decimal import Decimal
 
 # These mean "no value" among numbers and dates. Among text, "NA" may be Namibia.
@@ -36,6 +37,9 @@ _DATE = re.compile(
     rf"|\d\d?[ -]{_MONTH}[ -]\d{{2,4}}|{_MONTH} \d\d?,? \d{{4}})(?:,?[ t]\d\d?:\d\d.{{0,20}})?",
     re.IGNORECASE,
 )
+_DURATION = re.compile(r"(?:([+-]?\d{1,5}) days?,? ?)?\+?(?:(\d{1,6}):(\d\d):(\d\d(?:\.\d+)?))?")
+DAY_ZERO = datetime(1899, 12, 30)  # of spreadsheets
+SERIAL_DAYS = 20_000, 80_000  # the years 1954 to 2118
 
 
 def tidy(cell: str) -> str:
@@ -92,15 +96,38 @@ def date_orders(cell: str) -> set[str]:
     return {order for order, month in zip(("mdy", "dmy"), numbers, strict=True) if month <= 12}
 
 
-def day_number(cell: str, order: str | None) -> float | None:
-    """Days since 30 December 1899, as spreadsheets count them."""
+def moment(cell: str, order: str | None) -> datetime | None:
     from dateutil import parser
 
     if not is_date(cell) or (date_orders(cell) and order not in date_orders(cell)):
         return None
+    with suppress(ValueError):
+        return datetime.fromisoformat(cell)  # many times faster
     day_first = order == "dmy" and not cell[:4].isdigit()
     try:
-        moment = parser.parse(cell, dayfirst=day_first, ignoretz=True)
+        found = parser.parse(cell, dayfirst=day_first, ignoretz=True)
     except (ValueError, OverflowError):
         return None
-    return (moment - datetime(1899, 12, 30)).total_seconds() / 86_400
+    return found
+
+
+def day_number(cell: str, order: str | None) -> float | None:
+    """Days as spreadsheets count them, by the clock that the cell shows."""
+    found = moment(cell, order)
+    return found and (found.replace(tzinfo=None) - DAY_ZERO).total_seconds() / 86_400
+
+
+def serial_day(cell: str) -> float | None:
+    """The number that a spreadsheet saves for a date that has lost its format."""
+    for found in (amount(cell, "point"), amount(cell, "comma")):
+        if found and not found[1] and SERIAL_DAYS[0] < found[0] < SERIAL_DAYS[1]:
+            return found[0]
+    return None
+
+
+def duration(cell: str) -> timedelta | None:
+    """As pandas, Python and spreadsheets write one: ``2 days 01:30:00``, or ``49:30:00``."""
+    if not cell or not (parts := _DURATION.fullmatch(cell)):
+        return None
+    days, hours, minutes, seconds = map(float, parts.groups("0"))
+    return timedelta(days, seconds, minutes=minutes, hours=hours)

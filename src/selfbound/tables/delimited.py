@@ -25,6 +25,7 @@ _MARKED = {
 }
 # Western text has its accents among plain letters. Other scripts, and UTF-8, give runs.
 _NOT_WESTERN = re.compile(rb"[\x80-\xff]{4}|[\xc2\xc3][\x80-\xbf]|[\x81\x8d\x8f\x90\x9d]")
+_R_HEADER = re.compile(rb'"[^"\r\n]*"( "[^"\r\n]*")+[\r\n]')  # as write.table leaves it
 _EXCEL_HINT = re.compile(rb'"?sep=([^\r\n\x80-\xff])"?(?=[\r\n])', re.IGNORECASE)
 
 
@@ -43,6 +44,8 @@ def delimited_rows(text: bytes, separator: str | None) -> tuple[Iterator[Row], s
     """The rows of UTF-8 ``text``, and the separator that they were split at."""
     if hint := _EXCEL_HINT.match(text):
         separator, text = separator or hint[1].decode(), text[hint.end() :]
+    if not separator and _R_HEADER.match(text):
+        separator = " "
     start = text[:1_000_000].decode(errors="ignore").encode()
     separator = separator or max(SEPARATORS, key=lambda mark: _regularity(start, mark))
     lines = max(text.count(b"\n"), text.count(b"\r"))

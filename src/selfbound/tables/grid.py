@@ -2,17 +2,22 @@
 
 import re
 import sys
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from decimal import Decimal
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from selfbound.errors import InputError
-from selfbound.tables.binary import excel_rows, gunzip, parquet_columns
-from selfbound.tables.cells import loose, tidy
+from selfbound.tables.arff import arff_rows, is_arff
+from selfbound.tables.binary import ADDED_ZERO, as_text, excel_rows, gunzip, parquet_table
+from selfbound.tables.cells import MISSING_WORDS, loose, tidy
 from selfbound.tables.delimited import Row, delimited_rows, to_utf8
 from selfbound.tables.header import split_header
 from selfbound.tables.messages import listing, report_dropped
@@ -20,21 +25,86 @@ from selfbound.tables.options import MAX_BYTES, MAX_COLUMNS, ReadOptions, check_
 
 UNNAMED = "(column {})"
 _TOTAL = re.compile(r"(grand )?totals?:?|sum(me)?:?|gesamt:?")
+_EXPONENT = re.compile(r"-?\d(\.\d+)?e\+\d\d")
+_GAPS = pa.array(sorted(MISSING_WORDS), pa.large_string())
+
+
+class PlainNumbers(NamedTuple):
+    values: np.ndarray  # NaN for a gap
+    mark: str  # "point", "comma", or "" if no cell has either
 
 
 @dataclass(frozen=True)
 class Grid:
     columns: dict[str, pa.Array]
     lines: np.ndarray  # of each row in the file, for messages
-    separator: str  # "" for Excel and Parquet
+    separator: str  # "" for Excel, Parquet and a single column
+    # Of the columns that were stored as numbers, booleans or durations, and not as text.
+    types: dict[str, pa.DataType] = field(default_factory=dict)
+    row_names: tuple[str, ...] = ()  # the columns in which pandas stored its index
+    in_memory: bool = False
+
+    @classmethod
+    def of_arrow(cls, arrays: dict[str, pa.Array]) -> "Grid":
+        columns = {name: as_text(array) for name, array in arrays.items()}
+        types = {name: array.type for name, array in arrays.items() if _is_quantity(array.type)}
+        lines = np.arange(max(map(len, arrays.values()), default=0)) + 1
+        return cls(columns, lines, "", types, in_memory=True)
 
     def distinct(self, name: str) -> tuple[list[str], np.ndarray]:
         """A column's different cells, and the index of each row's among them."""
         encoded = self.columns[name].dictionary_encode()
         return encoded.dictionary.to_pylist(), encoded.indices.to_numpy()
 
+    def plain_numbers(self, name: str) -> PlainNumbers | None:
+        """The whole column at once, if it holds only gaps and bare numbers with one mark."""
+        cells = pc.ascii_trim_whitespace(self.columns[name])
+        cells = pc.if_else(pc.is_in(pc.ascii_lower(cells), _GAPS), None, cells)
+        point, comma = (pc.any(pc.match_substring(cells, mark)).as_py() for mark in ".,")
+        if point and comma:
+            return None
+        cells = pc.replace_substring(cells, ",", ".") if comma else cells
+        try:
+            cells[:20].cast(pa.float64())  # a failing cast is slow, so fail early
+            numbers = cells.cast(pa.float64())
+        except pa.ArrowInvalid:
+            return None
+        if pc.all(pc.is_finite(numbers)).as_py() is False:
+            return None
+        mark = "point" if point else "comma" if comma else ""
+        return PlainNumbers(numbers.to_numpy(zero_copy_only=False), mark)
+
+    def written(self, name: str) -> list[str]:
+        """A column's cells as the user would see them in the file."""
+        cells = [cell.removesuffix(ADDED_ZERO) for cell in self.columns[name].to_pylist()]
+        if self.separator or len(self.columns) == 1:
+            return cells
+        return [f"{Decimal(cell):f}" if _EXPONENT.fullmatch(cell) else cell for cell in cells]
+
+    def renamed(self, old_names: dict[str, str]) -> "Grid":
+        """Only these columns, each under its key."""
+        columns = {new: self.columns[old] for new, old in old_names.items()}
+        types = {new: self.types[old] for new, old in old_names.items() if old in self.types}
+        return replace(self, columns=columns, types=types)
+
+    def total_column(self) -> str | None:
+        """Where the last row starts with "Total", unless that is a usual value there."""
+        last = ((name, loose(cells[-1].as_py())) for name, cells in self.columns.items())
+        name, cell = next(((name, cell) for name, cell in last if cell), ("", ""))
+        if len(self.lines) < 2 or not _TOTAL.fullmatch(cell):
+            return None
+        codes = self.distinct(name)[1]
+        return None if codes[-1] in codes[:-1] else name
+
+    def without_total(self) -> "Grid":
+        if self.total_column() is None:
+            return self
+        report_dropped([self.lines[-1]], "of totals")
+        return self.take(np.arange(len(self.lines) - 1))
+
     def take(self, rows: np.ndarray) -> "Grid":
-        columns = {name: cells.take(rows) for name, cells in self.columns.items()}
+        positions = pa.array(rows)
+        columns = {name: cells.take(positions) for name, cells in self.columns.items()}
         return replace(self, columns=columns, lines=self.lines[rows])
 
     def match(self, name: str) -> str | None:
@@ -63,8 +133,9 @@ def read_grid(
     """
     raw = _read_bytes(path)
     if raw.startswith(b"PAR1") and b"\x15" in raw[:8]:
-        names, columns = parquet_columns(raw)
-        lines, separator = np.arange(len(columns[0]) if columns else 0) + 1, ""
+        table, index = parquet_table(raw)
+        arrays = dict(zip(_unique(table.column_names), table.columns, strict=True))
+        grid = replace(Grid.of_arrow(arrays), row_names=tuple(map(tidy, index)), in_memory=False)
     else:
         rows, separator = _rows(raw, options, wanted, likely_encoding)
         empty: list[int] = []
@@ -72,12 +143,26 @@ def read_grid(
         columns, lines = _collect(body, names, ragged=not separator)
         last_line = lines.max(initial=0)
         report_dropped([n for n in empty if header_line < n < last_line], "with no content")
-    if not len(lines):
+        named = dict(zip(_unique(names), columns, strict=True))
+        grid = Grid(named, lines, separator if len(names) > 1 else "")
+    if not len(grid.lines):
         raise InputError("the table has no rows of data.")
-    return _without_total(Grid(_named(names, columns), lines, separator))
+    blank = {
+        name
+        for position, (name, cells) in enumerate(grid.columns.items(), 1)
+        if name == UNNAMED.format(position) and not any(map(tidy, cells.unique().to_pylist()))
+    }
+    return grid.renamed({name: name for name in grid.columns if name not in blank})
+
+
+def _is_quantity(kind: pa.DataType) -> bool:
+    tests = (pa.types.is_integer, pa.types.is_floating, pa.types.is_decimal, pa.types.is_boolean)
+    return pa.types.is_duration(kind) or any(test(kind) for test in tests)
 
 
 def _read_bytes(path: str | Path) -> bytes:
+    if path == "-" and sys.stdin is None:
+        raise InputError("standard input is closed. Name a file.")
     try:
         with nullcontext(sys.stdin.buffer) if path == "-" else Path(path).open("rb") as stream:
             check_size(n_bytes=0 if path == "-" else Path(path).stat().st_size)
@@ -97,7 +182,8 @@ def _rows(
         return excel_rows(raw, options.sheet, wanted), ""
     if raw.startswith(b"\xd0\xcf\x11\xe0"):
         raise InputError("this is an old (.xls) or encrypted workbook. Save it as .xlsx or CSV.")
-    return delimited_rows(to_utf8(raw, options.encoding, likely_encoding), options.separator)
+    text = to_utf8(raw, options.encoding, likely_encoding)
+    return (arff_rows(text), ",") if is_arff(text) else delimited_rows(text, options.separator)
 
 
 def _filled(rows: Iterable[Row], empty: list[int]) -> Iterator[Row]:
@@ -154,25 +240,11 @@ def _uneven(line: int, cells: list[str], width: int) -> InputError:
     )
 
 
-def _named(names: list[str], columns: list[pa.Array]) -> dict[str, pa.Array]:
-    named: dict[str, pa.Array] = {}
-    for position, (name, cells) in enumerate(zip(map(tidy, names), columns, strict=True), 1):
-        if name in named:
-            raise InputError(
-                f"two columns are called {name!r}. Rename one; if the names are on another line, "
-                "set --header-row or --no-header."
-            )
-        if name or any(map(tidy, cells.unique().to_pylist())):
-            named[name or UNNAMED.format(position)] = cells
-    return named
-
-
-def _without_total(grid: Grid) -> Grid:
-    """Drop a last row that starts with "Total", unless that is a usual value in its column."""
-    name = next((name for name, cells in grid.columns.items() if tidy(cells[-1].as_py())), None)
-    if name and len(grid.lines) > 1 and _TOTAL.fullmatch(loose(grid.columns[name][-1].as_py())):
-        _, codes = grid.distinct(name)
-        if codes[-1] not in codes[:-1]:
-            report_dropped([grid.lines[-1]], "of totals")
-            return grid.take(np.arange(len(codes) - 1))
-    return grid
+def _unique(names: list[str]) -> list[str]:
+    names = [tidy(name) or UNNAMED.format(position) for position, name in enumerate(names, 1)]
+    if twice := [name for name, count in Counter(names).items() if count > 1]:
+        raise InputError(
+            f"two columns are called {twice[0]!r}. Rename one; if the names are on another line, "
+            "set --header-row or --no-header."
+        )
+    return names

@@ -27,6 +27,8 @@ def split_header(
         start = next(i for i, (_, cells) in enumerate(top) if len(cells) > 1 or width <= 2)
         report_dropped([line for line, _ in top[:start]], "above the table")
         return (top[start][0], [str(j + 1) for j in range(width)]), chain(top[start:], rows)
+    if _lacks_row_names([cells for _, cells in top], wanted):
+        return (top[0][0], ["", *top[0][1]]), chain(top[1:], rows)
     start = 0 if options.header_row else _header_index([cells for _, cells in top], wanted)
     (line, names), body = top[start], top[start + 1 :]
     if not options.header_row and _looks_like_data(names, [cells for _, cells in body]):
@@ -37,6 +39,17 @@ def split_header(
         )
     report_dropped([line for line, _ in top[:start]], "above the header")
     return (line, names), chain(body, rows)
+
+
+def _lacks_row_names(top: list[list[str]], wanted: Sequence[str]) -> bool:
+    """R's write.table starts each row with its name, and gives that column none."""
+    names, *body = top
+    return (
+        {len(cells) for cells in body} == {len(names) + 1}
+        and len({cells[0] for cells in body}) == len(body)
+        and any(tidy(cells[-1]) for cells in body)
+        and set(map(loose, wanted)) <= set(map(loose, names)) - set(map(loose, body[0]))
+    )
 
 
 def _header_index(top: list[list[str]], wanted: Sequence[str]) -> int:

@@ -6,9 +6,10 @@ import warnings
 from collections import Counter
 
 import numpy as np
+import pyarrow as pa
 
 from selfbound.errors import InputError
-from selfbound.tables.cells import MISSING_WORDS, amount, is_date, loose, tidy
+from selfbound.tables.cells import MISSING_WORDS, SERIAL_DAYS, amount, is_date, loose, tidy
 from selfbound.tables.grid import Grid
 from selfbound.tables.labels import commonest, spelling_counts
 from selfbound.tables.messages import listing
@@ -20,6 +21,13 @@ ID_NAME = re.compile(
     r"|.*[a-z]I[dD]"
 )
 DATE_NAME = re.compile(r"(.*[ _.-])?(date|datetime|timestamp)([ _.-].*)?", re.IGNORECASE)
+# Numbers of the right size under such a name are a spreadsheet's dates.
+_DAY_NAME = re.compile(
+    r"(?i:.*(date|datum|fecha|timestamp).*|(.*[ _.-])?(day|time|when|dob|born|joined|created"
+    r"|updated|modified|start|started|end|ended|since|seen|due|at|on|dt))"
+)
+_RECENT_DAYS = 36_526, 49_675  # the years 2000 to 2035
+_INDEX_NAME = re.compile(r"unnamed: 0(\.\d+)?|__index_level_\d+__|\(column 1\)", re.IGNORECASE)
 SAMPLE_SIZE = 1_000
 NEARLY_ALL = 0.9
 MIN_ID_ROWS = 8  # fewer values may differ, or rise, by chance
@@ -27,6 +35,7 @@ MIN_ID_ROWS = 8  # fewer values may differ, or rise, by chance
 _LEFT_OUT = {
     "id": "as ids or free text, which say nothing about new rows; --keep COLUMN uses one",
     "date": "as dates, since new rows will have later ones; --keep COLUMN uses one",
+    "index": "as the names or numbers of the rows; --keep COLUMN uses one",
     "empty": "as empty",
 }
 
@@ -38,7 +47,14 @@ def choose_columns(grid: Grid, names: list[str], options: ReadOptions) -> list[C
     left_out: dict[str, list[str]] = {reason: [] for reason in _LEFT_OUT}
     for name in names:
         column, reason = _describe(grid, name, options, name in as_text)
-        if reason and name not in kept:
+        reason = "index" if name in grid.row_names else reason
+        if reason == "serial" and name not in kept:
+            warnings.warn(
+                f"column {name!r} is read as numbers, but they may be a spreadsheet's dates, which "
+                "new rows will exceed. If so, --ignore it; if not, --keep it.",
+                stacklevel=2,
+            )
+        if reason in _LEFT_OUT and name not in kept:
             left_out[reason].append(name)
         elif len(column.categories) > MAX_CATEGORIES:
             raise InputError(
@@ -57,13 +73,18 @@ def choose_columns(grid: Grid, names: list[str], options: ReadOptions) -> list[C
 
 def _describe(grid: Grid, name: str, options: ReadOptions, as_text: bool) -> tuple[Column, str]:
     """The column, and the reason for leaving it out, if there is one."""
+    if not as_text and name in grid.types and pa.types.is_duration(grid.types[name]):
+        return Column(name, "duration"), ""
+    if not as_text and not options.missing and (plain := grid.plain_numbers(name)):
+        values = plain.values[~np.isnan(plain.values)]
+        if len(values):
+            return _numbers(name, "", values)
     cells, codes = grid.distinct(name)
     absent = {"", *map(loose, options.missing)}
     folded = [loose(cell) for cell in cells]
     present = np.array([cell not in absent and cell not in MISSING_WORDS for cell in folded])
     filled = codes[present[codes]]
     sample = [tidy(cells[code]) for code in filled[:: max(len(filled) // SAMPLE_SIZE, 1)]]
-    all_differ = len(filled) >= MIN_ID_ROWS and present.sum() > NEARLY_ALL * len(filled)
 
     if sample and not as_text:
         parsed = {cell: amount(cell, "point") or amount(cell, "comma") for cell in set(sample)}
@@ -72,7 +93,7 @@ def _describe(grid: Grid, name: str, options: ReadOptions, as_text: bool) -> tup
         unit, n_numbers = units.most_common(1)[0] if units else ("", 0)
         if n_numbers >= NEARLY_ALL * len(sample):
             values = np.array([value for value, _ in amounts])
-            return Column(name, "number", unit), _number_reason(name, values, all_differ)
+            return _numbers(name, unit, values, _all_differ(int(present.sum()), len(filled)))
         if sum(map(is_date, sample)) >= NEARLY_ALL * len(sample):
             return Column(name, "date"), "date"
         if 2 * n_numbers > len(sample):
@@ -94,16 +115,49 @@ def _describe(grid: Grid, name: str, options: ReadOptions, as_text: bool) -> tup
             stacklevel=2,
         )
     empty = not sample and len(set(folded)) < 2
+    free = is_free_text(cells, np.bincount(filled, minlength=len(cells)))
     return Column(name, "text", categories=sorted(categories)), (
-        "empty" if empty else "id" if all_differ else ""
+        "empty" if empty else "id" if free else ""
     )
 
 
-def _number_reason(name: str, values: np.ndarray, all_differ: bool) -> str:
-    # Spreadsheets write dates as day counts: these are the years 1954 to 2118.
-    if DATE_NAME.fullmatch(name) and ((values > 20_000) & (values < 80_000)).all():
-        return "date"
-    # In a file sorted by class, a running number would give the label away.
-    running = (values[1:] > values[:-1]).all() or (values[1:] < values[:-1]).all()
-    whole = (values == values.round()).all()
-    return "id" if all_differ and whole and (running or ID_NAME.fullmatch(name)) else ""
+def _numbers(
+    name: str, unit: str, values: np.ndarray, all_differ: bool | None = None
+) -> tuple[Column, str]:
+    low, high = values.min(), values.max()
+    named = DATE_NAME.fullmatch(name) or _DAY_NAME.fullmatch(name)
+    if not unit and named and SERIAL_DAYS[0] < low <= high < SERIAL_DAYS[1]:
+        return Column(name, "date"), "date"
+    if is_id(name, values, all_differ):
+        return Column(name, "number", unit), "id"
+    serial = not unit and _RECENT_DAYS[0] <= low < high <= _RECENT_DAYS[1]
+    return Column(name, "number", unit), "serial" if serial else ""
+
+
+def is_id(name: str, values: np.ndarray, all_differ: bool | None = None) -> bool:
+    """In a table sorted by class, a running number would give the label away."""
+    if len(values) < MIN_ID_ROWS or (values != values.round()).any():
+        return False
+    steps, named = np.diff(values), ID_NAME.fullmatch(name)
+    # Tables that were joined end to end each bring their own count.
+    if _INDEX_NAME.fullmatch(name) or (named and np.mean(steps > 0) > NEARLY_ALL):
+        return True
+    if not (named or (steps > 0).all() or (steps < 0).all()):
+        return False
+    return _all_differ(len(np.unique(values)), len(values)) if all_differ is None else all_differ
+
+
+def is_free_text(cells: list[str], counts: np.ndarray) -> bool:
+    """Whether nearly all rows differ, also once a few stock answers are set aside."""
+    order = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
+    rest = order[5:]
+    if _all_differ(len(order), counts.sum()):
+        return True
+    if len(rest) < 20 or not _all_differ(len(rest), counts[rest].sum()):
+        return False
+    words = np.mean([len(cells[code].split()) for code in rest[:SAMPLE_SIZE]])
+    return bool(words >= 3 or 2 * len(rest) > counts.sum())
+
+
+def _all_differ(n_distinct: int, n_filled: int) -> bool:
+    return bool(n_filled >= MIN_ID_ROWS and n_distinct > NEARLY_ALL * n_filled)

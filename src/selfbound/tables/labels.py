@@ -19,6 +19,10 @@ MAX_WHOLE_NUMBERS, MAX_FRACTIONS = 30, 10
 _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
 
 
+def is_integer(label: str) -> bool:
+    return _INTEGER.fullmatch(canonical(label, fold=True)) is not None
+
+
 def labelled_rows(grid: Grid, target: str, missing: Sequence[str]) -> Grid:
     cells, codes = grid.distinct(target)
     absent = {"", *map(loose, missing)}

@@ -12,7 +12,8 @@ import pandas as pd
 from selfbound.errors import InputError
 from selfbound.limits import MAX_CLASSES
 from selfbound.tables.cells import amount, canonical, loose, tidy
-from selfbound.tables.features import feature_frame, settle_conventions
+from selfbound.tables.conventions import settle_conventions
+from selfbound.tables.features import feature_frame
 from selfbound.tables.grid import Grid, read_grid
 from selfbound.tables.kinds import DATE_NAME, ID_NAME
 from selfbound.tables.labels import (
@@ -23,7 +24,7 @@ from selfbound.tables.labels import (
 )
 from selfbound.tables.messages import listing, naming_file
 from selfbound.tables.options import ReadOptions
-from selfbound.tables.schema import Column
+from selfbound.tables.schema import Column, Schema
 
 
 @dataclass(frozen=True)
@@ -52,7 +53,7 @@ def tie_order(labels: Iterable[Any]) -> list[Any]:
 
 def read_votes(path: str | Path, target: str, options: ReadOptions) -> VoteTable:
     with naming_file(path):
-        grid = read_grid(path, options, [target])
+        grid = read_grid(path, options, [target]).without_total()
         target = grid.find(target, "given to --target")
         voters = _voters(grid, target, options)
         grid = labelled_rows(grid, target, options.missing)
@@ -122,9 +123,10 @@ def read_weights(path: str | Path, voters: list[str], options: ReadOptions) -> n
     """From a table with the columns ``voter`` and ``weight``, in the order of ``voters``."""
     with naming_file(path):
         grid = read_grid(path, ReadOptions(encoding=options.encoding), ["voter", "weight"])
+        grid = grid.without_total()
         voter, weight = (grid.find(name, "which --weights needs") for name in ("voter", "weight"))
         columns = settle_conventions(grid, [Column(weight, "number")], options)
-        weights = feature_frame(grid, columns, (), fold=True)[weight].to_numpy()
+        weights = feature_frame(grid, Schema(voter, columns))[weight].to_numpy()
         named = replace(grid, columns=dict.fromkeys(voters))
         names = [named.match(cell) or tidy(cell) for cell in grid.columns[voter].to_pylist()]
         if sorted(names) != sorted(voters):

@@ -3,6 +3,7 @@
 import math
 import warnings
 import zlib
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,6 +15,7 @@ from selfbound.errors import InputError
 
 MAX_LEVELS = 64
 _LARGEST = float(np.finfo(np.float32).max)
+_FAR = 1e30
 
 
 @dataclass(frozen=True)
@@ -28,11 +30,14 @@ class TableEncoder:
     holds_text: list[bool]
     medians: list[float] | None  # None leaves the gaps as NaN
     flags_gaps: list[bool]
+    # (column, centre, scale) of the numbers that lie too close together for trees to tell apart.
+    rescaling: Sequence[Sequence[Any]] = ()
 
     @classmethod
     def fit(cls, X: Any) -> "TableEncoder":
         levels, holds_text, medians, flags_gaps = [], [], [], []
-        for name, column in _columns(X):
+        rescaling = []
+        for j, (name, column) in enumerate(_columns(X)):
             numbers, keys, is_text = _read(name, column)
             distinct = sorted(set(keys) - {None}) if is_text.any() or _is_category(column) else None
             levels.append(distinct if distinct and len(distinct) <= MAX_LEVELS else None)
@@ -40,7 +45,9 @@ class TableEncoder:
             known = numbers[~np.isnan(numbers)]
             medians.append(float(np.median(known)) if len(known) else 0.0)
             flags_gaps.append(levels[-1] is None and len(known) < len(numbers))
-        return cls(levels, holds_text, medians, flags_gaps)
+            if not is_text.any() and levels[-1] is None and (spread := crowded_spread(known)):
+                rescaling.append([j, medians[-1], 2.0 ** -max(round(math.log2(spread)), -1000)])
+        return cls(levels, holds_text, medians, flags_gaps, rescaling)
 
     @classmethod
     def blind(cls, n_columns: int) -> "TableEncoder":
@@ -48,14 +55,14 @@ class TableEncoder:
         return cls([None] * n_columns, [True] * n_columns, None, [False] * n_columns)
 
     def transform(self, X: Any) -> Any:
-        widens = any(self.levels) or any(self.flags_gaps)
+        widens = any(self.levels) or any(self.flags_gaps) or self.rescaling
         if sparse.issparse(X):
             if not widens:
                 return X
             X = X.toarray()
         if not widens and _is_clean_array(X):
             return X
-        pieces = []
+        pieces, rescaling = [], {j: rest for j, *rest in self.rescaling}
         for j, (name, column) in enumerate(_columns(X)):
             numbers, keys, is_text = _read(name, column, with_keys=bool(self.levels[j]))
             if levels := self.levels[j]:
@@ -71,10 +78,26 @@ class TableEncoder:
                 numbers = np.where(is_text, np.nan, numbers)
             gaps = np.isnan(numbers)
             fill = np.nan if self.medians is None else self.medians[j]
-            pieces.append(np.where(gaps, fill, numbers))
+            numbers = np.where(gaps, fill, numbers)
+            if j in rescaling:
+                centre, scale = rescaling[j]
+                numbers = (numbers - centre).clip(-_FAR / scale, _FAR / scale) * scale
+            pieces.append(numbers)
             if self.flags_gaps[j]:
                 pieces.append(gaps)
         return np.column_stack(pieces).astype(float, copy=False)
+
+
+def crowded_spread(numbers: np.ndarray) -> float:
+    """The spread of numbers that trees would take for equal; 0 for any others.
+
+    scikit-learn's trees work in single precision, and ignore differences under 1e-7.
+    """
+    sample = numbers[:: len(numbers) // 10_000 + 1]
+    if len(values := np.unique(sample)) < 2:
+        return 0.0
+    low, middle, high = np.quantile(values, [0.25, 0.5, 0.75])
+    return float(high - low) if high - low < 1e-5 * max(1.0, abs(middle)) else 0.0
 
 
 def _is_clean_array(X: Any) -> bool:

@@ -1,0 +1,156 @@
+"""One fit, the same from Python and from the shell: split, grow, weigh and certify."""
+
+import json
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import sklearn
+
+from selfbound.errors import InputError
+from selfbound.estimator import auto, out_of_bag
+from selfbound.estimator.examples import Examples
+from selfbound.estimator.fingerprints import data_fingerprint
+from selfbound.estimator.growing import Grown, Recipe
+from selfbound.estimator.inputs import take_rows
+from selfbound.estimator.leaks import require_unseen
+from selfbound.estimator.memory import require_room_for_trees
+from selfbound.estimator.predictor import Predictor, as_voters_know
+from selfbound.estimator.rehearsal import Rehearsal
+from selfbound.estimator.repeatable import require_repeatable
+from selfbound.estimator.splitting import Split, stream
+from selfbound.estimator.voters.panel import positions
+from selfbound.files import picked
+from selfbound.methods import arguments, drafting
+from selfbound.methods.registry import METHODS
+from selfbound.vote import DraftVote
+from selfbound.votes.labels import distinct, merge, settle_classes
+from selfbound.votes.sample import Sample
+
+
+@dataclass(frozen=True, kw_only=True)
+class Plan:
+    """The parameters of ``SelfBoundingClassifier``, checked before any long work."""
+
+    voters: Any = None
+    algorithm: str = "auto"
+    delta: float = 0.05
+    random_state: Any = None
+    certify_size: Any = "auto"
+    out_of_bag: bool = False
+    assume_unseen: bool = False
+    options: dict[str, Any] | None = None
+    n_jobs: int | None = None
+
+    def __post_init__(self) -> None:
+        method = METHODS[arguments.checked_choice(self.algorithm, "algorithm", METHODS)]
+        arguments.checked_delta(self.delta)
+        arguments.checked_flag(self.assume_unseen, "assume_unseen")
+        if not isinstance(self.options, dict | None):
+            raise InputError(f"options must be a dict or None; got {self.options!r}.")
+        if self.options and self.algorithm in ("auto", "holdout"):
+            raise InputError(f"algorithm={self.algorithm!r} takes no options; name another.")
+        own = {k: v for k, v in (self.options or {}).items() if k not in ("solver", "prior")}
+        arguments.checked_options(own, method.learn, self.algorithm)
+        if arguments.checked_flag(self.out_of_bag, "out_of_bag") and self.voters is not None:
+            out_of_bag.bagged_forest(self.voters)
+
+    @classmethod
+    def parameters(cls) -> list[str]:
+        return [item.name for item in fields(cls)]
+
+    @cached_property
+    def seed(self) -> int:
+        return arguments.checked_seed(self.random_state)
+
+    @cached_property
+    def recipe(self) -> Recipe:
+        return Recipe.of(self.voters, self.out_of_bag, stream(self.seed, "voters"), self.n_jobs)
+
+    def split(self, n_rows: int) -> Split:
+        if self.out_of_bag:
+            return Split.bagged(n_rows)
+        if not self.recipe.needs_rows:
+            return Split.certifying_all(n_rows)
+        return Split.at_random(n_rows, self.certify_size, self.seed)
+
+    def fit(self, examples: Examples, split: Split) -> Predictor:
+        X, y, order = examples.features, examples.labels, examples.order
+        if order is not None:
+            y = as_voters_know(order)[positions(y, order)]
+        X_voters, y_voters = take_rows(X, split.voter_rows), y[split.voter_rows]
+        X_certify, y_certify = take_rows(X, split.certifying_rows), y[split.certifying_rows]
+        require_room_for_trees(
+            self.recipe, X_voters, y_voters, len(y), is_default=self.voters is None
+        )
+
+        grown = self.recipe.fit(X_voters, y_voters, blind=self.out_of_bag)
+        voted = merge(*(group.classes.tolist() for group in grown.panel.groups))
+        classes = settle_classes(voted, distinct(y, "y"), None)
+        votes = grown.panel.votes(X_certify, classes, self.n_jobs)
+        if not grown.panel.is_plain:
+            require_repeatable(lambda batch: grown.panel.votes(batch, classes), X_certify)
+        statements: dict[str, Any] = {}
+        if self.out_of_bag:
+            forest = out_of_bag.bagged_forest(grown.models[0])
+            if not self.recipe.needs_rows:
+                out_of_bag.require_training_rows(forest, X, y)
+            split = replace(split, oob_mask=out_of_bag.out_of_bag_mask(forest, len(y)))
+        elif grown.frozen:
+            statements = require_unseen(grown.frozen, X, y, self.assume_unseen, only_frozen=True)
+
+        truth = np.searchsorted(classes, y_certify)
+        sample = Sample(votes, truth, range(len(classes)), split.oob_mask)
+        weighed = self._weigh(sample, grown, Rehearsal(X_voters, y_voters, classes))
+        if weighed.draft is None or (weighed.vote.negations and len(voted) < 2):
+            raise InputError(f"{self.algorithm} cannot certify these voters; use algorithm='auto'.")
+        # Rows that shaped the weights cannot certify this predictor a second time.
+        fixed = self.out_of_bag or list(weighed.draft.delta_split) == ["holdout"]
+        predictor = Predictor(
+            reader=examples.reader,
+            panel=grown.panel if fixed else grown.panel.having_seen(X_certify),
+            voter_names=grown.names,
+            classes=classes if order is None else order,
+            vote=weighed.vote,
+            split=split,
+            algorithm=weighed.draft.method if self.algorithm == "auto" else self.algorithm,
+            settings=plain_settings(picked(self, self.parameters())),
+        )
+        digests = {"data": data_fingerprint(X, examples.labels), "model": predictor.fingerprint()}
+        vote = weighed.issue(
+            statements=statements,
+            fingerprints=digests | examples.fingerprints,
+            versions={"scikit-learn": sklearn.__version__},
+        )
+        return replace(predictor, vote=vote)
+
+    def _weigh(self, sample: Sample, grown: Grown, rehearsal: Rehearsal) -> DraftVote:
+        seed = int(stream(self.seed, "learner").integers(2**53))
+        if self.out_of_bag or self.algorithm not in ("auto", "holdout"):
+            options = self.options or {}
+            return drafting.learn(
+                sample, self.algorithm, delta=self.delta, random_state=seed, **options
+            )
+        # The default trees are strong and alike, so the hold-out bound gets all of δ.
+        may_learn = self.algorithm == "auto" and self.voters is not None
+        return auto.weigh(
+            sample, self.recipe, grown, rehearsal, may_learn=may_learn, delta=self.delta, seed=seed
+        )
+
+
+def plain_settings(parameters: dict[str, Any]) -> dict[str, Any]:
+    """What a saved model keeps of the classifier's parameters."""
+    # Threads suit a machine, not a model.
+    settings = {name: value for name, value in parameters.items() if name != "n_jobs"}
+    if not isinstance(settings["random_state"], int | np.integer):
+        settings["random_state"] = None
+    # Unfitted voters are no part of the predictor, and would tie the file to scikit-learn.
+    if not isinstance(settings["voters"], str | None):
+        settings["voters"] = repr(settings["voters"])
+    return dict(json.loads(json.dumps(settings, default=_plain)))
+
+
+def _plain(value: Any) -> Any:
+    array = np.asarray(value)
+    return repr(value) if array.dtype == object and not array.ndim else array.tolist()

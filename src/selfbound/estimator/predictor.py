@@ -1,0 +1,71 @@
+"""Everything that one fit made."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from selfbound.bounds.values import TIE
+from selfbound.certificate import Certificate
+from selfbound.estimator import codec
+from selfbound.estimator.fingerprints import data_fingerprint, model_fingerprint
+from selfbound.estimator.reading import Reader, cells_digest
+from selfbound.estimator.splitting import Split
+from selfbound.estimator.voters.panel import Panel, positions
+from selfbound.vote import Vote
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Predictor:
+    """The classifier, saving, verifying, the command line and the page all work from this.
+
+    Its methods take features, which ``reader`` makes of a user's rows.
+    """
+
+    reader: Reader
+    panel: Panel
+    voter_names: list[str]
+    classes: np.ndarray  # in the order that breaks ties
+    vote: Vote  # over positions in ``classes``
+    split: Split
+    algorithm: str  # the one that was used, also under "auto"
+    settings: dict[str, Any] = field(default_factory=dict)  # of the fit, as plain values
+
+    @property
+    def certificate(self) -> Certificate:
+        assert self.vote.certificate is not None
+        return self.vote.certificate
+
+    def votes(self, features: Any, n_jobs: int | None = None) -> np.ndarray:
+        """For each row and voter, a position in ``classes``."""
+        return self.panel.votes(features, as_voters_know(self.classes), n_jobs)
+
+    def scores(self, features: Any, n_jobs: int | None = None) -> np.ndarray:
+        """Each class's share of the vote. The first of the largest is the predicted class."""
+        shares = self.vote.shares(self.votes(features, n_jobs))
+        top = shares.max(axis=1, keepdims=True)
+        return np.where(shares >= top - TIE, top, shares).clip(0, 1)
+
+    def predict(self, features: Any, n_jobs: int | None = None) -> np.ndarray:
+        return self.classes[self.vote.predict(self.votes(features, n_jobs))]
+
+    def positions(self, labels: np.ndarray) -> np.ndarray:
+        return positions(labels, self.classes).astype(np.intp)
+
+    def fingerprint(self) -> str:
+        """Of everything that ``predict`` depends on."""
+        names = self.reader.names
+        vote, columns = codec.deciding(self.vote), [self.reader.n_features, names]
+        return model_fingerprint([codec.plain(self.panel), vote, self.classes.tolist(), columns])
+
+    def was_fitted_on(self, features: Any, y: np.ndarray, *, resaved: bool = False) -> bool:
+        """``resaved`` rows went through a file or another library, and may have lost digits."""
+        if data_fingerprint(features, y) == self.certificate.fingerprints.get("data"):
+            return True
+        schema, cells = self.reader.schema, self.reader.cells
+        return bool(resaved and schema and cells == cells_digest(features, schema.columns, y))
+
+
+def as_voters_know(classes: np.ndarray) -> np.ndarray:
+    """Voters break ties in sorted order, so they learn classes in any other as positions."""
+    return classes if (classes[:-1] < classes[1:]).all() else np.arange(len(classes))
