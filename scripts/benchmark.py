@@ -14,6 +14,8 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
+from sklearn.ensemble import RandomForestClassifier
 from sklearn.tree import DecisionTreeClassifier
 
 import selfbound as sb
@@ -21,18 +23,19 @@ from selfbound.experiments.composing import Configs, resolve
 from selfbound.experiments.datasets.loading import load_task
 from selfbound.experiments.datasets.task import Task
 from selfbound.experiments.families import trees
+from selfbound.tables import ReadOptions, read_labelled
 
 ROOT = Path(__file__).resolve().parents[1]
 PAPER_STEPS, TIMED_STEPS = 2000, 20
 
 
-def seconds(work: Callable[[], Any], repeats: int = 5) -> float:
+def seconds(work: Callable[[], Any], repeats: int = 5, clock: Any = time.perf_counter) -> float:
     """The median of several runs."""
     times = []
     for _ in range(repeats):
-        start = time.perf_counter()
+        start = clock()
         work()
-        times.append(time.perf_counter() - start)
+        times.append(clock() - start)
     return float(np.median(times))
 
 
@@ -114,6 +117,27 @@ def voters() -> None:
             print(f"{shape[0]:,} x {shape[1]:,}, {algorithm}: {taken:.2f} s")
 
 
+def tables() -> None:
+    rng = np.random.default_rng(0)
+    wide = pd.DataFrame(rng.normal(size=(1_000, 5_000))).add_prefix("x")
+    with tempfile.TemporaryDirectory() as folder:
+        wide.assign(label=rng.integers(2, size=1_000)).to_csv(
+            path := Path(folder, "t"), index=False
+        )
+        theirs = seconds(partial(pd.read_csv, path), 3, time.process_time)
+        ours = seconds(partial(read_labelled, path, "label", ReadOptions()), 3, time.process_time)
+    print(f"reading 1,000 x 5,000: {ours:.1f} s / pandas {theirs:.1f} s = {ours / theirs:.1f}x")
+
+    task = paper_tasks()["adult"][0]
+    rows = task.X_test[:16_281]
+    classifier = sb.SelfBoundingClassifier(random_state=0).fit(task.X_train, task.y_train)
+    forest = RandomForestClassifier(random_state=0).fit(task.X_train, task.y_train)
+    theirs = seconds(partial(forest.predict, rows), 5, time.process_time)
+    ours = seconds(partial(classifier.predict, rows), 5, time.process_time)
+    print(f"predict on {len(rows):,} rows of adult: {ours:.2f} s / a forest {theirs:.2f} s", end="")
+    print(f" = {ours / theirs:.1f}x")
+
+
 def grow_trees(seeds: range) -> None:
     for task, _ in paper_tasks().values():
         half = len(task.y_train) // 2
@@ -137,7 +161,7 @@ def workflow() -> None:
     )
 
 
-SECTIONS = {section.__name__: section for section in (solver, rows, voters, workflow)}
+SECTIONS = {section.__name__: section for section in (solver, rows, voters, tables, workflow)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

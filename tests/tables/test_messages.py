@@ -90,7 +90,7 @@ def test_dates_that_are_kept_need_an_order(read):
 
 def test_other_encodings_are_never_guessed(read):
     content = as_csv(with_column(2, ["Москва", "Казань"])).encode("cp1251")
-    with pytest.raises(InputError, match=r"line 2 .*--encoding"):
+    with pytest.raises(InputError, match="--encoding"):
         read(content)
     assert read(content, encoding="cp1251").features["city"][0] == "Москва"
     with pytest.raises(InputError, match="unknown"):

@@ -5,6 +5,7 @@ import csv
 import io
 import json
 from pathlib import Path
+from typing import Any
 
 from selfbound.cli import say
 from selfbound.cli.arguments import TABLE_HELP, add_reading_flags, command_parser, read_options
@@ -48,7 +49,7 @@ def _csv(columns: dict[str, list[str]]) -> str:
         )
     stream = io.StringIO()
     # The writer quotes only the line ends that it writes itself.
-    quoting = csv.QUOTE_ALL if any("\r" in cell for cell in safe) else csv.QUOTE_MINIMAL
+    quoting: Any = csv.QUOTE_ALL if any("\r" in cell for cell in safe) else csv.QUOTE_MINIMAL
     writer = csv.writer(stream, lineterminator="\n", quoting=quoting)
     writer.writerows(map(safe.get, row) for row in rows)
     return stream.getvalue()

@@ -132,7 +132,7 @@ class SelfBoundingClassifier(ClassifierMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any) -> Self:
         """Grow, weigh and certify. There is no ``sample_weight``: rows count as they were drawn."""
-        vars(self).pop("predictor_", None)  # a fit that fails must not leave the last certificate
+        self.__dict__.pop("predictor_", None)  # a failed fit must not leave the last certificate
         plan = Plan(**{name: getattr(self, name) for name in Plan.parameters()})
         encodes = plan.recipe.encodes
         X = checked_rows(X, encodes)

@@ -107,7 +107,7 @@ def _split(content: dict[str, Any]) -> Split:
 def _reader(content: dict[str, Any], panel: Panel) -> Reader:
     n_features, names = content["n_features"], content["feature_names"]
     if "reader" in content:
-        table, cells, checksum = map(require_keys(content["reader"], _READER).get, _READER)
+        table, cells, checksum = map(require_keys(content["reader"], _READER).__getitem__, _READER)
         if checksum != _sum(table, cells):
             raise InputError("its description of the columns was changed")
         schema = Schema.from_json(table) if table else None

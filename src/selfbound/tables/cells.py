@@ -114,7 +114,9 @@ def moment(cell: str, order: str | None) -> datetime | None:
 def day_number(cell: str, order: str | None) -> float | None:
     """Days as spreadsheets count them, by the clock that the cell shows."""
     found = moment(cell, order)
-    return found and (found.replace(tzinfo=None) - DAY_ZERO).total_seconds() / 86_400
+    if found is None:
+        return None
+    return (found.replace(tzinfo=None) - DAY_ZERO).total_seconds() / 86_400
 
 
 def serial_day(cell: str) -> float | None:

@@ -37,7 +37,7 @@ _CONVENTIONS: dict[str, tuple[Callable[[str], set[str]], str]] = {
 
 class _Evidence(NamedTuple):
     shown: str  # the convention that most of a column's telling cells show
-    count: int  # of those cells
+    n_cells: int  # of those cells
     doubtful: str  # a cell that needs a convention
 
 
@@ -57,7 +57,7 @@ def settle_conventions(
     for column in columns:
         if (found := evidence.get(column.name)) and found.shown:
             shown[column.kind].add(found.shown)
-            contrary[column.kind] += found.count * (column.convention not in ("", found.shown))
+            contrary[column.kind] += found.n_cells * (column.convention not in ("", found.shown))
 
     def choose(column: Column) -> str:
         own, certified = evidence[column.name].shown, column.convention

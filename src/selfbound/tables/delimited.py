@@ -1,4 +1,4 @@
-"""Rows from the bytes of a CSV or TSV file: find its encoding and its separator."""
+"""Rows from the bytes of a CSV or TSV file: decode it, and find its separator."""
 
 import codecs
 import csv
@@ -9,6 +9,8 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
 
+from charset_normalizer import from_bytes
+
 from selfbound.errors import InputError
 from selfbound.tables.options import MAX_COLUMNS, check_size
 
@@ -17,27 +19,42 @@ Row = tuple[int, list[str]]  # the line that it starts on, and its cells
 SEPARATORS = "\t;|,"  # a tie goes to the first: commas also occur in numbers and in prose
 MAX_LINE = 1_000 * MAX_COLUMNS
 
-_MARKED = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-}
-# Western text has its accents among plain letters. Other scripts, and UTF-8, give runs.
-_NOT_WESTERN = re.compile(rb"[\x80-\xff]{4}|[\xc2\xc3][\x80-\xbf]|[\x81\x8d\x8f\x90\x9d]")
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
 _R_HEADER = re.compile(rb'"[^"\r\n]*"( "[^"\r\n]*")+[\r\n]')  # as write.table leaves it
 _EXCEL_HINT = re.compile(rb'"?sep=([^\r\n\x80-\xff])"?(?=[\r\n])', re.IGNORECASE)
 
 
 def to_utf8(raw: bytes, encoding: str | None, likely: str) -> bytes:
-    encoding = encoding or _detect_encoding(raw, likely)
+    """``encoding`` wins. ``likely`` is the one that the model's table had."""
+    # Only then is the library asked: it takes a short UTF-8 file of symbols for Windows text.
+    if not encoding and (b"\0" in raw[:200] or raw.decode(errors="ignore").encode() != raw):
+        found = from_bytes(raw, cp_isolation=_ENCODINGS).best()
+        encoding = found.encoding if found and (found.bom or not likely) else likely
+        if not encoding:
+            raise InputError(
+                "the file is not text in UTF-8, UTF-16 or Western Windows. Name its encoding, as "
+                "in --encoding cp1251, or save it as CSV UTF-8, Excel (.xlsx) or Parquet."
+            )
+        if encoding == "cp1252" != likely:
+            _warn_of_windows(raw)
     try:
-        text = raw.decode(encoding).encode()
+        text = raw.decode(encoding or "utf-8").encode()
     except LookupError:
         raise InputError(f"--encoding {encoding!r} is unknown. Try utf-8 or cp1252.") from None
     except UnicodeError as error:
         raise InputError(f"the file is not {encoding} text ({error}). Set --encoding.") from None
     return text.removeprefix(codecs.BOM_UTF8).removesuffix(b"\x1a")
+
+
+def _warn_of_windows(raw: bytes) -> None:
+    """Central European text can pass for Western."""
+    start = accent.start() if (accent := re.search(rb"[\x80-\xff]", raw)) else 0
+    excerpt, line = raw[max(start - 10, 0) : start + 10], raw.count(b"\n", 0, start) + 1
+    warnings.warn(
+        f"the file is not UTF-8, so it is read as Western Windows text. If "
+        f"{excerpt.decode('cp1252')!r} (line {line}) looks wrong, set --encoding.",
+        stacklevel=2,
+    )
 
 
 def delimited_rows(text: bytes, separator: str | None) -> tuple[Iterator[Row], str]:
@@ -51,42 +68,6 @@ def delimited_rows(text: bytes, separator: str | None) -> tuple[Iterator[Row], s
     lines = max(text.count(b"\n"), text.count(b"\r"))
     check_size(rows=lines - 1, cells=lines + text.count(separator.encode()))
     return _rows(text, separator, watch_quotes=True), separator
-
-
-def _detect_encoding(raw: bytes, likely: str) -> str:
-    for mark, encoding in _MARKED.items():
-        if raw.startswith(mark):
-            return encoding
-    for start, encoding in enumerate(("utf-16-be", "utf-16-le")):
-        high_bytes = raw[start:200:2]
-        if 2 * high_bytes.count(0) > len(high_bytes):
-            return encoding
-    if re.search(rb"[\x01-\x08\x0e-\x19]", raw[:200]):
-        raise InputError("the file is not text. Save it as CSV, Excel (.xlsx) or Parquet.")
-    try:
-        raw.decode()
-    except UnicodeDecodeError as error:
-        start = error.start
-    else:
-        return "utf-8"
-    if likely:
-        return likely
-    line = raw.count(b"\n", 0, start) + 1
-    if _NOT_WESTERN.search(raw):
-        from charset_normalizer import from_bytes
-
-        guess = from_bytes(raw[max(start - 1_000, 0) : start + 100_000]).best()
-        raise InputError(
-            f"line {line} is neither UTF-8 nor Western Windows text. Name the file's encoding, "
-            f"as in --encoding {guess.encoding if guess else 'cp1251'}, or save it as CSV UTF-8."
-        )
-    excerpt = raw[max(start - 10, 0) : start + 10].decode("cp1252")
-    warnings.warn(
-        f"the file is not UTF-8, so it is read as Western Windows text. If {excerpt!r} "
-        f"(line {line}) looks wrong, set --encoding.",
-        stacklevel=2,
-    )
-    return "cp1252"
 
 
 def _regularity(start: bytes, separator: str) -> tuple[int, bool]:

@@ -89,6 +89,7 @@ class Schema:
                 raise ValueError(f"its format version is {version!r}; try a newer selfbound")
             keys, column_keys = _KEYS[version]
             columns = [Column(**require_keys(entry, column_keys)) for entry in stored["columns"]]
-            return cls(**require_keys(stored, keys) | {"columns": columns}, version=version)
+            stored["columns"] = columns
+            return cls(**require_keys(stored, keys), version=version)
         except (ValueError, TypeError, KeyError, AttributeError, RecursionError) as error:
             raise InputError(f"not a description of a table that `fit` wrote ({error}).") from None

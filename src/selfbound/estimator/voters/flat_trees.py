@@ -1,19 +1,20 @@
 """Fitted decision trees as plain arrays, which mean the same under every scikit-learn release."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from scipy import sparse
+from sklearn.tree._tree import NODE_DTYPE, Tree
 from sklearn.utils import check_array, gen_batches
 from sklearn.utils.parallel import Parallel, delayed
 
 from selfbound.errors import InputError
 
-_WALKS_AT_ONCE = 2**16  # (row, tree) pairs; more would spill out of the cache
 _CELLS_AT_ONCE = 2**22
-_ROWS_AT_ONCE = 2**13
+_ROWS_AT_ONCE = 2**14
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,7 @@ class FlatTrees:
                     links[:1].copy(),
                     links[children],
                     feature.astype(np.int32),
-                    _round_down(tree.threshold[splits]),
+                    round_down(tree.threshold[splits]),
                     tree.missing_go_to_left[splits].astype(bool),
                 )
             )
@@ -63,45 +64,61 @@ class FlatTrees:
     def predict(self, X: Any, n_jobs: int | None = None) -> np.ndarray:
         """The class index that each tree gives each row."""
         X = check_array(X, dtype=np.float32, accept_sparse="csr", ensure_all_finite="allow-nan")
-        feature = self.feature
-        if sparse.issparse(X):
-            # Blocks are made dense, so keep only the columns that some split reads.
-            used = np.bincount(feature, minlength=1) > 0
-            X, feature = X[:, np.flatnonzero(used)], (np.cumsum(used) - 1)[feature]
-        n_rows = min(X.shape[0], _ROWS_AT_ONCE, max(1, _CELLS_AT_ONCE // max(1, X.shape[1])))
-        largest_class = ~min(self.roots.min(), self.children.min(initial=0))
-        votes = np.empty((X.shape[0], len(self)), np.min_scalar_type(largest_class))
+        used, n_classes, trees = self._compiled
+        n_rows = min(X.shape[0], _ROWS_AT_ONCE, max(1, _CELLS_AT_ONCE // len(used)))
+        votes = np.empty((X.shape[0], len(self)), np.min_scalar_type(n_classes - 1))
+        X = X[:, used] if sparse.issparse(X) else X
 
         def fill(rows: slice) -> None:
-            block = X[rows].toarray() if sparse.issparse(X) else X[rows]
-            block = np.ascontiguousarray(block)
-            for trees in gen_batches(len(self), _WALKS_AT_ONCE // n_rows):
-                votes[rows, trees] = self._walk(block, self.roots[trees], feature).T
+            block = X[rows].toarray() if sparse.issparse(X) else X[rows].take(used, axis=1)
+            leaves = [tree.apply(block) - (tree.node_count - n_classes) for tree in trees]
+            votes[rows] = np.array(leaves, votes.dtype).T
 
         blocks = gen_batches(X.shape[0], n_rows)
         Parallel(n_jobs, require="sharedmem")(delayed(fill)(rows) for rows in blocks)
         return votes
 
-    def _walk(self, X: np.ndarray, roots: np.ndarray, feature: np.ndarray) -> np.ndarray:
-        links = np.repeat(roots, len(X))
-        walking = np.flatnonzero(links >= 0)
-        split, row_start = links[walking].astype(np.intp), walking % len(X) * X.shape[1]
-        has_missing = np.isnan(X).any()
-        while len(walking):
-            value = X.take(row_start + feature.take(split))
-            right = value > self.threshold.take(split)
-            if has_missing:
-                right |= np.isnan(value) & ~self.missing_left.take(split)
-            links[walking] = reached = self.children.take(2 * split + right)
-            on = np.flatnonzero(reached >= 0)
-            walking, row_start = walking.take(on), row_start.take(on)
-            split = reached.take(on).astype(np.intp)
-        return ~links.reshape(len(roots), len(X))
+    @cached_property
+    def _compiled(self) -> tuple[np.ndarray, int, list[Tree]]:
+        """The columns that are read, the number of classes, and trees for scikit-learn's walk.
+
+        That is several times faster than NumPy's. Each tree ends in one leaf for each class.
+        """
+        used = np.flatnonzero(np.bincount(np.append(self.feature, 0)))
+        n_classes = int(~min(self.roots.min(), self.children.min(initial=0))) + 1
+        trees = []
+        for root, end in zip(self.roots.tolist(), self._ends().tolist(), strict=True):
+            # A tree that is one leaf gets a split that leads there either way.
+            size = end - root if root >= 0 else 1
+            links = self.children[root:end] if root >= 0 else np.full((1, 2), root)
+            nodes = np.zeros(size + n_classes, NODE_DTYPE)
+            for side, link in zip(("left_child", "right_child"), links.T, strict=True):
+                nodes[side] = np.append(
+                    np.where(link < 0, size + ~link, link - root), [-1] * n_classes
+                )
+            if root >= 0:
+                nodes["feature"][:size] = np.searchsorted(used, self.feature[root:end])
+                nodes["threshold"][:size] = self.threshold[root:end]
+                nodes["missing_go_to_left"][:size] = self.missing_left[root:end]
+            values = np.zeros((len(nodes), 1, 1))
+            trees.append(Tree(len(used), np.ones(1, np.intp), 1))
+            trees[-1].__setstate__(
+                {"max_depth": size, "node_count": len(nodes), "nodes": nodes, "values": values}
+            )
+        return used, n_classes, trees
+
+    def _ends(self) -> np.ndarray:
+        """For each tree, the position after its last split."""
+        starts = np.append(np.sort(self.roots[self.roots >= 0]), len(self.feature))
+        return starts[np.searchsorted(starts, self.roots, "right").clip(max=len(starts) - 1)]
+
+    def __getstate__(self) -> dict[str, np.ndarray]:
+        return {item.name: getattr(self, item.name) for item in fields(self)}
 
     def check(self, n_features: int, n_classes: int) -> None:
         """Refuse arrays on which a walk could go round for ever or end outside the classes."""
         n_splits = len(self.feature)
-        layout = [(array.dtype, array.shape) for array in vars(self).values()]
+        layout = [(array.dtype, array.shape) for array in self.__getstate__().values()]
         if layout != [
             (np.int32, (max(1, len(self)),)),
             (np.int32, (n_splits, 2)),
@@ -116,9 +133,12 @@ class FlatTrees:
         readable = (self.feature >= 0) & (self.feature < n_features)
         if not (onwards.all() and inside.all() and readable.all()):
             raise InputError("a tree points outside itself")
+        for root, end in zip(self.roots, self._ends(), strict=True):
+            if root >= 0 and self.children[root:end].max() >= end:
+                raise InputError("a tree points outside itself")
 
 
-def _round_down(threshold: np.ndarray) -> np.ndarray:
+def round_down(threshold: np.ndarray) -> np.ndarray:
     """The float32 that splits float32 values exactly as the float64 ``threshold`` does."""
     nearest = threshold.astype(np.float32)
     return np.where(nearest > threshold, np.nextafter(nearest, np.float32(-np.inf)), nearest)
