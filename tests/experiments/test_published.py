@@ -5,13 +5,15 @@ from math import comb, log, sqrt
 import numpy as np
 import pytest
 from scipy.optimize import brentq
-from scipy.special import expit, rel_entr
+from scipy.special import expit, rel_entr, softmax
 
 import selfbound as sb
 from selfbound.errors import InputError
 from selfbound.experiments.published import learning, sign_steps, training
 from selfbound.experiments.published.learning import Labelled
 from selfbound.experiments.published.slips import Slips
+from selfbound.learners.surrogates import Part, objective
+from selfbound.methods.drawn import ONE_VOTER
 
 CLASSES = np.array([-1, 1])
 COCOB = {"optimiser": "cocob", "epochs": 60}
@@ -82,14 +84,14 @@ def test_the_estimate_replaces_the_exact_risks_and_nothing_else():
     assert columns["test_risk"] == pytest.approx(smoothed, abs=0.005)
 
 
-def test_without_the_gradient_of_the_divergence_all_weight_goes_to_the_best_voter():
-    few = (sample(0, rows=30),)
-    kept, of_kept = learn("first_order", few, optimiser="cocob", epochs=300)
-    lost, of_lost = learn("first_order", few, lost_gradient=True, optimiser="cocob", epochs=300)
-    errors = few[0].errors().mean(axis=0)
-    assert lost.weights @ errors == pytest.approx(errors.min(), abs=1e-4)
-    assert kept.weights @ errors > errors.min() + 1e-3
-    assert of_lost["bound"] > of_kept["bound"]
+def test_a_lost_gradient_leaves_the_value_and_follows_the_loss_alone():
+    parts = [Part(ONE.rows(CLASSES), np.full(6, 1 / 6))]
+    scores = np.linspace(-2, 2, 6)
+    value, (gradient,) = objective(training.LostGradient(ONE_VOTER), scores, parts, 0.05)
+    assert value == objective(ONE_VOTER, scores, parts, 0.05).value
+    weights, errors = softmax(scores), ONE.errors().mean(axis=0)
+    assert np.ptp(gradient / (weights * (errors - weights @ errors))) < 1e-9
+    assert learn("dirichlet", lost_gradient=True, **COCOB)[1] != learn("dirichlet", **COCOB)[1]
 
 
 def test_with_a_zero_label_the_first_class_is_never_right():
