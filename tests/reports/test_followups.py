@@ -71,7 +71,10 @@ def test_a_towering_bar_runs_off_its_panel_with_its_value(tmp_path):
 
 def test_the_ladder_averages_draws_and_holds_only_certificates_of_deterministic_votes(tmp_path):
     records = [
-        *(fit("ladder", "a", "dirichlet_draw", 0.1, bound) for bound in (0.1, 0.2, 0.6)),
+        *(
+            fit("ladder", "a", "dirichlet_draw", 0.1, bound, draw=draw)
+            for draw, bound in enumerate([0.1, 0.2, 0.6])
+        ),
         fit("ladder", "b", "dirichlet_draw", 0.3, 0.5),
         fit("ladder", "a", "dirichlet_margin", 0.1, 0.9, certificate="gao_zhou"),
         fit("ladder", "a", "dirichlet", 0.1, 0.01, covers="stochastic vote"),

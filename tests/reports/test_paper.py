@@ -12,7 +12,8 @@ PRINTED = pd.read_csv(Path(comparison.__file__).with_name("table1_as_printed.csv
 
 
 def test_table_1_has_the_papers_emphasis_and_means(tmp_path):
-    records = [record(*row, certified=row[1] != "mincq") for row in PRINTED.to_numpy()]
+    published = {"certified": False, "settings": {"algorithm": {"published_bound": True}}}
+    records = [record(*row, **published if row[1] == "mincq" else {}) for row in PRINTED.to_numpy()]
     table = tables.table1(results(tmp_path, records))
     assert (
         "| letter_a_b | 0.009 | 0.323 | 0.018 | 0.114 | **0.000** | **0.085** | **0.000** | "

@@ -6,6 +6,7 @@ import pytest
 from scipy import stats
 
 from selfbound.reports import statistics
+from selfbound.reports.spread import Spread
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -45,9 +46,8 @@ def test_holm_on_a_worked_example():
 def test_interval_matches_scipy_and_needs_two_values():
     values = [0.1, 0.4, 0.35, 0.2]
     low, high = stats.ttest_1samp(values, 0).confidence_interval(0.9)
-    expected = (low + high) / 2, (high - low) / 2
-    assert statistics.mean_and_margin(values, 0.1) == pytest.approx(expected)
-    assert np.isnan(statistics.mean_and_margin([0.1], 0.1)[1])
+    widths = Spread("interval", 0.1).width([np.std(values, ddof=1), np.nan], [4, 1])
+    assert widths == pytest.approx([(high - low) / 2, np.nan], nan_ok=True)
 
 
 def test_critical_difference_of_demsars_example():

@@ -7,7 +7,8 @@ import yaml
 from support.made_up_results import record, results
 
 from selfbound.methods.registry import METHODS
-from selfbound.reports.scores import Scores, labelled
+from selfbound.reports.fits import Fits
+from selfbound.reports.scores import Scores
 from selfbound.reports.study import claims
 from selfbound.reports.study.report import write_study
 
@@ -46,7 +47,7 @@ def test_means_are_paired_clipped_and_vary_over_seeds_only(tmp_path):
     bounds = {("a", 0): 0.1, ("a", 1): 0.3, ("b", 0): 1.5, ("b", 1): 1.0}
     fits = [record(task, "x", 0.1, bound, seed=seed) for (task, seed), bound in bounds.items()]
     fits += [record(task, "y", 0.2, 0.9, seed=seed) for task, seed in [*bounds, ("only y", 0)]]
-    means = Scores(labelled(results(tmp_path, fits).table), 0.05).means()
+    means = Scores(Fits.of(results(tmp_path, fits))).means()
     # The seeds' means are 0.55 and 0.65; Student's quantile at one degree of freedom is 12.706.
     assert means.loc["x", ["bound", "bound_margin"]].tolist() == pytest.approx([0.6, 0.6353], 1e-4)
     assert means["bound_rank"].tolist() == [1.5, 1.5]
@@ -64,8 +65,11 @@ def test_the_study_covers_every_method_with_a_certificate_on_trees():
 )
 def test_a_partial_study_writes_exactly_the_files_that_it_declares(tmp_path, grids):
     fits = [
-        record(f"task {task}", algorithm, 0.1, bound + task / 100, seed=seed, grid=grid)
+        record(
+            f"task {task}", algorithm, 0.1, bound + task / 100, seed=seed, grid=grid, delta=delta
+        )
         for grid in grids
+        for delta in ([0.05, 0.5] if grid == "delta" else [0.05])
         for task in range(12)
         for seed in range(2)
         for algorithm, bound in {"mcallester": 0.5, "seeger": 0.4, "lacasse": 0.3}.items()

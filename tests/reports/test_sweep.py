@@ -42,7 +42,10 @@ def test_swept_settings_become_columns_and_failures_no_numbers(tmp_path, capsys)
 
 def test_a_setting_of_the_data_makes_tasks_and_marks_are_explained(tmp_path):
     runs = [
-        (record("moons", name, 0.1, noise, **columns), {"algorithm": name, "dataset.kind": noise})
+        (
+            record("moons", name, 0.1, noise, settings={"dataset": {"kind": noise}}, **columns),
+            {"algorithm": name, "dataset.kind": noise},
+        )
         for noise in (0.1, 0.3)
         for name, columns in {"a": {"certified": False}, "b": {"covers": "stochastic vote"}}.items()
     ]

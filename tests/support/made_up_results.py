@@ -5,7 +5,7 @@ from selfbound.experiments.records import new_record
 from selfbound.experiments.results import Results
 
 
-def record(dataset, algorithm, test_risk, bound, *, large=False, settings=None, **columns):
+def record(dataset, algorithm, test_risk, bound, *, large=False, settings=None, draw=0, **columns):
     row = {
         **dict.fromkeys(COLUMNS),
         **{"grid": "table1", "dataset": dataset, "dataset_title": dataset, "algorithm": algorithm},
@@ -16,10 +16,14 @@ def record(dataset, algorithm, test_risk, bound, *, large=False, settings=None, 
     }
     described = {
         "dataset": {"name": dataset, "large": large, "source": {"name": dataset}},
+        "voters": {"name": row["voters"]},
         "algorithm": {"name": algorithm},
-        **(settings or {}),
+        **{"seed": row["seed"], "draw": draw, "delta": row["delta"]},
     }
-    return new_record(described, row, vote={"details": {"trace": [[0, 1.0], [1, bound]]}})
+    for key, value in (settings or {}).items():
+        described[key] = described.get(key, {}) | value if isinstance(value, dict) else value
+    made = new_record(described, row, vote={"details": {"trace": [[0, 1.0], [1, bound]]}})
+    return made | {"inputs": {"data": dataset, "code": algorithm}}
 
 
 def results(folder, records, swept=(), **run):

@@ -2,14 +2,17 @@
 
 import json
 import os
+from collections import defaultdict
 from dataclasses import dataclass, field
 from functools import cached_property
+from numbers import Integral
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
 from selfbound.errors import InputError
+from selfbound.experiments import repeats
 from selfbound.experiments.records import (
     FORMAT_VERSION,
     RECORDS_FILE,
@@ -21,6 +24,10 @@ from selfbound.experiments.settings import ABSENT, select
 from selfbound.files import write_text
 from selfbound.rendering.escaping import spreadsheet_text
 
+if TYPE_CHECKING:
+    from selfbound.experiments.votes import Votes
+    from selfbound.vote import Vote
+
 _RUN_FILE = "run.json"
 _RUN_KEYS = ("name", "experiment", "overrides", "left_out", "swept", "data")
 
@@ -28,6 +35,9 @@ NUMBERS = (
     *("test_risk", "bound", "train_risk", "test_half_error", "gibbs_risk", "joint_error"),
     *("disagreement", "kl", "seconds", "grow_seconds"),
 )
+_TRACED = ["step", "bound", "gibbs_risk", "joint_error", "kl"]
+# Overrides of these change no number.
+_HARMLESS = ("data.", "report.", "reports.", "report=")
 
 
 @dataclass(frozen=True)
@@ -40,6 +50,14 @@ class Results:
     overrides: list[str] = field(default_factory=list)
     left_out: dict[str, list[str]] = field(default_factory=dict)
     data: dict[str, Any] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        # A value that was listed twice asks for one fit, not for two repeats.
+        once: dict[Any, Record] = {}
+        for index, record in enumerate(self.records):
+            key = repeats.fit_key(record) if repeats.is_fit(record) else index
+            once.setdefault((record["row"].get("grid"), key), record)
+        object.__setattr__(self, "records", list(once.values()))
 
     @classmethod
     def read(cls, folder: str | os.PathLike[str]) -> "Results":
@@ -62,7 +80,8 @@ class Results:
     @cached_property
     def table(self) -> pd.DataFrame:
         """Row i belongs to ``records[i]``."""
-        table = pd.DataFrame([self._row(record) for record in self.records])
+        keys = self._setting_columns()
+        table = pd.DataFrame([_row(record, keys) for record in self.records])
         # A column of nothing but None would otherwise not be numeric.
         return table.astype({column: float for column in NUMBERS if column in table})
 
@@ -71,10 +90,41 @@ class Results:
         return any(self.left_out.values())
 
     @property
+    def changes(self) -> list[str]:
+        """The overrides that can change a number."""
+        bare = {word: word.lstrip("+").removeprefix("experiment.") for word in self.overrides}
+        return [word for word in self.overrides if not bare[word].startswith(_HARMLESS)]
+
+    @property
     def versions(self) -> dict[str, str]:
         """Each package's version; several, where the records disagree."""
         found = pd.DataFrame([record["versions"] for record in self.records])
         return {str(name): ", ".join(found[name].dropna().unique()) for name in found}
+
+    def vote(self, row: int) -> "Vote":
+        """The vote of a row of ``table``, with its certificate if the row is ``certified``."""
+        from selfbound.vote import Vote
+
+        return Vote.from_dict(self._fitted(row)["vote"])
+
+    def votes(self, row: int) -> "Votes":
+        """The vote matrices that a row was fitted and tested on: from the cache, or grown again."""
+        from selfbound.experiments.regrowing import votes_behind
+
+        return votes_behind(self._fitted(row), self.vote(row), self.data)
+
+    def trace(self, row: int) -> pd.DataFrame:
+        """The bound and the moments along a row's training. Empty if it was not iterative."""
+        record = self._fitted(row)
+        details = record["vote"]["details"]
+        pairs = details.get("trace", [])
+        moments = details.get("trace_moments", [[None] * 3] * len(pairs))  # none in version 1
+        steps = [[*pair, *own] for pair, own in zip(pairs, moments, strict=True)]
+        # Training may minimise a stand-in for the certificate, or go on past its best step.
+        final = [record["row"][column] for column in _TRACED[1:]]
+        if steps and final[0] is not None and abs((steps[-1][1] or 0) - final[0]) > 1e-6:
+            steps.append([steps[-1][0] + 1, *final])
+        return pd.DataFrame(steps, columns=_TRACED, dtype=float).astype({"step": int})
 
     def write(self) -> None:
         run = {"format_version": FORMAT_VERSION, **{key: getattr(self, key) for key in _RUN_KEYS}}
@@ -88,14 +138,41 @@ class Results:
         )
         write_text(self.folder / "results.csv", safe.to_csv(index=False, lineterminator="\n"))
 
-    def _row(self, record: Record) -> dict[str, Any]:
-        row = {k: v for k, v in record["row"].items() if not isinstance(v, dict | list)}
-        for key in self.swept:
-            value = select(record["settings"], key)
-            if value is ABSENT:
-                value = record.get("overrides", {}).get(key)
-            row.setdefault(key, json.dumps(value) if isinstance(value, dict | list) else value)
-        return row
+    def _fitted(self, row: int) -> Record:
+        if not isinstance(row, Integral) or not -len(self.records) <= row < len(self.records):
+            raise InputError(f"Give a number from table.index, 0 to {len(self.records) - 1}.")
+        record = self.records[row]
+        if not record.get("vote"):
+            cause = f"its fit failed: {e}" if (e := record["row"].get("error")) else "it is no fit"
+            raise InputError(f"Row {row} has no vote, because {cause}")
+        return record
+
+    def _setting_columns(self) -> list[str]:
+        """The swept keys, the overridden ones, and any other that differs within a grid."""
+        grids = defaultdict(list)
+        for record in filter(repeats.is_fit, self.records):
+            grids[record["row"].get("grid")].append(repeats.identity(record))
+        found = [key for fits in grids.values() for key in repeats.differences(fits)]
+        if len({repeats.draw_of(record) for record in filter(repeats.is_fit, self.records)}) > 1:
+            found.append("draw")
+        known = {key for fits in grids.values() for fit in fits for key in fit}
+        for word in self.changes:
+            key = word.lstrip("+").partition("=")[0]
+            section, _, rest = key.partition(".")  # the rest may start with the name of one file
+            found += [k for k in (key, f"{section}.{rest.partition('.')[2]}") if k in known]
+        # The column `voters` holds that name already.
+        return [k for k in dict.fromkeys([*self.swept, *found]) if k != "voters.name"]
+
+
+def _row(record: Record, keys: list[str]) -> dict[str, Any]:
+    row = {k: v for k, v in record["row"].items() if not isinstance(v, dict | list)}
+    for key in keys:
+        if key.startswith("inputs."):
+            value = repeats.value_of(repeats.identity(record), key)
+        elif (value := select(record["settings"], key)) is ABSENT:
+            value = record.get("overrides", {}).get(key)
+        row.setdefault(key, json.dumps(value) if isinstance(value, dict | list) else value)
+    return row
 
 
 def _read_run(path: Path) -> dict[str, Any]:

@@ -1,5 +1,7 @@
 """How methods are written in tables and figures. Unknown names stay as they are."""
 
+FIGURE_FORMATS = ("pdf", "png", "svg", "pgf")
+
 METHOD_NAMES = {
     "mcallester": "Alg.1",
     "seeger": "Alg.2",

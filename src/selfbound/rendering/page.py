@@ -2,7 +2,7 @@
 
 import base64
 import struct
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
@@ -12,6 +12,7 @@ from jinja2 import Environment, StrictUndefined
 from markupsafe import Markup
 
 from selfbound.files import write_text
+from selfbound.rendering.nested import flatten
 from selfbound.rendering.tables import Cell, Table
 
 # Figures are saved at 200 dots an inch; this shows their type at about the size of the page's.
@@ -83,12 +84,3 @@ def render_page(
 def write_page(path: Path, *content: Any, **records: Any) -> None:
     """Write `render_page` of the other arguments to ``path``."""
     write_text(path, render_page(*content, **records))
-
-
-def flatten(settings: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    """The leaves of nested mappings, under dotted keys."""
-    for key, value in settings.items():
-        if isinstance(value, Mapping):
-            yield from flatten(value, f"{prefix}{key}.")
-        else:
-            yield f"{prefix}{key}", value

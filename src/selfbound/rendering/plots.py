@@ -1,6 +1,8 @@
 """The look of every figure: print quality, and colours and markers that colour-blind readers
 can tell apart. Figures are made without pyplot, so no display is needed."""
 
+import re
+import textwrap
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -13,22 +15,20 @@ from matplotlib.figure import Figure
 from matplotlib.transforms import Affine2D
 from numpy.typing import ArrayLike
 
-from selfbound.files import replacing
+from selfbound.errors import InputError
+from selfbound.rendering.look import current_look
 from selfbound.rendering.names import METHOD_NAMES
+from selfbound.rendering.saving import write_figure
 
 # Okabe and Ito's palette, without the yellow that vanishes on white.
 COLOURS = ("#56B4E9", "#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#000000")
 _MARKERS = "v^osDPX<>ph"
 _LABEL_POINTS = 6.5
 _STYLE: dict[Any, Any] = {
-    "font.size": 8,
-    "axes.titlesize": 8.5,
     "axes.linewidth": 0.6,
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.prop_cycle": f"cycler(color={COLOURS[1:] + COLOURS[:1]})",
-    "xtick.labelsize": 7,
-    "ytick.labelsize": 7,
     "xtick.major.width": 0.6,
     "ytick.major.width": 0.6,
     "lines.linewidth": 1.2,
@@ -37,24 +37,37 @@ _STYLE: dict[Any, Any] = {
     "figure.dpi": 200,
     "text.hinting": "no_hinting",  # text is as wide in the PDF as in the layout
     "pdf.fonttype": 42,  # publishers refuse Type 3 fonts
+    "svg.hashsalt": "selfbound",  # the same ids each time
+    "pgf.texsystem": "pdflatex",
+    "pgf.rcfonts": False,  # the document's own fonts
 }
+# In points, where a style leaves font.size at 8.
+_TYPE = {"font.size": 8, "axes.titlesize": 8.5, "xtick.labelsize": 7, "ytick.labelsize": 7}
+_NOT_STYLE = ("backend", "interactive")
 
 
 def new_figure(
     rows: int = 1, columns: int = 1, size: tuple[float, float] = (7, 3), **shared: Any
 ) -> tuple[Figure, np.ndarray]:
     """A figure of ``size`` inches and its two-dimensional array of axes."""
-    matplotlib.rcParams.update(_STYLE)
-    figure = Figure(figsize=size, layout="constrained")
+    look = current_look()
+    use_style()
+    width, height = look.sized(*size)
+    lines = wrapped(look.warning, width, 9.5).splitlines()
+    if len(look.size) < 2:
+        height += len(lines) * type_size(10) / 72
+    figure = Figure(figsize=(width, height), layout="constrained")
+    if lines:
+        figure.suptitle(plain("\n".join(lines)), color=COLOURS[2], weight="bold", size=type_size(8))
     return figure, figure.subplots(rows, columns, squeeze=False, **shared)
 
 
 def save(figure: Figure, folder: Path, name: str) -> Path:
-    """Write ``name.png`` and ``name.pdf``, the same bytes each time, and return the PNG's path."""
+    """Write the figure in the report's formats and as a PNG for pages; return the PNG's path."""
+    look = current_look()
     _fix_layout(figure)
-    for suffix, metadata in ("png", {}), ("pdf", {"CreationDate": None}):
-        with replacing(Path(folder) / f"{name}.{suffix}") as scratch:
-            figure.savefig(scratch, metadata=metadata)
+    for suffix in dict.fromkeys(["png", *look.formats.get(name, look.default_formats)]):
+        write_figure(figure, Path(folder) / f"{name}.{suffix}")
     return Path(folder) / f"{name}.png"
 
 
@@ -63,7 +76,28 @@ def style(series: str | int) -> dict[str, Any]:
     if isinstance(series, str):
         known = list(METHOD_NAMES)
         series = known.index(series) if series in known else len(known) + sum(series.encode())
-    return {"color": COLOURS[series % len(COLOURS)], "marker": _MARKERS[series % len(_MARKERS)]}
+    colours = matplotlib.rcParams["axes.prop_cycle"].by_key().get("color", COLOURS)
+    # The cycle leads with the dark blue, which is series 1.
+    return {
+        "color": colours[(series - 1) % len(colours)],
+        "marker": _MARKERS[series % len(_MARKERS)],
+    }
+
+
+def type_size(points: float) -> float:
+    """A size of type, which grows and shrinks with the style's ``font.size``."""
+    return float(points * matplotlib.rcParams["font.size"] / _TYPE["font.size"])
+
+
+def wrapped(text: str, inches: float, points: float) -> str:
+    """``text`` in lines of about this width, at this `type_size`."""
+    return textwrap.fill(text, max(8, int(inches * 72 / (0.58 * type_size(points)))))
+
+
+def key_columns(names: Iterable[object], inches: float, points: float) -> int:
+    """How many columns of a legend with these names fit in this width."""
+    longest = max((len(str(name)) for name in names), default=0)
+    return max(1, int(inches * 72 / (type_size(points) * (4 + 0.58 * longest))))
 
 
 def plain(text: object) -> str:
@@ -94,7 +128,7 @@ def label_points(axis: Axes, xs: ArrayLike, ys: ArrayLike, labels: Iterable[str]
     centres, halves, leaders = points, np.full(points.shape, 2.2), []
     along = np.linspace(0.1, 1, 10)[:, None]
     for point, label in zip(points, labels, strict=True):
-        half = np.array([0.29 * len(label) + 0.25, 0.55]) * _LABEL_POINTS
+        half = np.array([0.29 * len(label) + 0.25, 0.55]) * type_size(_LABEL_POINTS)
         # Where a line of each length and direction ends, and the centre of the label beyond it.
         ends = point + directions * gaps[:, None]
         places = ends + half * directions / np.abs(directions).max(axis=1, keepdims=True)
@@ -109,7 +143,7 @@ def label_points(axis: Axes, xs: ArrayLike, ys: ArrayLike, labels: Iterable[str]
         strikes = inside.all(axis=3).any(axis=(1, 2))
         best = np.argmin(100 * (overlaps + 3 * outside + ambiguous) + 50 * strikes + gaps + rivals)
         x, y = to_data(places[best])
-        axis.text(x, y, plain(label), ha="center", va="center", fontsize=_LABEL_POINTS)
+        axis.text(x, y, plain(label), ha="center", va="center", fontsize=type_size(_LABEL_POINTS))
         centres, halves = np.vstack([centres, places[best]]), np.vstack([halves, half])
         if gaps[best] > gaps[0]:
             leaders.append(to_data([point, ends[best]]))
@@ -118,6 +152,33 @@ def label_points(axis: Axes, xs: ArrayLike, ys: ArrayLike, labels: Iterable[str]
             halves = np.vstack([halves, np.zeros_like(paths[best])])
     lines = LineCollection(leaders, colors="0.4", linewidths=0.35, zorder=0.5, clip_on=False)
     axis.add_collection(lines, autolim=False)
+
+
+def use_style() -> None:
+    """Ours, then the report's own. Both lie on Matplotlib's defaults, not on a matplotlibrc."""
+    own = _read_style(path) if (path := current_look().style) else {}
+    defaults = {k: v for k, v in dict.items(matplotlib.rcParamsDefault) if k not in _NOT_STYLE}
+    scale = own.get("font.size", _TYPE["font.size"]) / _TYPE["font.size"]
+    sizes = {key: scale * points for key, points in _TYPE.items()}
+    matplotlib.rcParams.update(defaults | _STYLE | sizes | own)
+
+
+def _read_style(path: Path) -> dict[str, Any]:
+    try:
+        # Matplotlib would only log a key that it does not know.
+        keys = re.findall(r"^[ \t]*([^#\s][^:\n]*)", path.read_text("utf-8"), re.MULTILINE)
+        if unknown := [key for key in keys if key.strip() not in matplotlib.rcParamsDefault]:
+            raise ValueError(f"{unknown[0]!r} is not one of its settings")
+        own = matplotlib.rc_params_from_file(path, fail_on_error=True, use_default_template=False)
+    except ValueError as error:
+        raise InputError(
+            f"Matplotlib cannot use the style {path}: {error}. Write UTF-8 lines of KEY: VALUE."
+        ) from None
+    if own.get("text.usetex"):
+        raise InputError(
+            f"Remove text.usetex from {path}. For text set by LaTeX, use the format pgf."
+        )
+    return {key: value for key, value in dict.items(own) if key not in _NOT_STYLE}
 
 
 def _fix_layout(figure: Figure) -> None:

@@ -4,36 +4,34 @@ import csv
 import html
 import io
 import math
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from itertools import groupby
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import groupby, takewhile
 from numbers import Integral, Real
 from pathlib import Path
 from typing import Any
 
 from selfbound.files import write_text
-from selfbound.rendering.escaping import latex_text, markdown_text, spreadsheet_text
+from selfbound.rendering.escaping import markdown_text, spreadsheet_text
+from selfbound.rendering.latex import breakable_text, fitting_table
 
 # On screen, a longer table scrolls in its own box.
 _ROWS_IN_VIEW = 22
-# Inside a document LaTeX gives these two commands the same meaning, so one file serves both uses.
-_LATEX_OPENING = r"""% Compile this file alone, or \input it with booktabs and longtable loaded.
-\ifx\documentclass\usepackage \def\endtablefile{}\else
-\documentclass{article}\usepackage{booktabs,longtable}
-\usepackage[a4paper,landscape,margin=15mm]{geometry}\pagestyle{empty}
-\def\endtablefile{\end{document}}\begin{document}\fi
-\begingroup\footnotesize\setlength{\tabcolsep}{4pt}"""
 
 
 @dataclass(frozen=True)
 class Cell:
-    """A value, the text that is printed for it, and its emphasis. CSV files get the value."""
+    """A value, the text that is printed for it, and its emphasis. CSV files get the value.
+
+    ``more`` holds the other numbers of the text, such as a spread. Each is a column of the CSV.
+    """
 
     value: Any
     text: str | None = None
     bold: bool = False
     italic: bool = False
     underline: bool = False
+    more: Mapping[str, Any] = field(default_factory=dict)
 
     @property
     def missing(self) -> bool:
@@ -69,7 +67,11 @@ class Cell:
 
 @dataclass(frozen=True)
 class Table:
-    """Rows of values or cells. ``groups`` optionally gives a heading above each column."""
+    """Rows of values or cells. ``groups`` optionally gives a heading above each column.
+
+    The first ``stub`` columns name the rows; by default, the leading columns of text do.
+    ``caveats`` come before the notes, and are the one text that a CSV file keeps too.
+    """
 
     name: str
     title: str
@@ -77,6 +79,8 @@ class Table:
     rows: Sequence[Sequence[Any]]
     groups: Sequence[str] = ()
     notes: Sequence[str] = ()
+    stub: int | None = None
+    caveats: Sequence[str] = ()
 
     @classmethod
     def from_frame(cls, name: str, title: str, frame: Any, notes: Sequence[str] = ()) -> "Table":
@@ -95,40 +99,35 @@ class Table:
             *self._styled(markdown_text, "**%s**", "*%s*", "<ins>%s</ins>"),
         ]
         grid = "\n".join(f"| {' | '.join(row)} |" for row in rows)
-        parts = [f"**{markdown_text(self.title)}**", grid, *map(markdown_text, self.notes)]
+        parts = [f"**{markdown_text(self.title)}**", grid, *map(markdown_text, self._notes())]
         return "\n\n".join(parts) + "\n"
 
     def latex(self) -> str:
-        def line(cells: Sequence[str]) -> str:
-            return " & ".join(cells) + r" \\"
-
-        alignment = "".join("r" if right else "l" for right in self._right_aligned())
-        spans = [rf"\multicolumn{{{n}}}{{c}}{{{latex_text(text)}}}" for text, n in self._spans()]
-        body = self._styled(latex_text, r"\textbf{%s}", r"\textit{%s}", r"\underline{%s}")
-        lines = [
-            _LATEX_OPENING,
-            # A caption or a running head would need a second run to line up with the body.
-            rf"{{\centering {latex_text(self.title)}\par}}\nopagebreak",
-            rf"\begin{{longtable}}{{{alignment}}} \toprule",
-            *([line(spans)] if spans else []),
-            line([latex_text(column) for column in self.columns]) + r" \midrule",
-            *map(line, body),
-            r"\bottomrule \end{longtable}",
-            *(rf"\noindent {latex_text(note)}\par" for note in self.notes),
-            r"\endgroup\endtablefile",
-        ]
-        return "\n".join(lines) + "\n"
+        numeric = self._right_aligned()
+        leading_text = len(list(takewhile(lambda right: not right, numeric[:-1])))
+        stub = self.stub or (leading_text if any(numeric) else 1) or 1
+        body = self._styled(breakable_text, r"\textbf{%s}", r"\textit{%s}", r"\underline{%s}")
+        return fitting_table(
+            self.title, self.columns, self.groups, numeric, stub, body, self._notes()
+        )
 
     def csv(self) -> str:
-        def field(cell: Cell) -> Any:
-            if cell.missing:
+        def entry(value: Any) -> Any:
+            if (cell := Cell(value)).missing:
                 return ""
-            return cell.value if cell.numeric else spreadsheet_text(str(cell.value))
+            return value if cell.numeric else spreadsheet_text(str(value))
 
+        rows, columns = self._cells(), []
+        for index, heading in enumerate(self._headings()):
+            cells = [row[index] for row in rows]
+            columns.append([heading, *(cell.value for cell in cells)])
+            for name in dict.fromkeys(name for cell in cells for name in cell.more):
+                columns.append([f"{heading} {name}", *(cell.more.get(name) for cell in cells)])
+        if self.caveats:
+            columns.append(["Note", *[" ".join(self.caveats)] * len(rows)])
         stream = io.StringIO()
-        writer = csv.writer(stream, lineterminator="\n")
-        writer.writerow(map(spreadsheet_text, self._headings()))
-        writer.writerows(map(field, row) for row in self._cells())
+        lines = (map(entry, line) for line in zip(*columns, strict=True))
+        csv.writer(stream, lineterminator="\n").writerows(lines)
         return stream.getvalue()
 
     def html(self) -> str:
@@ -150,10 +149,13 @@ class Table:
             "</thead><tbody>",
             *(line("td", row) for row in body),
             "</tbody></table></div>",
-            *(f'<p class="note">{html.escape(note)}</p>' for note in self.notes),
+            *(f'<p class="note">{html.escape(note)}</p>' for note in self._notes()),
             "</figure>",
         ]
         return "\n".join(lines)
+
+    def _notes(self) -> list[str]:
+        return [*self.caveats, *self.notes]
 
     def _cells(self) -> list[list[Cell]]:
         return [[c if isinstance(c, Cell) else Cell(c) for c in row] for row in self.rows]

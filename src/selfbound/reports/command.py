@@ -1,24 +1,155 @@
-"""``selfbound report``: tables, figures and a page from the folder of a sweep."""
+"""``selfbound report``: tables, figures and a page from one or more folders of results."""
 
 import argparse
+import os
+import shutil
+from dataclasses import replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Any
 
-from selfbound.errors import require_extra
+from selfbound.errors import InputError, require_extra
+from selfbound.experiments.report_options import NAMES, ReportOptions
+from selfbound.files import replacing, write_text
+
+if TYPE_CHECKING:
+    from selfbound.experiments.results import Results
+
+# The files of the last report in a folder, which the next one replaces whole.
+_WRITTEN = ".report-files"
 
 
 def main(argv: list[str]) -> int:
-    parser = argparse.ArgumentParser(
-        prog="selfbound report",
-        description="Turn the results of `selfbound run -m` into tables, figures and report.html, "
-        "with the swept settings as columns. Prints the path of the page.",
-    )
-    parser.add_argument("folder", type=Path, metavar="FOLDER", help="the sweep's folder")
-    parser.add_argument("--out", type=Path, help="where to write (default: FOLDER)")
-    arguments = parser.parse_args(argv)
+    arguments = _parser().parse_intermixed_args(argv)
+    options = ReportOptions.parse({name: getattr(arguments, name) for name in NAMES})
     require_extra("selfbound report", "matplotlib")
+    os.environ.pop("MPLBACKEND", None)  # a notebook's backend may not exist here, and none is used
 
+    from selfbound.experiments.merging import merge
     from selfbound.experiments.results import Results
     from selfbound.reports.sweep import write_sweep_report
 
-    print(write_sweep_report(Results.read(arguments.folder), arguments.out or arguments.folder))
+    folders = list({folder.resolve(): folder for folder in arguments.folders}.values())
+    parts = [Results.read(folder) for folder in folders]
+    out = _destination(parts, arguments.out)
+    # A fit that two folders share keeps the grid of the first, so the chosen grid goes first.
+    parts.sort(key=lambda part: not any(r["row"].get("grid") == options.grid for r in part.records))
+    with TemporaryDirectory() as name:
+        draft = Path(name)
+        results = merge(parts, out)
+        write_sweep_report(results, draft, options=options)
+        if len(parts) > 1:
+            replace(results, folder=draft).write()
+        elif out.resolve() != results.folder.resolve():
+            replace(results, folder=draft).write_table()
+        if options.format and "png" not in options.format:
+            for preview in draft.glob("*.png"):
+                if "-img" not in preview.name:  # those are pictures within a PGF figure
+                    preview.unlink()
+        _publish(draft, out, keeps_results=out.resolve() == folders[0].resolve())
+    print(out / "report.html")
     return 0
+
+
+def _destination(parts: list["Results"], out: Path | None) -> Path:
+    """A folder in which the report mixes with no other run."""
+    from selfbound.experiments.repeats import is_fit
+
+    for part in parts:
+        if not part.records or not all(map(is_fit, part.records)):
+            raise InputError(
+                f"{part.folder} holds rows that are not fits. See its own report.html."
+            )
+    first = parts[0].folder
+    if len(parts) == 1 and (out is None or out.resolve() == first.resolve()):
+        if "grid" in parts[0].table and not (first / _WRITTEN).exists():
+            raise InputError(
+                f"{first} holds a target of the workflow, which writes its own report.html. "
+                "Add --out FOLDER to report on it elsewhere."
+            )
+        return first
+    if out is None:
+        raise InputError("Several folders are merged into a new one. Add --out FOLDER.")
+    if len(parts) > 1 and any(out.resolve().is_relative_to(p.folder.resolve()) for p in parts):
+        raise InputError(f"{out} lies in a folder that is being merged. Give --out a new folder.")
+    held = {path.name for name in ("results.csv", "result.json") if (path := out / name).exists()}
+    if foreign := held - set(_earlier(out)):
+        raise InputError(
+            f"{out / foreign.pop()} is not from a report and would be lost. Choose another --out."
+        )
+    return out
+
+
+def _earlier(out: Path) -> list[str]:
+    listed = out / _WRITTEN
+    return listed.read_text("utf-8").splitlines() if listed.is_file() else []
+
+
+def _publish(draft: Path, out: Path, keeps_results: bool) -> None:
+    names, earlier = sorted(path.name for path in draft.iterdir()), _earlier(out)
+    if keeps_results:  # a merged folder, reported again
+        names += [name for name in earlier if name in ("results.csv", "result.json", "run.json")]
+    write_text(out / _WRITTEN, "".join(f"{name}\n" for name in dict.fromkeys(names + earlier)))
+    for path in draft.iterdir():
+        with replacing(out / path.name) as scratch:
+            shutil.copyfile(path, scratch)
+    for path in list(out.iterdir()):
+        if path.name in earlier and path.name not in names:
+            path.unlink()
+    write_text(out / _WRITTEN, "".join(f"{name}\n" for name in names))
+
+
+class _Where(argparse.Action):
+    def __call__(self, parser: Any, namespace: Any, text: Any, option_string: Any = None) -> None:
+        key, equals, values = text.partition("=")
+        if not equals:
+            parser.error(f"--where takes KEY=VALUE, such as delta=0.05, not {text!r}")
+        where = namespace.where = namespace.where or {}
+        where.setdefault(key.strip(), []).extend(values.strip("[]").split(","))
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="selfbound report",
+        description="Turn folders of results into tables, figures and report.html. Only fits that "
+        "differ in nothing but seed and draw are averaged. Prints the path of the page.",
+    )
+    add = parser.add_argument
+    add(
+        "folders",
+        type=Path,
+        nargs="+",
+        metavar="FOLDER",
+        help="of a sweep or a target; several are merged",
+    )
+    add("--out", type=Path, help="where to write (default: the FOLDER of a single sweep)")
+    add = parser.add_argument_group("which fits").add_argument
+    add("--grid", metavar="NAME", help="only this grid of a target")
+    add(
+        "--where",
+        action=_Where,
+        metavar="KEY=A,B",
+        help="only these values, in this order; may be repeated",
+    )
+    add = parser.add_argument_group("tables").add_argument
+    many: dict[str, Any] = {"action": "append"}
+    add(
+        "--rows",
+        metavar="KEY,KEY",
+        help="settings down the side of table1 (default: dataset)",
+        **many,
+    )
+    add("--columns", metavar="KEY,KEY", help="settings across its top (default: algorithm)", **many)
+    add("--title", metavar="TEXT", help="its title")
+    add("--spread", metavar="{interval,sd}", help="what follows ± (default: interval)")
+    add(
+        "--level", metavar="P", help="of the tests; intervals have confidence 1 - P (default: 0.05)"
+    )
+    add("--digits", metavar="N", help="decimals (default: 3 in table1, else 4)")
+    add = parser.add_argument_group("figures").add_argument
+    add("--pairs", metavar="A:B,A:C", help="the algorithms that figure1 compares", **many)
+    add("--axes", metavar="{sqrt,linear}", help="of figure1 (default: sqrt)")
+    add("--size", metavar="W[xH]", help="of each figure, in inches")
+    add("--style", metavar="FILE", help="a matplotlib style file")
+    add("--format", metavar="F,F", help="of pdf, png, svg and pgf (default: pdf,png)", **many)
+    return parser

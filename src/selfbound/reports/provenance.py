@@ -9,7 +9,8 @@ from typing import Any
 import pandas as pd
 
 from selfbound.experiments.results import Results
-from selfbound.rendering.page import Section, flatten, write_page
+from selfbound.rendering.nested import flatten
+from selfbound.rendering.page import Section, write_page
 from selfbound.rendering.tables import Cell, Table
 
 
@@ -39,7 +40,7 @@ def write_tables(results: Results, sections: Sequence[Section], folder: Path) ->
     """Write the tables of a page as files too, each with the run's `caveats`."""
     for block in (block for section in sections for block in section.blocks):
         if isinstance(block, Table):
-            replace(block, notes=[*caveats(results), *block.notes]).write(folder)
+            replace(block, caveats=caveats(results)).write(folder)
 
 
 def caveats(results: Results) -> list[str]:
@@ -48,8 +49,8 @@ def caveats(results: Results) -> list[str]:
     sentences = []
     if results.partial:
         sentences.append(f"Partial run: means cover only what was run. Left out: {left_out}.")
-    if results.overrides:
-        sentences.append(f"Settings changed for this run: {' '.join(results.overrides)}")
+    if results.changes:
+        sentences.append(f"Settings changed for this run: {' '.join(results.changes)}")
     return sentences
 
 

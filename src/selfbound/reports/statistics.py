@@ -11,15 +11,6 @@ from scipy import stats
 _DECIMALS = 10
 
 
-def mean_and_margin(values: ArrayLike, level: float) -> tuple[float, float]:
-    """The mean and the half-width of its Student interval at confidence ``1 - level``."""
-    sample = np.asarray(values, dtype=float)
-    if sample.size < 2:
-        return float(sample[0]) if sample.size else np.nan, np.nan
-    error = sample.std(ddof=1) / np.sqrt(sample.size)
-    return float(sample.mean()), float(stats.t.ppf(1 - level / 2, sample.size - 1) * error)
-
-
 def p_below_zero(differences: ArrayLike) -> float:
     """The one-sided p-value of Wilcoxon's signed-rank test; zeros are dropped.
 

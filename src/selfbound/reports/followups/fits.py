@@ -6,6 +6,7 @@ import pandas as pd
 
 from selfbound.experiments.results import Results
 from selfbound.rendering.names import method_name
+from selfbound.reports.fits import Fits, over_repeats
 from selfbound.reports.provenance import grid_rows
 
 # The later papers call two of the first paper's methods by other names.
@@ -27,9 +28,19 @@ def named_fits(results: Results, grid: str) -> pd.DataFrame:
     """A grid's rows, with bounds clipped at 1 as users get them, and these columns:
 
     ``certifier``, the key of what gave the bound; ``weights``, the name of what trained the vote;
-    ``label``, a name for the two together; ``stochastic``.
+    ``label``, a name for the two together; ``stochastic``. ``dataset_title`` names the task and
+    the settings that differ on it.
     """
-    fits = grid_rows(results, grid)
+    described = Fits.of(results, grid_rows(results, grid))
+    fits = described.table
+    # Other data, another δ, or a second setting of one method get a column or panel of their own.
+    cells = [described.texts["dataset"], fits["algorithm"], fits["certificate"]]
+    varied = [
+        key
+        for key in described.settings()
+        if key in [*described.settings("dataset"), "delta"]
+        or (described.texts[key].groupby(cells).nunique() > 1).any()
+    ]
     own = fits["certificate"] == "own"
     certifier = fits["algorithm"].where(own, fits["certificate"])
     weights = fits["algorithm"].map(lambda key: _WEIGHTS.get(key, name(key)))
@@ -41,6 +52,7 @@ def named_fits(results: Results, grid: str) -> pd.DataFrame:
     ]
     return fits.assign(
         bound=fits["bound"].clip(upper=1),
+        dataset_title=described.labels(["dataset", *varied]),
         certifier=certifier,
         weights=weights,
         label=labels,
@@ -50,14 +62,8 @@ def named_fits(results: Results, grid: str) -> pd.DataFrame:
 
 def over_seeds(fits: pd.DataFrame, by: Sequence[str]) -> pd.DataFrame:
     """A row for each group, in order of appearance; one seed leaves the ``_sd`` columns NaN."""
-    return (
-        fits.groupby(list(by), sort=False)
-        .agg(
-            **{risk: (risk, "mean") for risk in ("bound", "test_risk", "train_risk")},
-            **{f"{risk}_sd": (risk, "std") for risk in ("bound", "test_risk", "train_risk")},
-            seeds=("seed", "nunique"),
-            stochastic=("stochastic", "any"),
-            certified=("certified", "all"),
-        )
-        .reset_index()
+    means = over_repeats(fits, by, ["bound", "test_risk", "train_risk"])
+    facts = fits.groupby(list(by), sort=False).agg(
+        seeds=("seed", "nunique"), stochastic=("stochastic", "any"), certified=("certified", "all")
     )
+    return means.join(facts).reset_index()

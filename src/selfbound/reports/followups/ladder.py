@@ -8,6 +8,7 @@ from selfbound.experiments.results import Results
 from selfbound.rendering import plots
 from selfbound.rendering.names import method_name
 from selfbound.rendering.tables import Cell, Table
+from selfbound.reports.fits import over_repeats
 from selfbound.reports.followups import canvas
 from selfbound.reports.followups.fits import name, named_fits
 
@@ -19,9 +20,8 @@ def task_means(results: Results) -> pd.DataFrame:
     """
     fits = named_fits(results, "ladder")
     fits = fits[fits["certified"] & ~fits["stochastic"]]
-    means = fits.groupby(["certifier", "dataset_title"], sort=False).agg(
-        bound=("bound", "mean"), test_risk=("test_risk", "mean"), draws=("bound", "size")
-    )
+    by = ["certifier", "dataset_title"]
+    means = over_repeats(fits, by).assign(draws=fits.groupby(by).size())
     rung = means.groupby("certifier")["bound"].transform("mean")
     return means.iloc[np.argsort(-rung.to_numpy(), kind="stable")].reset_index()
 

@@ -11,11 +11,13 @@ from matplotlib.image import AxesImage
 
 from selfbound.bounds.dirichlet import tail
 from selfbound.experiments.datasets.loading import load_task
+from selfbound.experiments.report_options import ReportOptions
 from selfbound.experiments.results import Results
 from selfbound.experiments.votes import votes_on
 from selfbound.rendering import plots
 from selfbound.reports.followups import canvas
 from selfbound.reports.followups.fits import named_fits, over_seeds
+from selfbound.reports.jobs import FIGURES, report
 from selfbound.vote import Vote
 
 _POINTS = ((plots.COLOURS[1], "o"), (plots.COLOURS[2], "^"))
@@ -24,7 +26,8 @@ _PIXELS = 400
 _CURVES = {"train_risk": "Training error", "test_risk": "Test error", "bound": "Certificate"}
 
 
-def write_regions(results: Results, files: list[Path]) -> None:
+@report(*FIGURES)
+def write_regions(results: Results, files: list[Path], options: ReportOptions) -> None:
     """The workflow's job for a run with two moons at one number of stumps."""
     plots.save(regions(results, named_fits(results, "moons")), files[0].parent, files[0].stem)
 

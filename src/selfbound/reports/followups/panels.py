@@ -13,6 +13,7 @@ from matplotlib.patches import Patch
 from matplotlib.typing import ColorType
 
 from selfbound.rendering import plots
+from selfbound.reports.fits import over_repeats
 from selfbound.reports.followups import canvas
 from selfbound.reports.followups.fits import over_seeds
 
@@ -35,7 +36,7 @@ def bar_panels(fits: pd.DataFrame, holdout: pd.DataFrame | None = None) -> Figur
     figure, axes = canvas.panels(
         tasks.ngroups, 3 if tasks.ngroups == 6 else 5, height=2.1 if groups > 2 else 1.7, extra=0.5
     )
-    lines = {} if holdout is None else dict(holdout.groupby("dataset_title")["bound"].mean())
+    lines = {} if holdout is None else dict(over_repeats(holdout, ["dataset_title"])["bound"])
     for axis, (title, bars) in zip(axes, tasks, strict=True):
         places = np.arange(len(bars)) + grouped * _GAP * pd.factorize(bars["weights"])[0]
         _draw(axis, bars, places)

@@ -7,6 +7,7 @@ from pathlib import Path
 import pandas as pd
 from matplotlib.figure import Figure as Plot
 
+from selfbound.experiments.report_options import ReportOptions
 from selfbound.experiments.results import Results
 from selfbound.files import write_text
 from selfbound.rendering import plots
@@ -14,6 +15,7 @@ from selfbound.rendering.page import Figure, Section
 from selfbound.reports.followups import concepts, ladder, moons, table
 from selfbound.reports.followups.fits import named_fits
 from selfbound.reports.followups.panels import bar_panels
+from selfbound.reports.jobs import FIGURES, report
 from selfbound.reports.provenance import caveats, write_report, write_tables
 
 _SUMMARY = (
@@ -27,7 +29,8 @@ _MARGIN_BOUNDS = ["gao_zhou", "biggs_guedj_plus", "dirichlet_margin"]
 _BARS = "Pale bars are certificates and solid bars test errors, as mean ± s.d. over the seeds."
 
 
-def write_followups(results: Results, files: list[Path]) -> None:
+@report(*FIGURES)
+def write_followups(results: Results, files: list[Path], options: ReportOptions) -> None:
     folder = files[0].parent
     figures = {
         number: Figure(plots.save(plot, folder, f"figure{number}"), f"Figure {number}. {caption}")
@@ -37,7 +40,7 @@ def write_followups(results: Results, files: list[Path]) -> None:
     steps = _ladder(results, folder)
     write_tables(results, [steps], folder)
     everything = table.long_table(results)
-    replace(everything, notes=[*caveats(results), *everything.notes]).write(folder, "csv", "tex")
+    replace(everything, caveats=caveats(results)).write(folder, "csv", "tex")
     parts = [each.markdown() for own in tables.values() for each in own]
     write_text(folder / "table.md", "\n".join([*(f"{c}\n" for c in caveats(results)), *parts]))
     sections = [

@@ -1,7 +1,6 @@
 """Figures 1 to 3. Each function is a job of the workflow."""
 
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,61 +8,37 @@ from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.contour import QuadContourSet
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
 
+from selfbound.experiments.report_options import ReportOptions
 from selfbound.experiments.results import Results
 from selfbound.rendering import plots
-from selfbound.rendering.names import method_name
-from selfbound.reports.paper.tables import table1_fits
+from selfbound.rendering.names import FIGURE_FORMATS
+from selfbound.reports.fits import Fits, over_repeats
+from selfbound.reports.jobs import CHOICE, FIGURES, report, rows_for, stems
+from selfbound.reports.pairwise import NOT_RIVALS, Pairs
 
-_RIVALS = ["first_order", "tandem", "cb_boost", "mincq"]
-_ROOT_SCALE = (lambda x: np.sqrt(np.abs(x)), np.square)
+_MOMENTS = ["joint_error", "disagreement"]
 
 
-def against_algorithm_3(results: Results, files: list[Path]) -> None:
+@report(*CHOICE, *FIGURES, "pairs", "columns", "axes", "spread", "level")
+def against_algorithm_3(results: Results, files: list[Path], options: ReportOptions) -> None:
     """Figure 1: Alg.3 against each rival, in test risk and in bound, with a point for each task."""
-    fits = table1_fits(results)
-    fits = fits.assign(bound=fits["bound"].clip(upper=1))
-    tasks = fits.drop_duplicates("dataset").set_index("dataset")
-    numbers = pd.Series(np.arange(1, len(tasks) + 1), tasks.index)
-    figure, axes = plots.new_figure(2, len(_RIVALS), (8.8, 5.15))
-    panels = []
-    for row, (metric, quantity) in zip(
-        axes, [("test_risk", "risk"), ("bound", "bound")], strict=True
-    ):
-        values = fits.pivot_table(metric, "dataset", "algorithm")
-        values = values.reindex(tasks.index, columns=["lacasse", *_RIVALS])
-        for axis, rival in zip(row, _RIVALS, strict=True):
-            _diagonal_panel(axis, top=1.1 * fits[metric].max() if len(fits) else 1)
-            axis.set(xlabel=f"Alg.3 {quantity}", ylabel=f"{method_name(rival)} {quantity}")
-            points = values[["lacasse", rival]].dropna()
-            for large, style in (False, plots.style(1)), (True, plots.style(2)):
-                chosen = points[tasks["large"][points.index] == large]
-                axis.scatter(*chosen.to_numpy().T, s=11, linewidths=0, clip_on=False, **style)
-            panels.append((axis, points))
-    key = [
-        axes[0, 0].scatter([], [], s=14, linewidths=0, **plots.style(1 + int(large)))
-        for large in tasks["large"]
-    ]
-    names = [
-        plots.plain(f"{n} {title}")
-        for n, title in zip(numbers, tasks["dataset_title"], strict=True)
-    ]
-    title = "All axes have a square-root scale. Triangles are the small tasks, circles the large."
-    layout: dict[str, Any] = {"loc": "outside lower center", "ncols": 6, "handletextpad": 0}
-    figure.legend(key, names, title=title, title_fontsize=7.5, fontsize=7.5, **layout)
-    _mark_partial(figure, results)
-    for axis, points in panels:
-        xs, ys = points.to_numpy().T
-        plots.label_points(axis, xs, ys, map(str, numbers[points.index]))
-    plots.save(figure, files[0].parent, files[0].stem)
+    _save(Pairs(results, rows_for(results, options, "table1"), options).figure(), files)
 
 
-def c_bound_maps(results: Results, files: list[Path], large: bool, columns: int) -> None:
+@report(*CHOICE, *FIGURES)
+def c_bound_maps(
+    results: Results, files: list[Path], options: ReportOptions, large: bool, columns: int
+) -> None:
     """Figures 2 and 3: where each algorithm ends on the map of the C-bound, for each task."""
-    fits = table1_fits(results)
-    fits = fits[(fits["large"] == large) & fits["algorithm"].isin(["lacasse", *_RIVALS])]
-    tasks = list(fits.groupby("dataset_title", sort=False))
+    fits = Fits.of(results, rows_for(results, options, "table1"))
+    table = fits.named(task=fits.keys("dataset", "shared"), label=fits.keys("algorithm"))
+    table["label"] = table["label"].str.replace("†", "", n=1)  # no bound is shown here
+    shown = (table["large"] == large) & (table["certificate"] == "own")
+    if not any("algorithm" in each for each in options.where):
+        shown &= ~table["algorithm"].isin(NOT_RIVALS)
+    means = over_repeats(table[shown], ["task", "label", "algorithm"], _MOMENTS).reset_index()
+    tasks = list(means.dropna(subset=_MOMENTS).groupby("task", sort=False))
     columns = min(columns, len(tasks)) or 1
     rows = -(-len(tasks) // columns) or 1
     figure, axes = plots.new_figure(rows, columns, (2 * columns + 1, 2.1 * rows + 0.3))
@@ -71,29 +46,31 @@ def c_bound_maps(results: Results, files: list[Path], large: bool, columns: int)
         axis.set_axis_off()
     for axis, (title, points) in zip(axes.flat, tasks, strict=False):
         colours = _c_bound_panel(axis)
-        axis.set_title(plots.plain(title))
+        axis.set_title(plots.plain(plots.wrapped(str(title), 2, 8.5)))
         _mark_algorithms(axis, points)
     if tasks:
         figure.colorbar(colours, ax=axes, label="C-bound", shrink=0.7, aspect=15 * rows)
-        plots.legend_below(figure, axes[0, 0], columns=5)
+        key = {
+            line.get_label(): line
+            for axis in axes.flat
+            for line in axis.get_legend_handles_labels()[0]
+        }
+        units = " or ".join(means.loc[means["count"] > 1, "unit"].unique())
+        figure.legend(
+            handles=list(key.values()),
+            title=f"Means over the {units}" if units else None,
+            loc="outside lower center",
+            ncols=min(5, plots.key_columns(list(key), figure.get_figwidth(), 8)),
+        )
     else:
         size = "large" if large else "small"
         figure.text(0.5, 0.5, f"This run has no fits for a {size} task.", ha="center")
-    _mark_partial(figure, results)
-    plots.save(figure, files[0].parent, files[0].stem)
+    _save(figure, files)
 
 
-def _diagonal_panel(axis: Axes, top: float) -> None:
-    """Square-root axes, because most tasks crowd near zero."""
-    top = max(top, 0.01)
-    even = MaxNLocator(3, steps=[1, 2, 5]).tick_values(0, top)
-    ticks = sorted(tick for tick in [even[1] / 5, *even] if tick <= top)
-    axis.set_xscale("function", functions=_ROOT_SCALE)
-    axis.set_yscale("function", functions=_ROOT_SCALE)
-    axis.set_xticks(ticks, [f"{tick:g}" for tick in ticks])
-    axis.set_yticks(ticks, [f"{tick:g}" for tick in ticks])
-    axis.plot([0, top], [0, top], color="0.7", linewidth=0.6, zorder=0)
-    axis.set(xlim=(0, top), ylim=(0, top), box_aspect=1)
+def _save(figure: Figure, files: list[Path]) -> None:
+    for path in stems(files, *FIGURE_FORMATS):
+        plots.save(figure, path.parent, path.name)
 
 
 def _c_bound_panel(axis: Axes) -> QuadContourSet:
@@ -121,15 +98,10 @@ def _mark_algorithms(axis: Axes, fits: pd.DataFrame) -> None:
     """Three algorithms end almost together, so markers are hollow and names stand in a column."""
     column, height = fits["joint_error"].max() + 0.08, 0.0
     for fit in fits.sort_values("disagreement").itertuples():
-        name, style = method_name(fit.algorithm), plots.style(fit.algorithm)
+        name, style = plots.plain(fit.label), plots.style(fit.algorithm)
         style["marker"] = {"P": "+", "X": "x"}.get(style["marker"], style["marker"])
         point = fit.joint_error, fit.disagreement
         height = max(height + 0.042, fit.disagreement - 0.04)
         axis.plot(*point, ls="", ms=5.5, mfc="none", mew=1, clip_on=False, label=name, **style)
         axis.plot([point[0], column], [point[1], height], color="0.35", linewidth=0.3, zorder=1)
-        axis.text(column + 0.005, height, name, va="center", fontsize=6.5)
-
-
-def _mark_partial(figure: Figure, results: Results) -> None:
-    if results.partial:
-        figure.suptitle("Partial run", color=plots.COLOURS[2], weight="bold")
+        axis.text(column + 0.005, height, name, va="center", fontsize=plots.type_size(6.5))

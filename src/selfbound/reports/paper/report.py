@@ -2,10 +2,13 @@
 
 from pathlib import Path
 
+from selfbound.experiments.report_options import ReportOptions
 from selfbound.experiments.results import Results
 from selfbound.rendering.page import Figure, Section
+from selfbound.reports.jobs import report
+from selfbound.reports.layout import PAIRS_CAPTION
 from selfbound.reports.paper.comparison import comparison, warnings, write_comparison
-from selfbound.reports.paper.tables import table1, table1_exact, table2, write_table1, write_table2
+from selfbound.reports.paper.tables import LAYOUT, table1, table1_exact, table2
 from selfbound.reports.provenance import write_report
 
 _MAP = (
@@ -16,23 +19,21 @@ _MAP = (
 
 def write_tables(results: Results, files: list[Path]) -> None:
     """The work of the three jobs that write tables, in one."""
-    write_table1(results, files)
-    write_table2(results, files)
-    write_comparison(results, [files[0].parent / "comparison.md"])
-
-
-def write_html(results: Results, files: list[Path]) -> None:
     folder = files[0].parent
-    figure1 = Figure(
-        folder / "figure1.png",
-        "Figure 1: Alg.3 against four other algorithms, on square-root axes. Alg.3 is the better "
-        "above the diagonal. Bounds are clipped at 1.",
-    )
+    for table in table1(results), table1_exact(results), table2(results):
+        table.write(folder)
+    write_comparison(results, [folder / "comparison.md"])
+
+
+@report(*LAYOUT)
+def write_html(results: Results, files: list[Path], options: ReportOptions) -> None:
+    folder = files[0].parent
+    figure1 = Figure(folder / "figure1.png", f"Figure 1: {PAIRS_CAPTION}")
     figure2 = Figure(folder / "figure2.png", f"Figure 2: {_MAP.format('large')}")
     figure3 = Figure(folder / "figure3.png", f"Figure 3: {_MAP.format('small')}")
     sections = [
-        Section("Risks and bounds", [table1(results), figure1]),
-        Section("Exact solver", [table1_exact(results)]),
+        Section("Risks and bounds", [table1(results, options), figure1]),
+        Section("Exact solver", [table1_exact(results, options)]),
         Section("The C-bound", [figure2, figure3]),
         Section("Tasks", [table2(results)]),
         Section("Against the paper", [comparison(results)]),

@@ -10,16 +10,19 @@ from selfbound.rendering.names import method_name
 from selfbound.rendering.tables import Cell, Table
 from selfbound.reports import statistics
 
+_UNTESTED = "one task: not tested"
+
 
 def compare(fits: pd.DataFrame, claims: Sequence[Mapping[str, Any]], level: float) -> pd.DataFrame:
     """Test every comparison over the task means, with Holm's correction over all of them.
 
+    ``fits`` has one row for each task and algorithm.
     A claim says that, in ``metric``, ``algorithm`` minus each of ``against`` lies between ``low``
     and ``high``. An end that is not given is infinite.
     """
     rows = []
     for claim in claims:
-        means = fits.pivot_table(claim["metric"], "task", "algorithm")
+        means = fits.pivot(index="task", columns="algorithm", values=claim["metric"])
         means = means.reindex(columns=[claim["algorithm"], *claim["against"]])
         low, high = claim.get("low", -np.inf), claim.get("high", np.inf)
         for rival in claim["against"]:
@@ -31,8 +34,8 @@ def compare(fits: pd.DataFrame, claims: Sequence[Mapping[str, Any]], level: floa
     tests = pd.DataFrame(rows)
     tests["p_holm"] = statistics.holm(tests["p"])
     tests["outcome"] = np.select(
-        [tests["tasks"] == 0, tests["p_holm"] >= level, tests["holds"]],
-        ["not run", "inconclusive", "supported"],
+        [tests["tasks"] == 0, tests["tasks"] == 1, tests["p_holm"] >= level, tests["holds"]],
+        ["not run", _UNTESTED, "inconclusive", "supported"],
         "contradicted",
     )
     return tests
@@ -43,7 +46,7 @@ def verdict(outcomes: pd.Series) -> str:
     found = set(outcomes)
     if found == {"supported", "inconclusive"}:
         return "partly supported"
-    return min(found, key=["contradicted", "not run", "inconclusive", "supported"].index)
+    return min(found, key=["contradicted", "not run", _UNTESTED, "inconclusive", "supported"].index)
 
 
 def verdicts_table(tests: Mapping[str, pd.DataFrame]) -> Table:
@@ -72,7 +75,7 @@ def evidence_table(tests: Mapping[str, pd.DataFrame], level: float) -> Table:
             _statement(test),
             Cell(test["gap"], f"{test['gap']:+.4f}") if test["tasks"] else None,
             f"{test['agreeing']} of {test['tasks']}",
-            test["p_holm"],
+            test["p_holm"] if test["tasks"] > 1 else None,
             test["outcome"],
         ]
         for protocol, one in tests.items()

@@ -3,13 +3,13 @@
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from matplotlib.lines import Line2D
 
 from selfbound.experiments.results import Results
 from selfbound.rendering import plots
 from selfbound.rendering.names import method_name
 from selfbound.rendering.page import Figure
+from selfbound.reports.fits import Fits
 
 _BOUNDS = ["mcallester", "seeger", "lacasse", "tandem", "first_order"]
 _SOLVERS: dict[str, tuple[str, dict[str, Any]]] = {
@@ -21,16 +21,18 @@ _TOLERANCE = 1e-7
 
 def convergence(results: Results, folder: Path) -> Figure:
     table = results.table
-    fits = table[table["grid"].isin(_SOLVERS) & (table["seed"] == table["seed"].min())]
+    first = table[table["grid"].isin(_SOLVERS) & (table["seed"] == table["seed"].min())]
+    described = Fits.of(results, first[first["certificate"] == "own"])
+    # Runs share an optimum only if they met the same votes at the same δ.
+    fits = described.named(task=described.keys("dataset", "shared"))
     figure, axes = plots.new_figure(1, len(_BOUNDS), (9, 2.8), sharex=True, sharey=True)
     for axis, algorithm in zip(axes.flat, _BOUNDS, strict=True):
         axis.set(title=method_name(algorithm), xscale="log", yscale="log", xlabel="Iteration")
         axis.set(xlim=(1, 2500), ylim=(_TOLERANCE / 2, 1))
         axis.minorticks_off()
-        for _, runs in fits[fits["algorithm"] == algorithm].groupby("dataset"):
+        for _, runs in fits[fits["algorithm"] == algorithm].groupby("task"):
             for index, grid in runs["grid"].items():
-                trace = results.records[index]["vote"]["details"].get("trace", [])
-                steps, bounds = np.reshape(trace, (-1, 2)).T
+                steps, bounds = results.trace(index)[["step", "bound"]].to_numpy().T
                 excess = (bounds - runs["bound"].min()).clip(min=_TOLERANCE)
                 axis.plot(steps + 1, excess, linewidth=0.6, alpha=0.7, **_SOLVERS[grid][1])
     axes[0, 0].set_ylabel("Bound minus its optimum")

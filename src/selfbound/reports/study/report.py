@@ -4,11 +4,15 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from selfbound.experiments.report_options import ReportOptions
 from selfbound.experiments.results import Results
 from selfbound.rendering.page import Section
 from selfbound.reports import charts
+from selfbound.reports.fits import Fits, over_repeats
+from selfbound.reports.jobs import FIGURES, NUMBERS, report
 from selfbound.reports.provenance import grid_rows, write_report, write_tables
-from selfbound.reports.scores import Scores, labelled
+from selfbound.reports.scores import Scores
+from selfbound.reports.spread import Spread
 from selfbound.reports.study import claims as verdicts
 from selfbound.reports.study.ablations import ablations as draw_ablations
 from selfbound.reports.study.convergence import convergence
@@ -16,19 +20,24 @@ from selfbound.reports.study.convergence import convergence
 _PROTOCOLS = {"As published": "published", "Exact solver, valid MinCq": "methods"}
 
 
+@report(*NUMBERS, *FIGURES)
 def write_study(
     results: Results,
     files: list[Path],
-    level: float,
+    options: ReportOptions,
     claims: Sequence[Mapping[str, Any]],
     ablations: Mapping[str, str],
 ) -> None:
-    folder = files[0].parent
-    scores = Scores(labelled(grid_rows(results, "methods")), level)
+    folder, level = files[0].parent, options.level
+    methods = Fits.of(results, grid_rows(results, "methods"))
+    scores = Scores(methods, Spread.of(options), options.digits or 4)
     tests = {}
     for protocol, grid in _PROTOCOLS.items():
-        fits = labelled(grid_rows(results, grid))
-        tests[protocol] = verdicts.compare(fits[fits["certificate"] == "own"], claims, level)
+        fits = Fits.of(results, grid_rows(results, grid)).clipped()
+        own = fits.only(fits.table["certificate"] == "own").named(task=fits.keys("dataset"))
+        named = {name for claim in claims for name in [claim["algorithm"], *claim["against"]]}
+        means = over_repeats(own[own["algorithm"].isin(named)], ["task", "algorithm"])
+        tests[protocol] = verdicts.compare(means.reset_index(), claims, level)
     sections = [
         Section(
             "The paper's claims",
@@ -42,7 +51,7 @@ def write_study(
         ),
         *charts.comparison_sections(scores, folder),
         Section("Each task", [scores.by_task_table()]),
-        Section("Ablations", draw_ablations(results, ablations, level, folder)),
+        Section("Ablations", draw_ablations(results, ablations, scores, folder)),
         Section("Convergence", [convergence(results, folder)]),
     ]
     summary = (

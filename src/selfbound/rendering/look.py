@@ -1,0 +1,40 @@
+"""How the figures of one report are drawn: their style, size and formats, and a warning on each."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class Look:
+    """``formats`` holds the suffixes for a figure's name; other figures get ``default_formats``."""
+
+    style: Path | None = None
+    size: Sequence[float] = ()
+    formats: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    default_formats: Sequence[str] = ("pdf",)
+    warning: str = ""
+
+    def sized(self, width: float, height: float) -> tuple[float, float]:
+        """A width alone keeps the figure's proportions."""
+        if len(self.size) == 1:
+            return self.size[0], height * self.size[0] / width
+        return (self.size[0], self.size[1]) if self.size else (width, height)
+
+
+_current: ContextVar[Look | None] = ContextVar("look", default=None)
+
+
+def current_look() -> Look:
+    return _current.get() or Look()
+
+
+@contextmanager
+def using(look: Look) -> Iterator[None]:
+    token = _current.set(look)
+    try:
+        yield
+    finally:
+        _current.reset(token)

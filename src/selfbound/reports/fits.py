@@ -1,0 +1,257 @@
+"""Fits as tables and figures name them, and the one place where they are averaged."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from difflib import get_close_matches
+from typing import Any
+
+import pandas as pd
+
+from selfbound.errors import InputError
+from selfbound.experiments import repeats
+from selfbound.experiments.cache import digest
+from selfbound.experiments.results import Results
+from selfbound.rendering.names import method_name
+
+METRICS = {"bound": "Certificate", "test_risk": "Test risk"}
+MARKS = {
+    "†": "† No certificate: the method has none, or the protocol breaks its conditions.",
+    "*": "* Covers a stochastic vote, not one deterministic vote.",
+}
+_SYNONYMS = {"voters.name": "voters", "task": "dataset", "method": "algorithm"}
+_NONE = "–"
+
+
+@dataclass(frozen=True)
+class Fits:
+    """Rows of results, in which ``repeat`` is equal for exactly those that may be averaged.
+
+    ``keys`` are `dataset`, `algorithm` and the settings that differ, which together tell all
+    repeats apart. ``texts`` has what is printed for each key, with the index of ``table``.
+    """
+
+    table: pd.DataFrame
+    texts: pd.DataFrame
+
+    @classmethod
+    def of(cls, results: Results, rows: pd.DataFrame | None = None) -> "Fits":
+        """The fits that succeeded among ``rows`` of ``results.table``, each of them once."""
+        rows = results.table if rows is None else rows
+        once: dict[str, int] = {}
+        for index in rows.index[rows["status"] == "ok"]:
+            once.setdefault(repeats.fit_key(results.records[index]), index)
+        table = rows.loc[list(once.values())].astype({"certified": bool})
+        records = [results.records[index] for index in table.index]
+        identities = list(map(repeats.identity, records))
+        table["repeat"] = list(map(digest, identities))
+        table["draw"] = list(map(repeats.draw_of, records))
+        table["large"] = [bool(record["settings"]["dataset"].get("large")) for record in records]
+        texts = {"dataset": _task_names(table)}
+        for key in repeats.differences(identities, results.swept):
+            name = _SYNONYMS.get(key, key)
+            values = [repeats.value_of(each, key) for each in identities]
+            table[name] = pd.Series(values, table.index, dtype=object).infer_objects()
+            texts[name] = _distinct_texts(values, short=key.startswith("inputs."))
+        fits = cls(table, pd.DataFrame(texts, table.index, dtype=str))
+        fits.texts["algorithm"] = _method_names(fits)
+        _refuse_unknown_changes(fits)
+        return fits
+
+    def keys(self, *owners: str) -> list[str]:
+        """The keys of the ``dataset``, the ``shared`` ones or those of the ``algorithm``."""
+        return [
+            key
+            for owner in owners or ("dataset", "shared", "algorithm")
+            for key in sorted(self.texts, key=lambda key: key != owner)
+            if repeats.owner(key) == owner
+        ]
+
+    def settings(self, *owners: str) -> list[str]:
+        return [key for key in self.keys(*owners) if key not in ("dataset", "algorithm")]
+
+    def labels(self, keys: Sequence[str]) -> pd.Series:
+        """Such as ``Alg.3, n_trees=10``. A name leaves out settings that do not differ under it."""
+        # A key is written as its last part, unless another key ends in the same way.
+        ends = [key.rpartition(".")[2] for key in self.texts]
+        parts = []
+        for key in keys:
+            text, owner, end = self.texts[key], repeats.owner(key), key.rpartition(".")[2]
+            if key != owner:
+                differs = (
+                    text.groupby(self.texts[owner]).transform("nunique") > 1
+                    if owner in keys
+                    else None
+                )
+                text = f"{end if ends.count(end) == 1 else key}=" + text
+                text = text if differs is None else text.where(differs, "")
+            parts.append(text)
+        labels = [", ".join(filter(None, row)) for row in zip(*parts, strict=True)]
+        return pd.Series(labels if keys else "", self.table.index, dtype=str)
+
+    def in_order(self, keys: Sequence[str]) -> "Fits":
+        """Sorted by these keys: numbers rise, and anything else stays in order of appearance."""
+        places = pd.DataFrame(
+            {
+                key: self.table[key] if self.is_number(key) else pd.factorize(self.texts[key])[0]
+                for key in keys
+            },
+            self.table.index,
+        )
+        return self.only(places.sort_values(list(keys), kind="stable").index)
+
+    def is_number(self, key: str) -> bool:
+        return key in self.settings() and self.table[key].dtype.kind in "if"
+
+    def only(self, rows: Any) -> "Fits":
+        return Fits(self.table.loc[rows], self.texts.loc[rows])
+
+    def clipped(self) -> "Fits":
+        """With bounds of at most 1, as users get them."""
+        return replace(self, table=self.table.assign(bound=self.table["bound"].clip(upper=1)))
+
+    def named(self, **keys: Sequence[str]) -> pd.DataFrame:
+        """``table``, with a column of `labels` for each list of keys."""
+        return self.table.assign(**{name: self.labels(each) for name, each in keys.items()})
+
+
+def over_repeats(
+    fits: pd.DataFrame, by: Sequence[str], metrics: Sequence[str] = tuple(METRICS)
+) -> pd.DataFrame:
+    """Means of the rows of a `Fits` table, for each group of ``by`` in order of appearance.
+
+    Every mean of fits starts here, and a group of unlike fits is refused. Draws are averaged within
+    their seed. ``METRIC_sd`` is the standard deviation over ``count`` of the ``unit``: seeds, or
+    draws where there is one seed. Put `seed` in ``by`` for a mean of each seed.
+    """
+    by, metrics = list(by), list(metrics)
+    groups = fits.groupby(by, sort=False, dropna=False)
+    if (mixed := groups["repeat"].transform("nunique") > 1).any():
+        where = ", ".join(map(str, fits.loc[mixed, by].iloc[0]))
+        raise InputError(
+            f"The fits of {where} differ in more than their seed and draw, and this report has no "
+            "place for the difference. Put them in separate grids, or use `selfbound report`."
+        )
+    one_seed = groups["seed"].transform("nunique") == 1
+    units = fits.assign(
+        unit=one_seed.map({True: "draws", False: "seeds"}),
+        each=fits["draw"].where(one_seed, fits["seed"]),
+    )
+    keys = [*by, "unit"]
+    within = _whole_means(units.groupby([*keys, "each"], sort=False, dropna=False)[metrics])
+    groups = within.groupby(keys, sort=False, dropna=False)
+    means = _whole_means(groups)
+    spreads = groups.std().where(means.notna()).add_suffix("_sd")
+    return pd.concat([means, spreads], axis=1).assign(count=groups.size()).reset_index("unit")
+
+
+def chosen_rows(results: Results, where: Sequence[Mapping[str, Sequence[Any]]]) -> pd.DataFrame:
+    """The rows that meet any one of the mappings in all of its keys, in the order of its values."""
+    table, chosen = results.table, []
+    identities = [repeats.identity(r) if repeats.is_fit(r) else {} for r in results.records]
+    for wanted in where:
+        places = {}
+        for key, values in wanted.items():
+            if key in table:
+                found = list(table[key])
+            elif any(key in each for each in identities):
+                found = [repeats.value_of(each, key) for each in identities]
+            else:
+                raise unknown_key(key, [*table, *(k for each in identities for k in each)])
+            place = {_plainly(value): index for index, value in enumerate(values)}
+            places[key] = [place.get(_plainly(value)) for value in found]
+        ranks = pd.DataFrame(places, table.index, dtype=float).dropna()
+        chosen += list(ranks.sort_values(list(places), kind="stable").index)
+    return table.loc[list(dict.fromkeys(chosen))]
+
+
+def known_key(key: str, results: Results) -> str:
+    """A user's name for a key of `Fits`."""
+    key = _SYNONYMS.get(key, key)
+    known = ["dataset", "algorithm", "voters", "inputs.data", "inputs.code", "inputs.versions"]
+    known += [k for r in results.records if repeats.is_fit(r) for k in repeats.identity(r)]
+    if key not in known or key == "certificate":
+        raise unknown_key(key, known)
+    return key
+
+
+def unknown_key(key: str, known: Sequence[str]) -> InputError:
+    ending = [each for each in dict.fromkeys(known) if each.endswith(f".{key}")]
+    close = ending or get_close_matches(key, [each for each in known if each != key], n=1)
+    hint = f"Did you mean {close[0]!r}?" if close else "Name one such as dataset or voters.n_trees."
+    return InputError(f"These results have no setting {key!r} to arrange or choose by. {hint}")
+
+
+def footnotes(names: Sequence[str]) -> list[str]:
+    return [note for mark, note in MARKS.items() if any(mark in name for name in names)]
+
+
+def setting_text(value: object) -> str:
+    if value is None or (isinstance(value, float) and pd.isna(value)):
+        return _NONE
+    return f"{value:.10g}" if isinstance(value, float) else str(value)
+
+
+def _whole_means(groups: Any) -> pd.DataFrame:
+    """A mean that lacks one of its values is no number."""
+    return groups.mean().where(groups.count().eq(groups.size(), axis="index"))
+
+
+def _plainly(value: Any) -> Any:
+    """So that 1e-6, "1e-06" and "0.000001" are one value, and likewise True and "true"."""
+    text = "null" if value is None else str(value).strip().lower()
+    try:
+        return "null" if text in ("nan", "none") else float(text)
+    except ValueError:
+        return text
+
+
+def _distinct_texts(values: Sequence[Any], short: bool) -> list[str]:
+    exact = [json.dumps(value) for value in values]
+    texts = [setting_text(value)[: 6 if short else None] for value in values]
+    return texts if len(set(texts)) == len(set(exact)) else exact
+
+
+def _task_names(table: pd.DataFrame) -> list[str]:
+    """The title, and the name beside it where two data sets share a title."""
+    pairs = zip(table["dataset"], table["dataset_title"].fillna(table["dataset"]), strict=True)
+    titles = {name: str(title) for name, title in pairs}
+    shared = pd.Series(titles, dtype=str).duplicated(keep=False)
+    return [
+        f"{titles[name]} ({name})" if shared[name] and titles[name] != name else titles[name]
+        for name in table["dataset"]
+    ]
+
+
+def _method_names(fits: Fits) -> pd.Series:
+    table = fits.table
+    pairs = list(zip(table["algorithm"], table["certificate"], strict=True))
+    names = {
+        (learner, label): method_name(learner)
+        if label == "own"
+        else f"{method_name(label)} on {method_name(learner)}"
+        for learner, label in pairs
+    }
+    if len(set(names.values())) < len(names):
+        names = {pair: f"{name} ({pair[0]})" for pair, name in names.items()}
+    texts = pd.Series([names[pair] for pair in pairs], table.index, dtype=str)
+    # One fit without a certificate is enough for the mark on all the means that it enters.
+    variants = [texts, *(fits.texts[key] for key in fits.settings("shared", "algorithm"))]
+    void = (~table["certified"]).groupby(variants).transform("any")
+    drawn = (table["covers"] == "stochastic vote").groupby(variants).transform("any")
+    return (
+        texts
+        + void.map({True: "†", False: ""}).astype(str)
+        + drawn.map({True: "*", False: ""}).astype(str)
+    )
+
+
+def _refuse_unknown_changes(fits: Fits) -> None:
+    """Records of version 1 do not say what data and code made them, but may betray a change."""
+    table = fits.named(task=fits.keys("dataset"), method=fits.keys("shared", "algorithm"))
+    data = table.groupby(["task", "seed"])["fingerprint"].transform("nunique") > 1
+    for _, fit in table[data | table.duplicated(["repeat", "seed", "draw"])].head(1).iterrows():
+        raise InputError(
+            f"The results for {fit['task']} with seed {fit['seed']} were made from different data "
+            "or code under the same settings. Report their folders apart, or run the older again."
+        )

@@ -1,0 +1,191 @@
+"""The layout of Table 1 for any fits: a test risk and a bound in each cell of rows and columns."""
+
+from collections.abc import Sequence
+from math import fsum
+from typing import Any
+
+import pandas as pd
+
+from selfbound.experiments.report_options import ReportOptions
+from selfbound.experiments.results import Results
+from selfbound.rendering.tables import Cell, Table
+from selfbound.reports.fits import MARKS, Fits, footnotes, known_key, over_repeats
+from selfbound.reports.provenance import caveats
+from selfbound.reports.spread import Spread
+
+PAIRS_CAPTION = (
+    "One method against another, with a point for each task. Above the diagonal, the method along "
+    "the bottom is the better. Bounds are clipped at 1."
+)
+
+_PAIR = {"test_risk": "risk", "bound": "bound"}
+_HEADINGS = {"dataset": "Task", "algorithm": "Method"}
+_EMPHASIS = "{}, bold: lowest test risk; italic: lowest bound; underlined: second lowest."
+_MINCQ = (
+    "† MinCq follows the published protocol and gives no certificates: it takes KL = 0, for which "
+    "no proof is known, and on the large tasks it uses a class-balanced sample of 400 rows. "
+    "The library's mincq pays the true KL on all rows."
+)
+
+
+def risks_and_bounds(
+    results: Results,
+    rows: pd.DataFrame,
+    name: str,
+    title: str,
+    notes: Sequence[str] = (),
+    options: ReportOptions | None = None,
+) -> Table:
+    """``rows`` are any rows of ``results.table``."""
+    options, fits = options or ReportOptions(), Fits.of(results, rows)
+    down, across = _sides(fits, results, options)
+    spread, digits = Spread.of(options), options.digits or 3
+    cells = _cells(fits, down, across, _partial("Mean", results))
+    repeated = cells[~cells["over_tasks"] & (cells["count"] > 1)]
+    counts = cells.loc[~cells["over_tasks"], "count"].unique()
+    # Where the cells are means of different numbers of fits, each says of how many.
+    pairs = {
+        (cell["down"], cell["across"]): _pair(cell, spread, digits, len(counts) > 1)
+        for cell in cells.to_dict("records")
+    }
+    lines, heads = (cells.sort_values(f"{s}_place").drop_duplicates(s) for s in ("down", "across"))
+    deltas = (fits.table if len(fits.table) else results.table)["delta"].unique()
+    title = f"{options.title or title}, δ = {', '.join(f'{delta:g}' for delta in deltas)}"
+    if len(repeated):
+        units = " or ".join(repeated["unit"].unique())
+        title += f"; mean ± {spread} over {counts[0] if len(counts) == 1 else 'the'} {units}"
+    return Table(
+        name,
+        _partial(title, results),
+        [*(_HEADINGS.get(key, key) for key in down), *[*_PAIR.values()] * len(heads)],
+        [
+            [
+                *(line[key] for key in down),
+                *(c for h in heads["across"] for c in pairs.get((line["down"], h), [None] * 2)),
+            ]
+            for line in lines.to_dict("records")
+        ],
+        groups=[*[""] * len(down), *(head for head in heads["across"] for _ in _PAIR)],
+        notes=[*_legend(cells, across, len(counts) > 1), *_marks(fits, results), *notes],
+        stub=len(down),
+        caveats=caveats(results),
+    )
+
+
+def _sides(fits: Fits, results: Results, options: ReportOptions) -> tuple[list[str], list[str]]:
+    """Each key goes where it is asked for. Otherwise the algorithm's go across, the rest down."""
+    asked = [[known_key(key, results) for key in side] for side in (options.rows, options.columns)]
+    down, across = ([key for key in side if key in fits.texts] for side in asked)
+    methods = down if "algorithm" in down else across
+    tasks = across if "dataset" in across else down
+    if methods is tasks and not (down and across):
+        # With one of the two named, the other takes the empty side.
+        if "dataset" not in tasks:
+            tasks = down if methods is across else across
+        elif "algorithm" not in methods:
+            methods = down if tasks is across else across
+    for side, owner in (tasks, "dataset"), (down, "shared"), (methods, "algorithm"):
+        for key in fits.keys(owner):
+            if key not in down + across:
+                side.insert(0 if key == owner else len(side), key)
+    return down, across
+
+
+def _cells(fits: Fits, down: list[str], across: list[str], mean: str) -> pd.DataFrame:
+    """A row for each cell: the texts of its keys, its numbers, and its place in the table."""
+    keys = [*down, *across]
+    table = fits.table.drop(columns=keys, errors="ignore").join(fits.texts)
+    for side, own in ("down", down), ("across", across):
+        table[side] = fits.labels(own)
+        table[f"{side}_place"] = pd.Series(
+            pd.factorize(table.loc[order := fits.in_order(own).table.index, side])[0], order
+        )
+    by = [*keys, "down", "across", "down_place", "across_place"]
+    cells = over_repeats(table, by, list(_PAIR)).reset_index().assign(over_tasks=False)
+    side, own = ("down", down) if "dataset" in down else ("across", across)
+    tasks = [key for key in fits.keys("dataset") if key in own]
+    kept = [key for key in own if key not in tasks]
+    table["task"] = fits.labels(tasks)
+    table[side] = (f"{mean}, " + fits.labels(kept)).str.removesuffix(", ")
+    table[f"{side}_place"] = len(table) + table.groupby(side)[f"{side}_place"].transform("min")
+    table[tasks] = [mean if key == "dataset" else "" for key in tasks]
+    if len(table) and (not kept or table.groupby(side)["task"].nunique().max() > 1):
+        cells = pd.concat([cells, _task_means(table, by, side)], ignore_index=True)
+    rivals = [cells[key] for key in [*fits.keys("dataset", "shared"), "over_tasks"]]
+    contested = cells["bound"].groupby(rivals).transform("size") > 1
+    places = cells[list(_PAIR)].round(12).groupby(rivals).rank(method="dense")
+    return cells.join(places[contested].add_suffix("_place"))
+
+
+def _task_means(table: pd.DataFrame, by: list[str], side: str) -> pd.DataFrame:
+    """Means over the tasks of a line. A method that lacks one of them gets none."""
+    metrics, means = list(_PAIR), []
+    n_tasks = table.groupby(side)["task"].nunique()
+    cells = over_repeats(table, [*by, "task"], metrics)
+    seeds = over_repeats(table, [*by, "task", "seed"], metrics)[metrics].groupby(by, sort=False)
+    for names, own in cells.groupby(by, sort=False):
+        mean: dict[str, Any] = dict(zip(by, names, strict=True))
+        if len(own) == n_tasks[mean[side]]:
+            each_seed = seeds.get_group(names).groupby("seed")
+            mean |= {m: fsum(own[m]) / len(own) for m in metrics}
+            if (each_seed.size() == len(own)).all():  # else no seed has a mean of its own
+                mean |= each_seed.mean().std().add_suffix("_sd").to_dict()
+                mean["count"] = each_seed.ngroups
+        means.append(mean | {"over_tasks": True})
+    return pd.DataFrame(means)
+
+
+def _pair(cell: dict[Any, Any], spread: Spread, digits: int, counted: bool) -> list[Cell]:
+    """The risk and the bound, emphasised together. Ties share a place."""
+    risk, bound = cell["test_risk_place"], cell["bound_place"]
+    pair = []
+    for metric in _PAIR:
+        value, width = cell[metric], float(spread.width(cell[f"{metric}_sd"], cell["count"]))
+        text, more = f"{value:.{digits}f}", {}
+        if pd.notna(width):
+            text += f" ± {width:.{digits}f}"
+            more = {"s.d." if spread.kind == "sd" else "±": width}
+        if (more or counted) and metric == "bound" and pd.notna(cell["count"]):
+            more["repeats"] = int(cell["count"])
+            text += f" ({more['repeats']})" * counted
+        shown = pd.notna(value)
+        emphasis = [shown and is_so for is_so in (risk == 1, bound == 1, bound == 2)]
+        pair.append(Cell(value, text if shown else None, *emphasis, more=more))
+    return pair
+
+
+def _legend(cells: pd.DataFrame, across: list[str], counted: bool) -> list[str]:
+    plain = (
+        all(key.startswith(("algorithm", "inputs.")) for key in across) and "algorithm" in across
+    )
+    scope = "In each row" if plain else "Among the methods on one task and setting"
+    sentences = [_EMPHASIS.format(scope)] * bool(cells["test_risk_place"].notna().any())
+    sentences.append("A bound of 1 or more is vacuous.")
+    sentences += ["Mean is the mean over the tasks."] * bool(cells["over_tasks"].any())
+    sentences += ["In brackets: the number of repeats."] * counted
+    return [" ".join(sentences)]
+
+
+def _marks(fits: Fits, results: Results) -> list[str]:
+    """Why each † is there."""
+    void = fits.table[~fits.table["certified"]]
+    published = [
+        bool(results.records[index]["settings"]["algorithm"].get("published_bound"))
+        for index in void.index
+    ]
+    notes = [_MINCQ] * any(published)
+    others = void.loc[[not each for each in published]]
+    reasons = (
+        others["protocol"].dropna().str.split("; ").explode()
+        if others["protocol"].notna().any()
+        else pd.Series()
+    )
+    for reason, own in reasons.groupby(reasons, sort=False):
+        names = fits.texts.loc[own.index, "algorithm"].str.rstrip("†*").unique()
+        notes.append(f"† No certificate for {', '.join(names)}: {reason}.")
+    general = footnotes(list(fits.texts["algorithm"].unique()))
+    return [*notes, *(note for note in general if note != MARKS["†"] or not notes)]
+
+
+def _partial(text: str, results: Results) -> str:
+    return f"{text} (partial)" if results.partial else text
