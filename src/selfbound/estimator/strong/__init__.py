@@ -1,0 +1,1 @@
+"""``voters="strong"`` and ``"boosting"``: unlike models, grown and blended on the voters' rows."""

@@ -1,0 +1,199 @@
+"""Choosing the members by the table's size, rehearsing them, and weighing them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from scipy.optimize import minimize
+from scipy.special import log_softmax
+from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
+from sklearn.utils import check_array
+from threadpoolctl import threadpool_limits
+from tqdm import tqdm
+
+from selfbound.errors import InputError
+from selfbound.estimator.strong.boosting import FEW_ROWS, Boosting, trees_in_a_round
+from selfbound.estimator.strong.kernel import KernelMachine
+from selfbound.estimator.strong.lesson import Lesson
+from selfbound.estimator.strong.rates import with_rates
+from selfbound.estimator.strong.simple import Trees, logistic
+from selfbound.estimator.voters.blend import Blend
+from selfbound.estimator.voters.scorers import Scorer
+
+Teacher = Callable[[Lesson], Scorer]
+
+_FOLDS = 5
+_ENOUGH_HELD, _MOST_HELD = 1200, 20_000
+_FOREST_ROWS = 60_000
+_MANY_ROWS = 200_000
+_BOOSTED_COLUMNS = 300
+_BOOSTED_CLASSES, _BOOSTED_WORK = 100, 2e9  # Work is cells × trees in a round.
+_REFITTED_ROWS, _REFITTED_CELLS = 60_000, 5_000_000
+_LEAST_WEIGHT = 0.02
+# Penalties on uneven weights and on large ones, against the log loss summed over held-out rows.
+_EVENNESS, _RIDGE = 0.3, 0.005
+
+
+@dataclass(frozen=True)
+class Blender:
+    """What ``voters="strong"`` and ``"boosting"`` stand for."""
+
+    name: str
+    seed: int
+    n_jobs: int | None = None
+
+    def fit(
+        self, X: Any, y: np.ndarray, hashed: list[int], units: np.ndarray | None
+    ) -> tuple[Blend, list[str]]:
+        """The voter for the labels 0, 1, 2, …, and its members' names."""
+        rng = np.random.default_rng(self.seed)
+        order = rng.permutation(len(y))
+        X, y = check_array(X, accept_sparse="csr", dtype=np.float32)[order], y[order]
+        units = np.arange(len(y)) if units is None else units[order]
+        rates = []
+        if hashed and not sparse.issparse(X) and len(folds := _folds(units, _FOLDS)) > 1:
+            X, rates = with_rates(X, y, hashed, folds)
+        lesson = Lesson(X=X, y=y, n_classes=int(y.max()) + 1, seed=self.seed, n_jobs=self.n_jobs)
+        # With more threads, BLAS would round otherwise, and the model depend on the machine.
+        threads = {"blas": 1, "openmp": self.n_jobs if (self.n_jobs or 0) > 0 else None}
+        with threadpool_limits(threads):
+            members, weights = (_strong if self.name == "strong" else _boosting)(lesson, units)
+        return Blend(rates, list(members.values()), weights), list(members)
+
+
+def _boosting(lesson: Lesson, units: np.ndarray) -> tuple[dict[str, Scorer], None]:
+    n_rows, n_columns = lesson.X.shape
+    if lesson.n_classes < 2:
+        return {"linear": logistic(lesson)}, None
+    teacher = Boosting(n_rows, 2000)
+    if not _can_boost(lesson, min(n_columns, teacher.max_columns)):
+        raise InputError(
+            f"Boosting grows a tree for each of the {lesson.n_classes:,} classes in every round, "
+            f"which on {n_rows:,} rows would take hours. Choose the voters 'strong'."
+        )
+    refits = _refits(lesson)
+    with _progress("boosting", 1 + refits) as bar:
+        rehearsals = _rehearsals(lesson, units, 1) if n_rows >= FEW_ROWS else []
+        for rehearsal in rehearsals:
+            member = teacher(rehearsal)
+            bar.update()
+        return {"boosting": teacher(lesson) if refits or not rehearsals else member}, None
+
+
+def _strong(lesson: Lesson, units: np.ndarray) -> tuple[dict[str, Scorer], np.ndarray | None]:
+    teachers = _teachers(lesson)
+    rehearsals = _rehearsals(lesson, units, _ENOUGH_HELD)
+    if not rehearsals:  # A handful of rows, one subject or one class.
+        return {"extra trees": teachers["extra trees"](lesson)}, None
+    truth = np.concatenate([rehearsal.y_held for rehearsal in rehearsals])
+    refits, has_kernel = _refits(lesson), len(lesson.y) <= _MANY_ROWS
+    members: dict[str, Scorer] = {}
+    shares: dict[str, np.ndarray] = {}
+
+    def rehearse(name: str) -> None:
+        bar.set_postfix_str(name, refresh=False)
+        held, teacher = [], teachers[name]
+        if refits and isinstance(teacher, Trees):
+            teacher = replace(teacher, n_trees=40)
+        for rehearsal in rehearsals:
+            members[name] = teacher(rehearsal)
+            held.append(members[name].shares(rehearsal.X_held))
+            bar.update(1 / len(rehearsals))
+        shares[name] = np.vstack(held)
+
+    with _progress("strong", (len(teachers) + has_kernel) * (1 + refits)) as bar:
+        if has_kernel:
+            teachers["kernel"] = KernelMachine.tuned(rehearsals)
+        for name in teachers:
+            rehearse(name)
+        if len(rehearsals[0].y) > _FOREST_ROWS and (name := _forest_in_front(shares, truth)):
+            teachers[name] = replace(teachers[name], max_rows=len(lesson.y))  # type: ignore[type-var]
+            bar.total += 1
+            rehearse(name)
+        weights = _weights(shares, truth)
+        for name in weights if refits else ():
+            bar.set_postfix_str(name, refresh=False)
+            members[name] = teachers[name](lesson)
+            bar.update()
+    return {name: members[name] for name in weights}, np.array(list(weights.values()))
+
+
+def _teachers(lesson: Lesson) -> dict[str, Teacher]:
+    """The members that are quick enough at this size."""
+    n_rows, n_columns = lesson.X.shape
+    n_trees = 100 if n_rows <= _REFITTED_ROWS and _refits(lesson) else 60
+    teachers: dict[str, Teacher] = {"linear": logistic}
+    if n_rows <= _MANY_ROWS:
+        teachers["random forest"] = Trees(RandomForestClassifier, n_trees, _FOREST_ROWS)
+    else:
+        n_trees = 40
+    teachers["extra trees"] = Trees(ExtraTreesClassifier, n_trees, _FOREST_ROWS)
+    if _can_boost(lesson, min(n_columns, _BOOSTED_COLUMNS)) and lesson.n_classes <= 30:
+        teachers["boosting"] = Boosting(n_rows, _BOOSTED_COLUMNS)
+    return teachers
+
+
+def _can_boost(lesson: Lesson, n_columns: int) -> bool:
+    work = len(lesson.y) * n_columns * trees_in_a_round(lesson.n_classes)
+    return lesson.n_classes <= 2 or (lesson.n_classes <= _BOOSTED_CLASSES and work <= _BOOSTED_WORK)
+
+
+def _refits(lesson: Lesson) -> bool:
+    """On a large table, a second fit would double the time for a tenth more rows."""
+    n_rows, n_columns = lesson.X.shape
+    n_cells = lesson.X.nnz if sparse.issparse(lesson.X) else n_rows * n_columns
+    return bool(n_rows < 5000 or (n_rows <= _REFITTED_ROWS and n_cells <= _REFITTED_CELLS))
+
+
+def _folds(units: np.ndarray, n_folds: int) -> list[np.ndarray]:
+    """The units are dealt out in the order of their first rows, which is random."""
+    _, first, which = np.unique(units, return_index=True, return_inverse=True)
+    dealt = (first.argsort().argsort() % n_folds)[which]
+    return [rows for fold in range(n_folds) if len(rows := np.flatnonzero(dealt == fold))]
+
+
+def _rehearsals(lesson: Lesson, units: np.ndarray, enough: int) -> list[Lesson]:
+    """Folds, until enough rows are held out; just one if its members are to be kept."""
+    refits = _refits(lesson)
+    n_folds = _FOLDS if refits else max(2 * _FOLDS, len(units) // _MOST_HELD)
+    found: list[Lesson] = []
+    for fold in _folds(units, n_folds):
+        if len(np.unique(np.delete(lesson.y, fold))) > 1:
+            found.append(lesson.holding_out(fold))
+            if not refits or sum(len(rehearsal.y_held) for rehearsal in found) >= enough:
+                break
+    return found
+
+
+def _forest_in_front(shares: dict[str, np.ndarray], truth: np.ndarray) -> str | None:
+    """The forest that, on a sample of the rows, clearly beats boosting on all of them."""
+    errors = {name: np.sum(held.argmax(axis=1) != truth) for name, held in shares.items()}
+    best = min(sorted(errors.keys() & {"random forest", "extra trees"}), key=errors.__getitem__)
+    return best if errors[best] < 0.9 * errors.get("boosting", np.inf) else None
+
+
+def _weights(shares: dict[str, np.ndarray], truth: np.ndarray) -> dict[str, float]:
+    """Non-negative weights with the least log loss. Members with next to none are left out."""
+    stacked = np.stack(list(shares.values()), axis=2)
+    of_truth = stacked[np.arange(len(truth)), truth].sum(axis=0)
+
+    def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
+        logs, uneven = log_softmax(stacked @ weights, axis=1), weights - weights.mean()
+        penalty = _EVENNESS * uneven @ uneven + _RIDGE * weights @ weights
+        slope = np.tensordot(np.exp(logs), stacked, 2) - of_truth
+        value = penalty - logs[np.arange(len(truth)), truth].sum()
+        return value, slope + 2 * _EVENNESS * uneven + 2 * _RIDGE * weights
+
+    # Where nothing can be learned, a small weight still lets the commonest class win.
+    limits = [(1e-3, None)] * len(shares)
+    weights = minimize(loss, np.ones(len(shares)), jac=True, bounds=limits, method="L-BFGS-B").x
+    least = _LEAST_WEIGHT * weights.sum()
+    return {name: weight for name, weight in zip(shares, weights, strict=True) if weight > least}
+
+
+def _progress(name: str, n_steps: int) -> tqdm:
+    """On a terminal or in a notebook's cell, once the fit has taken two seconds."""
+    layout = "{desc}: {percentage:3.0f}%|{bar}| {elapsed}{postfix}"
+    return tqdm(desc=f"growing {name} voters", total=n_steps, delay=2, leave=False, bar_format=layout)

@@ -1,0 +1,99 @@
+"""Histogram boosting, sized to the table, and copied into plain arrays."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from sklearn.ensemble import HistGradientBoostingClassifier
+
+from selfbound.estimator.strong.lesson import NEVER, Lesson
+from selfbound.estimator.voters.flat_trees import FlatTrees, round_down
+from selfbound.estimator.voters.scorers import Boosted, dense
+
+FEW_ROWS = 2000  # Below, held-out rows are too few to say when to stop.
+_MANY_ROWS = 200_000
+_MUCH_WORK = 5e7  # cells × trees in a round
+_FEW_COLUMNS = 100
+
+
+def trees_in_a_round(n_classes: int) -> int:
+    return 1 if n_classes == 2 else n_classes
+
+
+@dataclass
+class Boosting:
+    """The first rehearsal finds the number of rounds, and later fits keep it."""
+
+    n_rows: int
+    max_columns: int
+    rounds: int | None = None
+
+    def __call__(self, lesson: Lesson) -> Boosted:
+        columns = lesson.telling_columns(self.max_columns)
+        X = dense(lesson.X, columns).astype(float)
+        settings, stages = self._settings(len(columns), lesson.n_classes)
+        model = HistGradientBoostingClassifier(
+            l2_regularization=1,
+            max_bins=255 if len(columns) <= _FEW_COLUMNS * 2 and self.n_rows > FEW_ROWS else 63,
+            early_stopping=False,
+            warm_start=True,
+            random_state=lesson.seed,
+            **settings,
+        )
+        if self.rounds or self.n_rows < FEW_ROWS or lesson.X_held is None:
+            model.set_params(max_iter=self.rounds or stages[0]).fit(X, lesson.y)
+            return _flattened(model, model.n_iter_, columns, lesson.n_classes)
+        for stage in stages:
+            model.set_params(max_iter=stage).fit(X, lesson.y)
+            losses = _losses(model, dense(lesson.X_held, columns), lesson.y_held)
+            self.rounds = int(np.argmin(losses)) + 1
+            if losses.min() > 0.995 * losses[int(0.7 * stage)] - 1e-4:
+                break
+        return _flattened(model, self.rounds or 1, columns, lesson.n_classes)
+
+    def _settings(self, n_columns: int, n_classes: int) -> tuple[dict[str, Any], list[int]]:
+        """Those of the trees, and the numbers of rounds at which to look whether to go on."""
+        if self.n_rows < FEW_ROWS:
+            small = {"max_leaf_nodes": 12, "min_samples_leaf": min(8, 1 + self.n_rows // 10)}
+            return {"learning_rate": 0.15, "max_features": 0.3, **small}, [60]
+        if self.n_rows > _MANY_ROWS:
+            return {"learning_rate": 0.2, "max_leaf_nodes": 63}, [120]
+        if self.n_rows * n_columns * trees_in_a_round(n_classes) > _MUCH_WORK:
+            return {"learning_rate": 0.2, "max_features": 0.3}, [100]
+        stages = [100] if n_columns > _FEW_COLUMNS * 2 else [100, 200, 400]
+        return {"learning_rate": 0.15 if len(stages) == 1 else 0.1, "max_features": 0.5}, stages
+
+
+def _losses(model: Any, X: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """The Brier score after each round, which follows the error more closely than the log loss."""
+    truth = y[:, None] == model.classes_
+    return np.array([((p - truth) ** 2).sum(axis=1).mean() for p in model.staged_predict_proba(X)])
+
+
+def _flattened(model: Any, rounds: int, columns: np.ndarray, n_classes: int) -> Boosted:
+    # scikit-learn has no public view of these trees; a test compares the two models' scores.
+    state = vars(model)
+    tables = [tree.nodes for step in state["_predictors"][:rounds] for tree in step]
+    values, pieces, start = np.zeros((len(tables), model.max_leaf_nodes)), [], 0
+    for j, nodes in enumerate(tables):
+        leaves = nodes["is_leaf"].astype(bool)
+        links = np.where(leaves, -np.cumsum(leaves), start + np.cumsum(~leaves) - 1)
+        values[j, : leaves.sum()] = nodes["value"][leaves]
+        splits = nodes[~leaves]
+        pieces.append(
+            (
+                links[:1].astype(np.int32),
+                links[np.column_stack([splits["left"], splits["right"]])].astype(np.int32),
+                columns[splits["feature_idx"]].astype(np.int32),
+                round_down(splits["num_threshold"]),
+                splits["missing_go_to_left"].astype(bool),
+            )
+        )
+        start += len(splits)
+    trees = FlatTrees(*(np.concatenate(arrays) for arrays in zip(*pieces, strict=True)))
+    # Of two classes, the trees score the second only.
+    scored = model.classes_[-trees_in_a_round(len(model.classes_)) :]
+    baseline = np.full(n_classes, NEVER)
+    baseline[model.classes_] = 0
+    baseline[scored] = state["_baseline_prediction"].ravel()
+    return Boosted(trees, values, np.tile(scored, rounds), baseline)
