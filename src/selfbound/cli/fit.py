@@ -35,6 +35,7 @@ def main(argv: list[str]) -> int:
     from selfbound.tables import LabelledFile
 
     plan = Plan(
+        voters=arguments.voters,
         algorithm=arguments.algorithm,
         delta=arguments.delta,
         n_jobs=arguments.jobs,
@@ -135,6 +136,12 @@ def _parser() -> argparse.ArgumentParser:
         type=whole_number(0, 2**32 - 1),
         metavar="N",
         help="fixes the split and the voters (default: 0; a fresh one for dirichlet_draw)",
+    )
+    parser.add_argument(
+        "--voters",
+        type=str.lower,
+        choices=("forest", "boosting", "strong"),
+        help="strong blends unlike models, and usually certifies lowest (default: forest)",
     )
     parser.add_argument(
         "--algorithm",

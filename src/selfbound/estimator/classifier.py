@@ -43,9 +43,10 @@ class SelfBoundingClassifier(ClassifierMixin, BaseEstimator):
 
     Parameters
     ----------
-    voters : estimator, list of estimators or None
-        None grows a forest. An ensemble, or a pipeline that ends in one, lends its members. In a
-        list, each classifier is one voter. A ``FrozenEstimator`` is never refitted.
+    voters : "strong", "boosting", "forest", estimator, list of estimators or None
+        ``"strong"`` blends unlike models, and usually certifies lowest. None is ``"forest"``. An
+        ensemble, or a pipeline that ends in one, lends its members. In a list, each classifier is
+        one voter. A ``FrozenEstimator`` is never refitted.
     algorithm : str
         ``"auto"`` gives the lowest certificate that stays valid; or any algorithm of ``learn``.
     delta : float
@@ -150,7 +151,7 @@ class SelfBoundingClassifier(ClassifierMixin, BaseEstimator):
         return self.predictor_.predict(self.predictor_.reader.rows(X), self.n_jobs)
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        """Each class's share of the vote. These are not calibrated probabilities."""
+        """Each class's share of the vote, or its score. No certificate covers these numbers."""
         check_is_fitted(self)
         return self.predictor_.scores(self.predictor_.reader.rows(X), self.n_jobs)
 

@@ -6,6 +6,8 @@ format 1 is written only where it has a value, so that a model without it keeps 
 
 from typing import Any
 
+from selfbound.estimator.voters import blend_codec
+from selfbound.estimator.voters.blend import Blend
 from selfbound.estimator.voters.encoding import TableEncoder
 from selfbound.estimator.voters.flat_trees import FlatTrees
 from selfbound.estimator.voters.panel import Group, Panel
@@ -18,7 +20,6 @@ _GROUP = (
     *("steps", "classes", "members_give_indices", "columns"),
     *("n_features", "feature_names", "encoded", "members"),
 )
-_TREES = ("roots", "children", "feature", "threshold", "missing_left")
 _VOTE = ("weights", "classes", "negations", "alpha", "first_half")
 
 
@@ -30,8 +31,10 @@ def deciding(vote: Vote) -> dict[str, Any]:
 def plain(panel: Panel) -> dict[str, Any]:
     groups = [picked(group, _GROUP) for group in panel.groups]
     for group in groups:
-        if isinstance(group["members"], FlatTrees):
-            group["members"] = picked(group["members"], _TREES)
+        if isinstance(group["members"], Blend):
+            group["members"] = blend_codec.plain(group["members"])
+        elif isinstance(group["members"], FlatTrees):
+            group["members"] = picked(group["members"], blend_codec.TREES)
     encoder = None
     if panel.encoder:
         later = picked(panel.encoder, _LATER_ENCODER)
@@ -43,8 +46,10 @@ def rebuilt(content: dict[str, Any]) -> Panel:
     groups = []
     for values in require_keys(content, _PANEL)["groups"]:
         members = require_keys(values, _GROUP)["members"]
-        if isinstance(members, dict):
-            members = FlatTrees(**require_keys(members, _TREES))
+        if isinstance(members, dict) and members.get("kind") == "blend":
+            members = blend_codec.rebuilt(members, values["n_features"], len(values["classes"]))
+        elif isinstance(members, dict):
+            members = FlatTrees(**require_keys(members, blend_codec.TREES))
             members.check(values["n_features"], len(values["classes"]))
         groups.append(Group(**(values | {"members": members})))
     encoder = content["encoder"]

@@ -12,7 +12,7 @@ from selfbound.errors import InputError
 from selfbound.estimator import auto, out_of_bag
 from selfbound.estimator.examples import Examples
 from selfbound.estimator.fingerprints import data_fingerprint
-from selfbound.estimator.growing import Grown, Recipe
+from selfbound.estimator.growing import Grown, Recipe, is_default
 from selfbound.estimator.inputs import take_rows
 from selfbound.estimator.leaks import require_unseen
 from selfbound.estimator.memory import require_room_for_trees
@@ -53,7 +53,7 @@ class Plan:
             raise InputError(f"algorithm={self.algorithm!r} takes no options; name another.")
         own = {k: v for k, v in (self.options or {}).items() if k not in ("solver", "prior")}
         arguments.checked_options(own, method.learn, self.algorithm)
-        if arguments.checked_flag(self.out_of_bag, "out_of_bag") and self.voters is not None:
+        if arguments.checked_flag(self.out_of_bag, "out_of_bag") and not is_default(self.voters):
             out_of_bag.bagged_forest(self.voters)
 
     @classmethod
@@ -82,7 +82,7 @@ class Plan:
         X_voters, y_voters = take_rows(X, split.voter_rows), y[split.voter_rows]
         X_certify, y_certify = take_rows(X, split.certifying_rows), y[split.certifying_rows]
         require_room_for_trees(
-            self.recipe, X_voters, y_voters, len(y), is_default=self.voters is None
+            self.recipe, X_voters, y_voters, len(y), is_default=is_default(self.voters)
         )
 
         grown = self.recipe.fit(X_voters, y_voters, blind=self.out_of_bag)
@@ -133,7 +133,7 @@ class Plan:
                 sample, self.algorithm, delta=self.delta, random_state=seed, **options
             )
         # The default trees are strong and alike, so the hold-out bound gets all of δ.
-        may_learn = self.algorithm == "auto" and self.voters is not None
+        may_learn = self.algorithm == "auto" and not is_default(self.voters)
         return auto.weigh(
             sample, self.recipe, grown, rehearsal, may_learn=may_learn, delta=self.delta, seed=seed
         )

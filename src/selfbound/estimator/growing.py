@@ -13,9 +13,10 @@ from sklearn.pipeline import Pipeline
 from selfbound.errors import InputError
 from selfbound.estimator.members import members
 from selfbound.estimator.out_of_bag import require_blind_to_gaps
+from selfbound.estimator.strong.blending import BLENDS, Blender
 from selfbound.estimator.teaching import teach
 from selfbound.estimator.voters.encoding import TableEncoder
-from selfbound.estimator.voters.panel import Panel, members_of, own_weights, unwrap
+from selfbound.estimator.voters.panel import Group, Panel, members_of, own_weights, unwrap
 from selfbound.estimator.voters.row_hashes import row_hashes
 
 
@@ -30,8 +31,10 @@ class Recipe:
     def of(
         cls, voters: Any, out_of_bag: bool, rng: np.random.Generator, n_jobs: int | None
     ) -> "Recipe":
+        if isinstance(voters, str) and voters in BLENDS:
+            return cls([Blender(voters, int(rng.integers(2**31)), n_jobs)])
         is_list = isinstance(voters, list | tuple)
-        models = _default(out_of_bag) if voters is None else voters if is_list else [voters]
+        models = _default(out_of_bag) if is_default(voters) else voters if is_list else [voters]
         if not models:
             raise InputError(
                 "voters is an empty list; give some classifiers, or None for a forest."
@@ -62,7 +65,10 @@ class Recipe:
             raw = _reads_raw_rows(model)
             if blind:
                 require_blind_to_gaps(model, X if raw else encoded)
-            model, group = teach(model, X, None if raw else encoded, y, self.is_list)
+            if isinstance(model, Blender):
+                group = _blended(model, encoder, encoded, y, units)
+            else:
+                model, group = teach(model, X, None if raw else encoded, y, self.is_list)
             fitted.append(model)
             groups.append(group)
         seen = np.sort(row_hashes(encoded)) if self.needs_rows else None
@@ -82,6 +88,8 @@ class Grown:
 
     @property
     def names(self) -> list[str]:
+        if self.panel.blend:
+            return [self.models[0].name]
         names = []
         for _, final in map(unwrap, self.models):
             kind, size = type(final).__name__, 1 if self.is_list else len(members_of(final))
@@ -91,9 +99,31 @@ class Grown:
     @property
     def weights(self) -> np.ndarray:
         """The models' own weights: uniform, but for AdaBoost and a weighted VotingClassifier."""
+        if self.panel.blend:
+            return np.ones(1)
         finals = [unwrap(model)[1] for model in self.models]
         shares = [np.ones(1) if self.is_list else own_weights(final) for final in finals]
         return np.concatenate(shares) / len(finals)
+
+
+def is_default(voters: Any) -> bool:
+    return voters is None or (isinstance(voters, str) and voters == "forest")
+
+
+def _blended(
+    blender: Blender, encoder: TableEncoder | None, X: Any, y: np.ndarray, units: np.ndarray | None
+) -> Group:
+    classes, codes = np.unique(y, return_inverse=True)
+    return Group(
+        steps=[],
+        members=blender.fit(X, codes, encoder.hashed_columns() if encoder else [], units),
+        classes=np.array(classes.tolist()),
+        members_give_indices=True,
+        columns=None,
+        n_features=X.shape[1],
+        feature_names=None,
+        encoded=True,
+    )
 
 
 def _default(out_of_bag: bool) -> list[Any]:
@@ -112,8 +142,9 @@ def _seeded(model: Any, rng: np.random.Generator, n_jobs: int | None) -> Any:
     """A copy in which every seed and ``n_jobs`` that the user left open is set."""
     if isinstance(model, type) or not all(hasattr(model, name) for name in ("fit", "get_params")):
         raise InputError(
-            "voters must be None, a scikit-learn classifier such as RandomForestClassifier(), or "
-            f"a list of them; got {model!r}. For any other predictor, use certify_model."
+            "voters must be None, 'forest', 'boosting', 'strong', a scikit-learn classifier such "
+            f"as RandomForestClassifier(), or a list of classifiers; got {model!r}. For any other "
+            "predictor, use certify_model."
         )
     if isinstance(model, FrozenEstimator):
         return model

@@ -11,6 +11,7 @@ import selfbound as sb
 from selfbound.certificate import Certificate, percent
 from selfbound.errors import InputError
 from selfbound.estimator.predictor import Predictor
+from selfbound.estimator.voters.blend import Blend
 from selfbound.files import write_text
 from selfbound.rendering.bars import bar_chart
 from selfbound.rendering.escaping import visible_text
@@ -47,15 +48,21 @@ def write_fit_report(
     )
     truth = predictor.positions(labels)
     wrong = predictor.vote.predict(votes, random_state=0) != truth
+    blend = predictor.panel.blend
+    grown = "the model" if blend else f"{len(predictor.voter_names):,} voters"
+    shares = predictor.scores(table.features.iloc[rows]) if blend else predictor.vote.shares(votes)
     page = render_page(
         f"Certificate for predicting “{table.schema.target}”",
         f"From {settings['table']}: {len(predictor.split.voter_rows):,} rows grew "
-        f"{len(predictor.voter_names):,} voters, and {len(rows):,} others certified their vote.",
+        f"{grown}, and {len(rows):,} others certified {'it' if blend else 'their vote'}.",
         [
             _guarantee(certificate, table.labels, wrong),
-            _methods(predictor, votes, truth),
-            _weights(predictor),
-            _margins(predictor.vote.shares(votes), truth),
+            *(
+                [_members(blend)]
+                if blend
+                else [_methods(predictor, votes, truth), _weights(predictor)]
+            ),
+            _margins(shares, truth),
             _data(table, labels, wrong, remarks),
         ],
         settings={**settings, "fingerprint": certificate.fingerprints},
@@ -148,6 +155,19 @@ def _weights(predictor: Predictor) -> Section:
             "Each voter names a class, and the class with the most weight wins.",
             Table("weights", "Weight by kind of voter", ["Kind", "Voters", "Weight"], rows),
             chart if np.ptp(weights) > 1e-12 else "All voters have the same weight.",
+        ],
+    )
+
+
+def _members(blend: Blend) -> Section:
+    weights = np.ones(1) if blend.weights is None else blend.weights / blend.weights.sum()
+    rows = [[name, _share(weight)] for name, weight in zip(blend.names, weights, strict=True)]
+    return Section(
+        "Weights",
+        [
+            "Each member scores every class, and the class with the most weight wins. The members "
+            "and their weights were settled without the certifying rows.",
+            Table("weights", "Weight of each member", ["Member", "Weight"], rows),
         ],
     )
 

@@ -41,7 +41,9 @@ class Predictor:
         return self.panel.votes(features, as_voters_know(self.classes), n_jobs)
 
     def scores(self, features: Any, n_jobs: int | None = None) -> np.ndarray:
-        """Each class's share of the vote. The first of the largest is the predicted class."""
+        """Each class's share of the vote, or a blend's score. The first of the largest wins."""
+        if self.panel.blend and not self.vote.negations:
+            return self.panel.scores(features, as_voters_know(self.classes), n_jobs)
         shares = self.vote.shares(self.votes(features, n_jobs))
         top = shares.max(axis=1, keepdims=True)
         return np.where(shares >= top - TIE, top, shares).clip(0, 1)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from scipy import sparse
@@ -19,10 +19,13 @@ from selfbound.estimator.strong.kernel import KernelMachine
 from selfbound.estimator.strong.lesson import Lesson
 from selfbound.estimator.strong.rates import with_rates
 from selfbound.estimator.strong.simple import Trees, logistic
-from selfbound.estimator.voters.blend import Blend
+from selfbound.estimator.voters.blend import Blend, Rates
 from selfbound.estimator.voters.scorers import Scorer
+from selfbound.limits import require_memory
 
 Teacher = Callable[[Lesson], Scorer]
+
+BLENDS = ("boosting", "strong")
 
 _FOLDS = 5
 _ENOUGH_HELD, _MOST_HELD = 1200, 20_000
@@ -31,6 +34,8 @@ _MANY_ROWS = 200_000
 _BOOSTED_COLUMNS = 300
 _BOOSTED_CLASSES, _BOOSTED_WORK = 100, 2e9  # Work is cells × trees in a round.
 _REFITTED_ROWS, _REFITTED_CELLS = 60_000, 5_000_000
+_CELL_BYTES = 24  # our float32 copies, and scikit-learn's float64 one
+_THREADED_CELLS = 200_000  # Below, threads spend their time waiting for each other.
 _LEAST_WEIGHT = 0.02
 # Penalties on uneven weights and on large ones, against the log loss summed over held-out rows.
 _EVENNESS, _RIDGE = 0.3, 0.005
@@ -44,23 +49,25 @@ class Blender:
     seed: int
     n_jobs: int | None = None
 
-    def fit(
-        self, X: Any, y: np.ndarray, hashed: list[int], units: np.ndarray | None
-    ) -> tuple[Blend, list[str]]:
-        """The voter for the labels 0, 1, 2, …, and its members' names."""
+    def fit(self, X: Any, y: np.ndarray, hashed: list[int], units: np.ndarray | None) -> Blend:
+        """The voter for the labels 0, 1, 2, … The ``hashed`` columns hold text with many values."""
+        n_cells = X.nnz if sparse.issparse(X) else X.size
+        doing = f"Growing the voters {self.name!r} on {len(y):,} rows"
+        require_memory(_CELL_BYTES * n_cells, doing, "Use a random sample of the rows.")
         rng = np.random.default_rng(self.seed)
         order = rng.permutation(len(y))
         X, y = check_array(X, accept_sparse="csr", dtype=np.float32)[order], y[order]
         units = np.arange(len(y)) if units is None else units[order]
-        rates = []
+        rates: list[Rates] = []
         if hashed and not sparse.issparse(X) and len(folds := _folds(units, _FOLDS)) > 1:
             X, rates = with_rates(X, y, hashed, folds)
-        lesson = Lesson(X=X, y=y, n_classes=int(y.max()) + 1, seed=self.seed, n_jobs=self.n_jobs)
+        n_jobs = self.n_jobs if n_cells > _THREADED_CELLS else 1
+        lesson = Lesson(X=X, y=y, n_classes=int(y.max()) + 1, seed=self.seed, n_jobs=n_jobs)
         # With more threads, BLAS would round otherwise, and the model depend on the machine.
-        threads = {"blas": 1, "openmp": self.n_jobs if (self.n_jobs or 0) > 0 else None}
+        threads = {"blas": 1, "openmp": n_jobs if (n_jobs or 0) > 0 else None}
         with threadpool_limits(threads):
             members, weights = (_strong if self.name == "strong" else _boosting)(lesson, units)
-        return Blend(rates, list(members.values()), weights), list(members)
+        return Blend(rates, list(members), list(members.values()), weights)
 
 
 def _boosting(lesson: Lesson, units: np.ndarray) -> tuple[dict[str, Scorer], None]:
@@ -108,11 +115,11 @@ def _strong(lesson: Lesson, units: np.ndarray) -> tuple[dict[str, Scorer], np.nd
             teachers["kernel"] = KernelMachine.tuned(rehearsals)
         for name in teachers:
             rehearse(name)
-        if len(rehearsals[0].y) > _FOREST_ROWS and (name := _forest_in_front(shares, truth)):
-            teachers[name] = replace(teachers[name], max_rows=len(lesson.y))  # type: ignore[type-var]
+        if len(rehearsals[0].y) > _FOREST_ROWS and (best := _forest_in_front(shares, truth)):
+            teachers[best] = replace(cast(Trees, teachers[best]), max_rows=len(lesson.y))
             bar.total += 1
-            rehearse(name)
-        weights = _weights(shares, truth)
+            rehearse(best)
+        weights = weights_of(shares, truth)
         for name in weights if refits else ():
             bar.set_postfix_str(name, refresh=False)
             members[name] = teachers[name](lesson)
@@ -174,7 +181,7 @@ def _forest_in_front(shares: dict[str, np.ndarray], truth: np.ndarray) -> str | 
     return best if errors[best] < 0.9 * errors.get("boosting", np.inf) else None
 
 
-def _weights(shares: dict[str, np.ndarray], truth: np.ndarray) -> dict[str, float]:
+def weights_of(shares: dict[str, np.ndarray], truth: np.ndarray) -> dict[str, float]:
     """Non-negative weights with the least log loss. Members with next to none are left out."""
     stacked = np.stack(list(shares.values()), axis=2)
     of_truth = stacked[np.arange(len(truth)), truth].sum(axis=0)
@@ -196,4 +203,6 @@ def _weights(shares: dict[str, np.ndarray], truth: np.ndarray) -> dict[str, floa
 def _progress(name: str, n_steps: int) -> tqdm:
     """On a terminal or in a notebook's cell, once the fit has taken two seconds."""
     layout = "{desc}: {percentage:3.0f}%|{bar}| {elapsed}{postfix}"
-    return tqdm(desc=f"growing {name} voters", total=n_steps, delay=2, leave=False, bar_format=layout)
+    return tqdm(
+        desc=f"growing {name} voters", total=n_steps, delay=2, leave=False, bar_format=layout
+    )

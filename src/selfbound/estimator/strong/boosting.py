@@ -42,14 +42,14 @@ class Boosting:
         )
         if self.rounds or self.n_rows < FEW_ROWS or lesson.X_held is None:
             model.set_params(max_iter=self.rounds or stages[0]).fit(X, lesson.y)
-            return _flattened(model, model.n_iter_, columns, lesson.n_classes)
+            return flattened(model, model.n_iter_, columns, lesson.n_classes)
         for stage in stages:
             model.set_params(max_iter=stage).fit(X, lesson.y)
             losses = _losses(model, dense(lesson.X_held, columns), lesson.y_held)
             self.rounds = int(np.argmin(losses)) + 1
             if losses.min() > 0.995 * losses[int(0.7 * stage)] - 1e-4:
                 break
-        return _flattened(model, self.rounds or 1, columns, lesson.n_classes)
+        return flattened(model, self.rounds or 1, columns, lesson.n_classes)
 
     def _settings(self, n_columns: int, n_classes: int) -> tuple[dict[str, Any], list[int]]:
         """Those of the trees, and the numbers of rounds at which to look whether to go on."""
@@ -70,7 +70,7 @@ def _losses(model: Any, X: np.ndarray, y: np.ndarray) -> np.ndarray:
     return np.array([((p - truth) ** 2).sum(axis=1).mean() for p in model.staged_predict_proba(X)])
 
 
-def _flattened(model: Any, rounds: int, columns: np.ndarray, n_classes: int) -> Boosted:
+def flattened(model: Any, rounds: int, columns: np.ndarray, n_classes: int) -> Boosted:
     # scikit-learn has no public view of these trees; a test compares the two models' scores.
     state = vars(model)
     tables = [tree.nodes for step in state["_predictors"][:rounds] for tree in step]

@@ -34,6 +34,7 @@ class Blend:
     """The softmax of the weighted sum of its members' shares; without weights, its one member's."""
 
     rates: list[Rates]  # They give the further columns that the members read.
+    names: list[str]
     members: list[Scorer]
     weights: np.ndarray | None
 

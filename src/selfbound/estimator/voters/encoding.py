@@ -54,6 +54,14 @@ class TableEncoder:
         """The encoder that learns nothing from the rows, for when every row also certifies."""
         return cls([None] * n_columns, [True] * n_columns, None, [False] * n_columns)
 
+    def hashed_columns(self) -> list[int]:
+        """Where text with many values stands in the encoding."""
+        pairs = zip(self.levels, self.flags_gaps, strict=True)
+        starts = np.cumsum([0, *(len(levels) if levels else 1 + flag for levels, flag in pairs)])
+        return [
+            int(starts[j]) for j, text in enumerate(self.holds_text) if text and not self.levels[j]
+        ]
+
     def transform(self, X: Any) -> Any:
         widens = any(self.levels) or any(self.flags_gaps) or self.rescaling
         if sparse.issparse(X):

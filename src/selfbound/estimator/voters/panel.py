@@ -19,6 +19,7 @@ from sklearn.utils import check_array
 
 from selfbound.errors import InputError
 from selfbound.estimator.objects import lean_copy
+from selfbound.estimator.voters.blend import Blend
 from selfbound.estimator.voters.encoding import TableEncoder
 from selfbound.estimator.voters.flat_trees import FlatTrees
 from selfbound.estimator.voters.row_hashes import row_hashes
@@ -36,7 +37,7 @@ class Group:
     """The voters of one fitted model, with the preprocessing that they share."""
 
     steps: list[Any]
-    members: list[Any] | FlatTrees
+    members: list[Any] | FlatTrees | Blend
     classes: np.ndarray
     members_give_indices: bool | list[bool]  # positions in ``classes``; a list if they differ
     columns: list[np.ndarray] | None  # the columns that each member sees; None for all
@@ -96,7 +97,7 @@ class Group:
     def predict(self, X: Any, n_jobs: int | None = None) -> np.ndarray:
         """For each row and voter, a position in ``classes``."""
         X = self.prepare(X)
-        if isinstance(self.members, FlatTrees):
+        if isinstance(self.members, FlatTrees | Blend):
             return self.members.predict(X, n_jobs)
         views = (
             (X for _ in self.members) if self.columns is None else (X[:, c] for c in self.columns)
@@ -122,19 +123,37 @@ class Panel:
     @property
     def is_plain(self) -> bool:
         """Whether selfbound itself computes every vote, from plain arrays."""
-        return all(isinstance(g.members, FlatTrees) and not g.steps for g in self.groups)
+        return all(not isinstance(g.members, list) and not g.steps for g in self.groups)
 
     def votes(self, X: Any, classes: np.ndarray, n_jobs: int | None = None) -> np.ndarray:
         """For each row and voter, a position in ``classes``."""
-        encoded = self.encoder.transform(X) if self.encoder else X
+        encoded = self._encoded(X)
         blocks = []
         for group in self.groups:
             found = group.predict(encoded if group.encoded else X, n_jobs)
             blocks.append(positions(group.classes, classes)[found])
         return np.hstack(blocks)
 
+    @property
+    def blend(self) -> Blend | None:
+        """The one voter of ``"strong"`` or ``"boosting"``."""
+        members = self.groups[0].members
+        return members if isinstance(members, Blend) else None
+
+    def scores(self, X: Any, classes: np.ndarray, n_jobs: int | None = None) -> np.ndarray:
+        """The blend's score for each row and class."""
+        assert self.blend is not None
+        group = self.groups[0]
+        own = self.blend.scores(group.prepare(self._encoded(X)), n_jobs)
+        scores = np.zeros((len(own), len(classes)))
+        scores[:, positions(group.classes, classes)] = own
+        return scores
+
+    def _encoded(self, X: Any) -> Any:
+        return self.encoder.transform(X) if self.encoder else X
+
     def hashes(self, X: Any) -> np.ndarray:
-        return row_hashes(self.encoder.transform(X) if self.encoder else X)
+        return row_hashes(self._encoded(X))
 
     def having_seen(self, X: Any) -> "Panel":
         """The same voters, which also remember that ``X`` has shaped their vote."""

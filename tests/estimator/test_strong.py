@@ -1,0 +1,193 @@
+"""The voters "strong", "boosting" and "forest"."""
+
+import json
+import zipfile
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import sparse
+from scipy.optimize import minimize
+from scipy.special import logsumexp
+from scipy.stats import beta
+from sklearn.ensemble import HistGradientBoostingClassifier
+from sklearn.kernel_ridge import KernelRidge
+from support.rows import mixed_table, noisy_rows
+
+import selfbound as sb
+from selfbound.cli import main
+from selfbound.errors import InputError
+from selfbound.estimator.strong import blending, boosting
+from selfbound.estimator.strong.kernel import KernelMachine
+from selfbound.estimator.strong.lesson import Lesson
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*(as ids|repeat an earlier)")
+BLENDS = ["strong", "boosting"]
+
+
+def fit(X, y, voters="strong", **settings):
+    return sb.SelfBoundingClassifier(voters, random_state=0, **settings).fit(X, y)
+
+
+def lesson(X, y, n_classes):
+    return Lesson(X=X.astype("f4"), y=y, n_classes=n_classes, seed=0, n_jobs=None)
+
+
+@pytest.mark.parametrize("voters", BLENDS)
+def test_a_blend_is_certified_saved_and_verified(voters, tmp_path):
+    (table, y), (fresh, labels) = mixed_table(), mixed_table(seed=1)
+    y[::15] = "maybe"
+    clf = fit(table, y, voters)
+    rows = clf.certifying_rows_
+    errors = np.sum(clf.predict(table.iloc[rows]) != y[rows])
+    assert clf.certificate_.bound == pytest.approx(beta.ppf(0.95, errors + 1, len(rows) - errors))
+    assert clf.score(fresh, labels) > 0.95
+    scores = clf.predict_proba(fresh)
+    assert scores.sum(axis=1) == pytest.approx(1)
+    assert (clf.classes_[scores.argmax(axis=1)] == clf.predict(fresh)).all()
+    assert len(np.unique(scores[:, 0])) > 250
+    alone = np.vstack([clf.predict_proba(fresh[row : row + 1]) for row in range(5)])
+    assert (alone == scores[:5]).all()
+
+    sb.save(clf, tmp_path)
+    assert "objects.npy" not in zipfile.ZipFile(tmp_path / "model.npz").namelist()
+    loaded = sb.load(tmp_path)
+    assert (loaded.predict_proba(fresh) == scores).all()
+    assert loaded.voters == voters
+    assert (
+        sb.verify(loaded.certificate_, table, y, model=loaded).bound <= clf.certificate_.raw_bound
+    )
+    with pytest.raises(InputError, match="seem to have trained"):
+        sb.certify_model(loaded, table[:80], y[:80])
+
+
+@pytest.mark.parametrize("voters", BLENDS)
+def test_the_certifying_rows_do_not_shape_a_blend(voters):
+    (table, y), (other, _) = mixed_table(200), mixed_table(200, seed=1)
+    first = fit(table, y, voters)
+    rows = first.certifying_rows_
+    table.iloc[rows], y[rows] = other.iloc[rows], "no"
+    second = fit(table, y, voters)
+    assert (second.predict_proba(other) == first.predict_proba(other)).all()
+    assert second.certificate_.bound > first.certificate_.bound
+
+
+@pytest.mark.parametrize("settings", [{}, {"out_of_bag": True, "algorithm": "first_order"}])
+def test_forest_is_the_default(settings):
+    X, y = noisy_rows(100)
+    assert fit(X, y, "forest", **settings).certificate_ == fit(X, y, None, **settings).certificate_
+
+
+def test_wrong_names_and_settings_are_refused():
+    with pytest.raises(InputError, match="'forest', 'boosting', 'strong'"):
+        fit(*noisy_rows(), "best")
+    with pytest.raises(InputError, match="out_of_bag"):
+        fit(*noisy_rows(), out_of_bag=True)
+
+
+def test_the_shell_gives_what_python_gives(tmp_path):
+    X, y = noisy_rows()
+    table = pd.DataFrame(X.round(2), columns=list("abcdef")).assign(y=y)
+    table.to_csv(file := tmp_path / "t.csv", index=False)
+    out = tmp_path / "m"
+    assert main(["fit", str(file), "--target", "y", "--out", str(out), "--voters", "Strong"]) == 0
+    assert main(["verify", str(out / "certificate.json"), "--data", str(file)]) == 0
+    features = table.drop(columns="y")
+    clf = fit(features, y)
+    assert (
+        json.loads((out / "certificate.json").read_text())["raw_bound"]
+        == clf.certificate_.raw_bound
+    )
+    assert (sb.load(out).predict_proba(features) == clf.predict_proba(features)).all()
+    assert "Weight of each member" in (out / "report.html").read_text()
+
+
+@pytest.mark.parametrize("labels", [[0, 1], [0, 2], [0, 1, 3]])
+def test_flattened_boosting_scores_as_scikit_learn_does(labels):
+    X, y = noisy_rows(n_classes=len(labels))
+    X, y = X.astype("f4"), np.array(labels)[y]
+    model = HistGradientBoostingClassifier(max_iter=8).fit(X[:, 1:], y)
+    shares = boosting.flattened(model, 5, np.arange(1, 6), 4).shares(X)
+    assert shares[:, labels] == pytest.approx(list(model.staged_predict_proba(X[:, 1:]))[4])
+
+
+def test_the_kernel_member_is_kernel_ridge_regression():
+    X, y = noisy_rows(n_classes=3)
+    member = KernelMachine("spread", 1.0, False, 0.05)(lesson(X[:200], y[:200], 3))
+    scaled, targets = member.scaling.apply(X.astype("f4")), np.eye(3)[y[:200]]
+    mean = targets.mean(axis=0)
+    rival = KernelRidge(alpha=0.05, kernel="rbf", gamma=1).fit(scaled[:200], targets - mean)
+    assert member.shares(X.astype("f4")) == pytest.approx(rival.predict(scaled) + mean, abs=1e-3)
+
+
+def test_the_weights_minimise_the_penalised_log_loss_and_drop_a_useless_member():
+    rng = np.random.default_rng(0)
+    y = rng.integers(3, size=2000)
+    shares = {
+        name: np.eye(3)[y] * skill + rng.random((2000, 3))
+        for name, skill in [("a", 0.5), ("b", 0.2)]
+    }
+
+    def loss(w):
+        logits = w[0] * shares["a"] + w[1] * shares["b"]
+        penalty = 0.3 * np.sum((w - w.mean()) ** 2) + 0.005 * w @ w
+        return np.sum(logsumexp(logits, axis=1) - logits[np.arange(2000), y]) + penalty
+
+    best = minimize(loss, [1, 1], method="Nelder-Mead").x
+    assert list(blending.weights_of(shares, y).values()) == pytest.approx(best, rel=1e-3)
+    assert list(
+        blending.weights_of(shares | {"c": rng.random((2000, 3)) - np.eye(3)[y] / 9}, y)
+    ) == ["a", "b"]
+
+
+def test_text_with_many_values_is_learned_from():
+    rng = np.random.default_rng(0)
+    shop = rng.integers(150, size=3000)
+    table = pd.DataFrame({"kind": rng.choice(list("abc"), 3000), "shop": [f"s{k}" for k in shop]})
+    y = (shop % 2 == 0) ^ (rng.random(3000) < 0.05)
+    assert fit(table[:2000], y[:2000], "boosting").score(table[2000:], y[2000:]) > 0.92
+
+
+def test_many_classes_and_a_sparse_matrix():
+    rng = np.random.default_rng(0)
+    y = rng.integers(120, size=1200)
+    X = sparse.csr_array(np.eye(120)[y] + (rng.random((1200, 120)) < 0.002))
+    clf = fit(X[:900], y[:900])
+    assert "boosting" not in clf.predictor_.panel.blend.names
+    assert clf.score(X[900:], y[900:]) > 0.85
+    with pytest.raises(InputError, match="'strong'"):
+        fit(X, y, "boosting")
+
+
+@pytest.mark.parametrize("voters", BLENDS)
+@pytest.mark.parametrize("n_rows", [2, 3, 7])
+def test_a_handful_of_rows_or_constant_columns_give_a_true_certificate(voters, n_rows):
+    y = np.arange(n_rows) % 3
+    for X in (np.arange(n_rows)[:, None], np.zeros((n_rows, 2))):
+        clf = fit(X, y, voters)
+        assert clf.certificate_.bound > 0.5
+        assert np.isfinite(clf.predict_proba(X)).all()
+
+
+def test_rehearsals_keep_subjects_whole(monkeypatch):
+    X, y = noisy_rows()
+    X[:, 0] = subjects = np.arange(300) // 10
+    shared, logistic = [], blending.logistic
+
+    def watched(lesson):
+        if lesson.X_held is not None:
+            shared.append(len(np.intersect1d(lesson.X[:, 0], lesson.X_held[:, 0])))
+        return logistic(lesson)
+
+    monkeypatch.setattr(blending, "logistic", watched)
+    blending.Blender("strong", 0).fit(X, y, [], subjects)
+    assert shared == [0] * 5
+
+
+def test_a_large_table_drops_slow_members_and_fits_each_once(monkeypatch):
+    for name, rows in (("_MANY_ROWS", 3000), ("_REFITTED_ROWS", 3000), ("_FOREST_ROWS", 1000)):
+        monkeypatch.setattr(blending, name, rows)
+    X, y = noisy_rows(9000)
+    clf = fit(X[:8000], y[:8000])
+    assert set(clf.predictor_.panel.blend.names) <= {"linear", "extra trees", "boosting"}
+    assert clf.score(X[8000:], y[8000:]) > 0.83
