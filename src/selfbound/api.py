@@ -20,6 +20,7 @@ def learn(
     prior: Any = None,
     classes: Any = None,
     oob_mask: Any = None,
+    abstain: Any = None,
     **options: Any,
 ) -> Vote:
     """Learn the weights of a majority vote, and certify it on the same rows.
@@ -27,7 +28,8 @@ def learn(
     ``votes`` has a row for each example, a column for each voter, and a label in each cell. It may
     be an array, a DataFrame, a memory map, or an iterator of chunks (of ``(votes, y)`` pairs if
     ``y`` is None). The voters must not have been trained on these rows, except where ``oob_mask``
-    is False. ``options`` are the algorithm's own.
+    is False. With ``abstain``, a cell that holds that marker, or nothing, is no vote. ``options``
+    are the algorithm's own.
 
     >>> import numpy as np, selfbound as sb
     >>> votes = np.random.default_rng(0).random((2000, 9)) < 0.8
@@ -35,7 +37,7 @@ def learn(
     >>> round(vote.certificate.bound, 2)
     0.32
     """
-    sample = _sample(votes, y, classes, oob_mask)
+    sample = _sample(votes, y, classes, oob_mask, abstain)
     return drafting.learn(
         sample,
         algorithm,
@@ -57,6 +59,7 @@ def certify(
     prior: Any = None,
     classes: Any = None,
     oob_mask: Any = None,
+    abstain: Any = None,
     **options: Any,
 ) -> Certificate:
     """Certify the majority vote with the given weights, which may depend on these rows.
@@ -68,7 +71,7 @@ def certify(
     >>> round(sb.certify(np.zeros((100, 3)), np.zeros(100)).bound, 4)
     0.0295
     """
-    sample = _sample(votes, y, classes, oob_mask)
+    sample = _sample(votes, y, classes, oob_mask, abstain)
     return drafting.certify(
         sample, weights, method=method, delta=delta, prior=prior, **options
     ).issue()
@@ -92,12 +95,14 @@ def learn_halves(
     """
     if not all(isinstance(half, tuple | list) and len(half) == 2 for half in (first, second)):
         raise InputError("Give each half as a pair (votes, y).")
-    samples = [_sample(votes, y, classes, None) for votes, y in (first, second)]
+    samples = [_sample(votes, y, classes) for votes, y in (first, second)]
     return drafting.learn_halves(
         samples, algorithm, delta=delta, solver=solver, random_state=random_state, **options
     ).issue()
 
 
-def _sample(votes: Any, y: Any, classes: Any, oob_mask: Any) -> Sample:
+def _sample(votes: Any, y: Any, classes: Any, oob_mask: Any = None, abstain: Any = None) -> Sample:
     # The pipeline passes a Sample, so that methods share its statistics.
-    return votes if isinstance(votes, Sample) else Sample(votes, y, classes, oob_mask)
+    if isinstance(votes, Sample):
+        return votes
+    return Sample(votes, y, classes, oob_mask, abstain=abstain)

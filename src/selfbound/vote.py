@@ -12,13 +12,13 @@ from selfbound.certificate.codec import VOTE
 from selfbound.certificate.ingredients import Ingredients
 from selfbound.errors import InputError
 from selfbound.limits import require_memory
+from selfbound.votes.abstention import Marker, answered, encode_answers, require_no_label, unmasked
 from selfbound.votes.blocks import row_slices
 from selfbound.votes.labels import (
     Codes,
     Labels,
     as_labels,
     distinct,
-    encode,
     fractions,
     merge,
     scores_error,
@@ -35,7 +35,8 @@ class Vote:
 
     With ``negations``, the second half of ``weights`` belongs to the negated voters. With
     ``alpha``, each prediction draws its weights from that Dirichlet law. With ``first_half``, each
-    prediction first picks one of two votes: the first ``first_half`` voters, or the rest.
+    prediction first picks one of two votes: the first ``first_half`` voters, or the rest. With
+    ``abstain``, a voter whose cell holds that marker, or nothing, gives its weight to no class.
     """
 
     weights: Array = field(repr=False)
@@ -48,6 +49,7 @@ class Vote:
     solver: str | None = None
     converged: bool | None = None
     details: dict[str, Any] = field(default_factory=dict, repr=False)
+    abstain: Marker | None = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
         # Read-only copies: weights changed in place would part the vote from its certificate.
@@ -68,9 +70,14 @@ class Vote:
         chosen = np.empty(len(codes), dtype=np.intp)
         for rows in row_slices(len(codes), max(codes.shape[1], len(classes))):
             if rng is None:
-                chosen[rows] = winners(self._shares(codes[rows], len(classes)))
+                shares = self._shares(codes[rows], len(classes))
+                chosen[rows] = winners(shares, self.abstain is not None)
             else:
                 chosen[rows] = self._draw_winners(codes[rows], len(classes), rng)
+            if self.abstain is not None and classes[0] != self.classes[0]:
+                # A label met only now must not take the rows on which all abstain.
+                silent = (codes[rows] != len(classes)) @ self.weights == 0
+                chosen[rows][silent] = classes.tolist().index(self.classes[0])
         return classes[chosen]
 
     def shares(self, votes: Any) -> Array:
@@ -84,11 +91,12 @@ class Vote:
     def risk(self, votes: Any, y: Any) -> float:
         """The error rate on these rows, averaged over the draws of a stochastic vote.
 
-        Past two classes, a Dirichlet vote's is an upper limit: the rate that was certified.
+        Past two classes or with abstention, a Dirichlet vote's is an upper limit: the rate that
+        was certified.
         """
         warn_if_reordered(row_index(votes), row_index(y), "votes", "y")
         votes = self._aligned(votes)
-        sample = Sample(votes, y)
+        sample = Sample(votes, y, abstain=self.abstain)
         merge(distinct(sample.classes, "y"), distinct(self.classes, "classes"))
         if not self.stochastic:
             return float(np.mean(self.predict(votes) != as_labels(y, "y", 1)))
@@ -141,7 +149,7 @@ class Vote:
         if names and given and len(set(names)) < len(names) and set(names).isdisjoint(given):
             # Two halves often share their names, and whoever joins them must choose new ones.
             names = None
-        array = by_voter(votes, names, "votes")
+        array = by_voter(votes if self.abstain is None else unmasked(votes), names, "votes")
         n_voters = self.weights.size // (1 + self.negations)
         if array.shape[1] != n_voters:
             raise InputError(f"votes has {array.shape[1]} columns; the vote has {n_voters} voters.")
@@ -150,14 +158,20 @@ class Vote:
     def _encode(self, votes: Any) -> tuple[Codes, Labels]:
         """Voters may cast a label that the certifying rows never drew from them."""
         array, known = self._aligned(votes), distinct(self.classes, "classes")
-        blocks = list(row_slices(*array.shape))
-        labels = merge(known, *(distinct(array[rows], "votes") for rows in blocks))
+        blocks = [
+            (array[rows], None if self.abstain is None else answered(array[rows], self.abstain))
+            for rows in list(row_slices(*array.shape)) or [slice(0)]
+        ]
+        answers = (block if cast is None else block[cast] for block, cast in blocks)
+        labels = merge(known, *(distinct(block, "votes") for block in answers))
+        if self.abstain is not None:
+            require_no_label(self.abstain, labels, "votes")
         if stray := fractions(labels) - set(known):
             raise scores_error("votes", stray)
         classes = self.classes if len(labels) == len(known) else np.array(labels)
         if self.negations and len(classes) > 2:
             raise InputError(f"This vote negates voters, so it knows the two classes {known} only.")
-        return np.concatenate([encode(array[r], classes) for r in blocks or [slice(0)]]), classes
+        return np.concatenate([encode_answers(b, classes, cast) for b, cast in blocks]), classes
 
     def _shares(self, codes: Codes, n_classes: int) -> Array:
         if not self.negations:
@@ -191,15 +205,19 @@ def _require_covered(vote: Vote, certificate: Certificate) -> None:
     """The certificate has a checksum and the vote has none, so the vote must agree with it."""
     recorded, drawn = certificate.parameters, certificate.covers == "stochastic vote"
     redraws = drawn and certificate.method in ("dirichlet", "dirichlet_mc")
-    found = {
+    found: dict[str, tuple[Any, Any]] = {
         "weights": (vote.weights.tolist(), certificate.weights),
         "negations": (vote.negations, recorded.get("negations", False)),
         "Dirichlet parameters": (
             None if vote.alpha is None else vote.alpha.tolist(),
             recorded.get("alpha") if redraws else None,
         ),
+        "abstentions": (vote.abstain, certificate.abstention.get("marker")),
         "halves": (vote.first_half, recorded.get("half_voters", [None])[0] if drawn else None),
     }
+    if vote.abstain is not None:
+        first = certificate.abstention.get("first_class")
+        found["classes"] = str(vote.classes.tolist()[0]), str(first)
     for name, (own, certified) in found.items():
         if own != certified:
             raise InputError(f"The stored vote's {name} are not those of its certificate.")

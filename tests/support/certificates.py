@@ -44,6 +44,13 @@ def _halves(algorithm, merged=False, **options):
     return Issued(certificate, *zip(first, second, strict=True), {})
 
 
+def _abstaining(algorithm, **options):
+    votes, y = noisy_votes(7, 500, 5, 3)
+    votes = np.where(np.random.default_rng(8).random(votes.shape) < 0.5, -1, votes)
+    vote = sb.learn(votes, y, algorithm, random_state=0, abstain=-1, **options)
+    return Issued(vote.certificate, votes, y, {})
+
+
 def _naive_bayes():
     votes, y = noisy_votes(6, 400, 3)
     votes = np.hstack([votes, 1 - votes])
@@ -79,6 +86,12 @@ KINDS = {
         f"{name} with a prior": lambda name=name: _learned(name, prior=_PRIOR)
         for name in ("lacasse", "dirichlet", "dirichlet_draw", "holdout")
     },
+    **{
+        f"{name} with abstention": lambda name=name: _abstaining(name)
+        for name, method in METHODS.items()
+        if method.abstention
+    },
+    "mean vote with abstention": lambda: _abstaining("dirichlet", stochastic=False),
     "naive_bayes": _naive_bayes,
     "dirichlet_mc": lambda: _learned("dirichlet_mc", epochs=2),
     "gao_zhou": lambda: _certified("gao_zhou", 6000, 40, 0.05),

@@ -30,5 +30,5 @@ grids:
       - auto
   ladder_draws: # averaged; picking the best draw would void its certificate
     <<: *ladder
-    algorithms: [dirichlet_draw]
+    algorithms: [dirichlet_draw, stacked]
     sweep: {draw: "${experiment.draws}"}

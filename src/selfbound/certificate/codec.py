@@ -27,7 +27,7 @@ class Codec:
 
     def write(self, values: Mapping[str, Any]) -> dict[str, Any]:
         """In the oldest version that can hold ``values``, so that older readers still open it."""
-        used = [key for key in self.added if values[key]]
+        used = [key for key in self.added if values[key] not in (None, [], {})]
         stored = {key: values[key] for key in (*self.first, *used)}
         return {"format_version": 2 if used else 1, **stored}
 
@@ -70,7 +70,7 @@ VOTE = Codec(
         *("weights", "classes", "certificate", "negations", "alpha", "first_half"),
         *("voter_names", "solver", "converged", "details"),
     ),
-    added=(),
+    added=("abstain",),
 )
 
 

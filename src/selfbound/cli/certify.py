@@ -38,16 +38,15 @@ def main(argv: list[str]) -> int:
     weights = read_weights(arguments.weights, table.voters, options) if arguments.weights else None
     with progress(f"certifying on {len(table.labels):,} rows"):
         sample = Sample(table.votes, table.labels)
-        order = tie_order(labels := sample.classes.tolist())
         draft = drafting.certify(
-            sample.relabelled([order.index(label) for label in labels], range(len(order))),
+            sample.in_order(tie_order(sample.classes.tolist())),
             weights,
             method=arguments.method,
             delta=arguments.delta,
             **({"weights_fixed": True} if arguments.weights_fixed else {}),
         )
     # Without the names, nobody could tell which vote the weights describe.
-    certificate = draft.adding(parameters={"voters": table.voters}, tie_order=order).issue()
+    certificate = draft.adding(parameters={"voters": table.voters}).issue()
     say(f"voters ({len(table.voters):,}): {listing(table.voters, 10)}")
     if arguments.out:
         emit(certificate.to_json() + "\n", arguments.out)

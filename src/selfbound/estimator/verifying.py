@@ -58,19 +58,21 @@ def verify(
     model: Any = None,
     oob_mask: Any = None,
     classes: Any = None,
+    abstain: Any = None,
 ) -> Verification:
     """Recompute a certificate by separate code, and raise a ``ValueError`` if it does not hold.
 
     ``certificate`` is a ``Certificate``, its JSON, or the path of that. To recheck its statistics
     too, give the ``rows`` and ``y`` that it was made from: the votes, or with ``model`` the
-    features. For two halves, give a pair of each.
+    features. For two halves, give a pair of each. ``abstain`` is needed only where the rows hold
+    another marker than the certificate records.
 
     >>> import numpy as np, selfbound as sb
     >>> votes, y = np.zeros((100, 3)), np.zeros(100)
     >>> round(sb.verify(sb.certify(votes, y).to_json(), votes, y).bound, 4)
     0.0295
     """
-    if rows is None and any(given is not None for given in (y, model, oob_mask, classes)):
+    if rows is None and any(given is not None for given in (y, model, oob_mask, classes, abstain)):
         raise InputError("To recheck the statistics, give the rows and their labels y as well.")
     read = _read(certificate)
     alone = Verification(
@@ -79,7 +81,7 @@ def verify(
     if rows is None:
         return alone
     if model is None:
-        recheck_votes(read, rows, y, oob_mask, classes)
+        recheck_votes(read, rows, y, oob_mask, classes, abstain)
     else:
         from selfbound.estimator.recheck import recheck
 

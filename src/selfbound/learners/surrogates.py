@@ -14,6 +14,7 @@ from selfbound.bounds import dirichlet
 from selfbound.bounds.pac_bayes import pooled_limit
 from selfbound.bounds.values import Array, Bound
 from selfbound.learners.tail_table import TailTable
+from selfbound.votes.answers import AnswerRows
 from selfbound.votes.rows import ErrorRows
 
 _SMALLEST_ALPHA = 1e-6
@@ -91,6 +92,8 @@ class DirichletVote:
         )
 
     def loss(self, alpha: Array, rows: ErrorRows) -> Bound:
+        if isinstance(rows, AnswerRows):
+            return _loss_of_answers(alpha, rows)
         concentration = alpha.sum()
         table = TailTable(rows.wrong_mass(alpha / concentration), concentration, self.margin or 0)
         by_right, by_wrong = table.slopes()
@@ -99,6 +102,18 @@ class DirichletVote:
 
     def limits(self, n_voters: int) -> tuple[float, float]:
         return np.log(_SMALLEST_ALPHA), np.log(dirichlet.MAX_CONCENTRATION / n_voters) - 1e-9
+
+
+def _loss_of_answers(alpha: Array, rows: AnswerRows) -> Bound:
+    """Each row has a concentration of its own, so no table helps. Two differences give slopes."""
+    right, wrong = rows.masses(alpha)
+    losses = dirichlet.tail(right, wrong, 0.0)
+    steep = np.flatnonzero(losses * (1 - losses) > 1e-10)
+    a, b, slopes = right[steep], wrong[steep], np.zeros((2, len(losses)))
+    step = 1e-6 / np.sqrt(1 + a + b)
+    slopes[0, steep] = (dirichlet.tail(a * (1 + step), b, 0.0) - losses[steep]) / (a * step)
+    slopes[1, steep] = (dirichlet.tail(a, b * (1 + step), 0.0) - losses[steep]) / (b * step)
+    return Bound(float(rows.shares @ losses), (rows.pull_back_both(*slopes),))
 
 
 def split(parameters: Array, parts: Sequence[Part]) -> list[Array]:

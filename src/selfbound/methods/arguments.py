@@ -110,6 +110,24 @@ def checked_seed(random_state: Any) -> int:
     return checked_count(random_state, "random_state", least=0)
 
 
+def count_certifying(n_rows: int, certify_size: Any) -> int:
+    if isinstance(certify_size, str) and certify_size == "auto":
+        # The bound's slack shrinks as 1/√m, so large tables are better spent on the voters.
+        certify_size = float(np.clip(0.45 * (n_rows / 300) ** -0.2, 0.1, 0.45))
+    if (
+        isinstance(certify_size, Integral)
+        and certify_size is not True
+        and 0 < int(certify_size) < n_rows
+    ):
+        return int(certify_size)
+    if isinstance(certify_size, Real) and 0 < float(certify_size) < 1:
+        return int(np.clip(round(float(certify_size) * n_rows), 1, n_rows - 1))
+    raise InputError(
+        "certify_size must be 'auto', a share between 0 and 1, or a number of rows from 1 to "
+        f"{n_rows - 1}; got {certify_size!r}."
+    )
+
+
 def checked_options(options: dict[str, Any], function: Callable[..., Any], name: str) -> None:
     parameters = inspect.signature(function).parameters.values()
     known = [p.name for p in parameters if p.kind is p.KEYWORD_ONLY]

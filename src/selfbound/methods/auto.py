@@ -67,6 +67,8 @@ def certify(problem: Problem, weights: Array | None, *, weights_fixed: bool = Fa
         return holdout.certify(
             replace(problem, name="holdout"), weights, weights_fixed=weights_fixed
         )
+    if weights is not None and problem.sample.allows_abstention:
+        return dirichlet.certify_mean_vote(problem, weights)
     candidates = {
         own.name: method.certify(own, weights)
         for method, own in _shares(problem, _GIVEN)
@@ -75,4 +77,4 @@ def certify(problem: Problem, weights: Array | None, *, weights_fixed: bool = Fa
     return lowest(problem.delta, candidates)[1]
 
 
-AUTO = Method(learn=_learn, certify=certify, solvers=("auto",), out_of_bag=True)
+AUTO = Method(learn=_learn, certify=certify, solvers=("auto",), out_of_bag=True, abstention=True)

@@ -8,6 +8,7 @@ import numpy as np
 
 from selfbound.bounds import dirichlet
 from selfbound.bounds.counting import single_draw
+from selfbound.bounds.pac_bayes import upper_limit
 from selfbound.bounds.values import Array
 from selfbound.certificate import Draft
 from selfbound.errors import InputError, require_extra
@@ -104,6 +105,21 @@ def _certify(problem: Problem, alpha: Array | None, *, stochastic: bool = True) 
     return vote.draft
 
 
+def certify_mean_vote(problem: Problem, weights: Array) -> Draft:
+    """At the concentration that gives the lowest bound, which is part of the posterior."""
+    own, rows = normalised(weights), problem.sample.rows.for_training
+    right, wrong = rows.masses(own)
+
+    def bound(log_concentration: float) -> float:
+        k = np.exp(log_concentration)
+        loss = float(rows.shares @ dirichlet.tail(k * right, k * wrong, 0.0))
+        cost = dirichlet.divergence(k * own, problem.beta).value
+        return float(upper_limit(loss, cost, rows.n_rows, problem.delta).value)
+
+    best = min(np.linspace(0, np.log(dirichlet.MAX_CONCENTRATION / 2), 72), key=bound)
+    return _certify(replace(problem, name="dirichlet"), np.exp(best) * own, stochastic=False)
+
+
 def _learn_draw(problem: Problem, **adam: Any) -> DraftVote:
     sample = problem.sample
     fit = train(DirichletVote(), [problem], problem.delta, adam)
@@ -125,9 +141,15 @@ def _learn_draw(problem: Problem, **adam: Any) -> DraftVote:
     return problem.vote(fit, draft.adding(assumptions=[ONE_DRAW]))
 
 
-DIRICHLET = Method(learn=_learn, certify=_certify, halves=_learn, solvers=pooled.ROW_SOLVERS)
+DIRICHLET = Method(
+    learn=_learn, certify=_certify, halves=_learn, solvers=pooled.ROW_SOLVERS, abstention=True
+)
 DIRICHLET_MC = replace(
-    DIRICHLET, learn=_learn_monte_carlo, halves=_learn_monte_carlo, solvers=("adam", "paper")
+    DIRICHLET,
+    learn=_learn_monte_carlo,
+    halves=_learn_monte_carlo,
+    solvers=("adam", "paper"),
+    abstention=False,
 )
 DIRICHLET_DRAW = Method(
     learn=_learn_draw,
@@ -136,4 +158,5 @@ DIRICHLET_DRAW = Method(
         "certify given weights with 'dirichlet_margin'."
     ),
     solvers=pooled.ROW_SOLVERS,
+    abstention=True,
 )

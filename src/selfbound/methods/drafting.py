@@ -86,6 +86,13 @@ def _problem(name: str, sample: Sample, delta: Any, prior: Any) -> Problem:
     method, delta = METHODS[name], arguments.checked_delta(delta)
     if sample.oob_mask is not None and not method.out_of_bag:
         raise InputError(f"{name} cannot certify out of bag; use {_those_with('out_of_bag')}.")
+    if sample.allows_abstention:
+        if sample.oob_mask is not None:
+            raise InputError("Voters cannot abstain out of bag; certify them on unseen rows.")
+        if not method.abstention:
+            raise InputError(
+                f"{name} cannot cover voters that abstain; use {_those_with('abstention')}."
+            )
     if prior is not None:
         if not method.takes_prior:
             raise InputError(f"{name} takes no prior; 'lacasse' and 'dirichlet_margin' do.")

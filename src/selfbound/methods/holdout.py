@@ -30,15 +30,16 @@ def certify(problem: Problem, weights: Array | None, *, weights_fixed: bool = Fa
             "holdout is void for weights that were learned or chosen on these rows. If they were "
             "fixed before, say so with weights_fixed=True; if not, use method='auto'."
         )
+    statements = {"weights_fixed": True} if stated else {}
+    return counted(problem, weights).adding(statements=statements, assumptions=[FIXED])
+
+
+def counted(problem: Problem, weights: Array | None) -> Draft:
+    """The caller answers for it that these rows played no part in the weights."""
     own = given_or_uniform(problem, weights)
     errors = problem.sample.count_errors(own)
-    draft = problem.draft(
-        holdout(errors, problem.sample.n_rows, problem.delta),
-        own,
-        statistics={"errors": errors},
-        statements={"weights_fixed": True} if stated else {},
-    )
-    return draft.adding(assumptions=[FIXED])
+    bound = holdout(errors, problem.sample.n_rows, problem.delta)
+    return problem.draft(bound, own, statistics={"errors": errors})
 
 
 def _learn(problem: Problem) -> DraftVote:
@@ -48,4 +49,4 @@ def _learn(problem: Problem) -> DraftVote:
     return problem.vote(Fit(problem.prior, True, {}), draft)
 
 
-HOLDOUT = Method(learn=_learn, certify=certify, solvers=("exact", "paper"))
+HOLDOUT = Method(learn=_learn, certify=certify, solvers=("exact", "paper"), abstention=True)

@@ -11,6 +11,7 @@ from selfbound.certificate import Draft
 from selfbound.certificate.ingredients import UNSEEN
 from selfbound.learners.fit import Fit
 from selfbound.learners.trace import as_details
+from selfbound.methods.silence import with_abstention
 from selfbound.vote import DraftVote, Vote
 from selfbound.votes.pairs import Moments
 from selfbound.votes.sample import Sample
@@ -68,6 +69,9 @@ class Problem:
             prior=None if self.given_prior is None else self.given_prior.tolist(),
             **of_rows | fields,
         )
+        draft = draft.adding(tie_order=self.sample.whole.tie_order)
+        if self.sample.allows_abstention:
+            draft = with_abstention(draft, self.sample, weights, "errors" in draft.statistics)
         if self.sample.oob_mask is None:
             return draft
         pairs = self.sample.pairs
@@ -81,6 +85,7 @@ class Problem:
         of_rows: dict[str, Any] = {
             "classes": self.sample.classes,
             "voter_names": self.sample.voter_names,
+            "abstain": self.sample.whole.marker,
         }
         vote = Vote(
             weights=fit.weights if draft is None else np.array(draft.weights),
@@ -114,6 +119,7 @@ class Method:
     streams: bool = False
     out_of_bag: bool = False
     takes_prior: bool = True
+    abstention: bool = False
 
 
 def given_or_uniform(problem: Problem, weights: Array | None) -> Array:

@@ -11,11 +11,13 @@ from selfbound.methods import (
     older_margin,
     signed,
     sparse,
+    stacked,
 )
 
 METHODS = {
     "auto": auto.AUTO,
     "holdout": holdout.HOLDOUT,
+    "stacked": stacked.STACKED,
     "sparse": sparse.SPARSE,
     "dirichlet_draw": dirichlet.DIRICHLET_DRAW,
     "dirichlet_margin": margin.DIRICHLET_MARGIN,

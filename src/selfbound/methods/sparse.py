@@ -39,4 +39,6 @@ def _learn(problem: Problem) -> DraftVote:
     return problem.vote(fit, _certify(problem, fit.weights))
 
 
-SPARSE = Method(learn=_learn, certify=_certify, solvers=("greedy",), takes_prior=False)
+SPARSE = Method(
+    learn=_learn, certify=_certify, solvers=("greedy",), takes_prior=False, abstention=True
+)

@@ -20,6 +20,7 @@ METHOD_NAMES = {
     "cctnd": "CCTND",
     "ccpbb": "CCPBB",
     "split_kl": "Split-kl",
+    "stacked": "Stacked",
     "sparse": "Sparse",
     "naive_bayes": "Naive Bayes",
     "holdout": "Hold-out",

@@ -132,6 +132,31 @@ class Claim:
         return labels
 
     @cached_property
+    def abstention(self) -> dict[str, Any]:
+        """The ``marker`` of no answer and the ``first_class``; empty if every voter must answer."""
+        stated = self.certificate.abstention
+        if stated != {}:
+            complete = isinstance(stated, dict) and set(stated) == {"marker", "first_class"}
+            require(complete, "abstention must hold a marker and a first_class")
+            require(type(stated["marker"]) in (str, int, float), "its marker is no text or number")
+            first = str(stated["first_class"])
+            require(self.tie_order[:1] in ([], [first]), "its first class is not that of tie_order")
+        return stated
+
+    @property
+    def seed(self) -> int:
+        seed = self.parameter("seed")
+        require(type(seed) is int and seed >= 0, "its seed must be a whole number")
+        return int(seed)
+
+    @cached_property
+    def fitted_rows(self) -> int:
+        """How many rows, beside the certifying ones, the weights were fitted on."""
+        return (
+            count(self.parameter("fitted_rows"), "fitted_rows") if self.method == "stacked" else 0
+        )
+
+    @cached_property
     def prior(self) -> NDArray[np.float64]:
         """As it was given: the Dirichlet parameters, or else in proportion to the prior."""
         if self.certificate.prior is None:

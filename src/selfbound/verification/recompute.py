@@ -21,6 +21,7 @@ class Rule(NamedTuple):
     negations: bool = False
     stochastic: bool = False
     prior: bool = True
+    abstention: bool = False
 
 
 _RULES = {
@@ -33,18 +34,19 @@ _RULES = {
     "split_kl": Rule(moment_bounds.split_kl, out_of_bag=True),
     "ccpbb": Rule(moment_bounds.ccpbb, out_of_bag=True),
     "binomial": Rule(row_bounds.binomial, row_bounds.binomial),
-    "dirichlet": Rule(row_bounds.dirichlet, row_bounds.dirichlet, stochastic=True),
+    "dirichlet": Rule(row_bounds.dirichlet, row_bounds.dirichlet, stochastic=True, abstention=True),
     "dirichlet_mc": Rule(row_bounds.dirichlet, row_bounds.dirichlet, stochastic=True),
     "dirichlet_margin": Rule(row_bounds.dirichlet_margin, row_bounds.dirichlet_margin),
-    "dirichlet_draw": Rule(row_bounds.dirichlet_draw),
+    "dirichlet_draw": Rule(row_bounds.dirichlet_draw, abstention=True),
     "gao_zhou": Rule(row_bounds.gao_zhou, prior=False),
     "biggs_guedj_plus": Rule(row_bounds.biggs_guedj_plus, prior=False),
-    "sparse": Rule(row_bounds.sparse, prior=False),
-    "holdout": Rule(lambda claim, _: _holdout(claim)),
+    "sparse": Rule(row_bounds.sparse, prior=False, abstention=True),
+    "holdout": Rule(lambda claim, _: _holdout(claim), abstention=True),
+    "stacked": Rule(lambda claim, _: _stacked(claim), prior=False, abstention=True),
 }
 _STATEMENTS = {"weights_fixed": bool, "assume_unseen": bool, "overridden_sign_of_training": str}
 # Fields that the format allows, and that nothing here recomputes.
-_NOT_DERIVED = ("claims", "subjects", "period", "split", "abstention")
+_NOT_DERIVED = ("claims", "subjects", "period", "split")
 
 
 def recompute(certificate: Certificate) -> Real:
@@ -93,6 +95,9 @@ def _rule(claim: Claim) -> Rule:
     require(rule.negations or not claim.negations, f"{method} cannot cover negated voters")
     if claim.out_of_bag:
         require(rule.out_of_bag and not claim.halves, f"{method} cannot certify out of bag")
+    if claim.abstention:
+        allowed = rule.abstention and not claim.halves and covers != "model"
+        require(allowed, f"{method} cannot cover voters that abstain")
     covered = {
         "vote": True,
         "stochastic vote": rule.stochastic or (claim.halves and rule.halves is rule.formula),
@@ -149,6 +154,11 @@ def _binomial_or_chernoff(stated: float, errors: int, m: int, delta: Real) -> Re
 
 def _holdout(claim: Claim) -> Real:
     return _binomial_or_chernoff(claim.certificate.raw_bound, claim.errors, claim.m, claim.delta)
+
+
+def _stacked(claim: Claim) -> Real:
+    _ = claim.seed, claim.fitted_rows
+    return _holdout(claim)
 
 
 def _check_classes(claim: Claim) -> None:

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -25,11 +25,16 @@ _QUADRATURE_ERROR = 1e-7
 
 
 def recheck_votes(
-    certificate: Certificate, votes: Any, y: Any, oob_mask: Any = None, classes: Any = None
+    certificate: Certificate,
+    votes: Any,
+    y: Any,
+    oob_mask: Any = None,
+    classes: Any = None,
+    abstain: Any = None,
 ) -> None:
     """Raise ``VerificationError`` unless these votes give the fingerprints and every statistic."""
     claim = Claim(certificate)
-    samples = _samples(claim, votes, y, oob_mask, classes)
+    samples = _samples(claim, votes, y, oob_mask, classes, abstain)
     means = [
         _row_means(claim, sample, part.voters)
         for sample, part in zip(samples, claim.parts, strict=True)
@@ -54,11 +59,17 @@ def recheck_votes(
             agree(name, certificate.statistics[name], value)
 
 
-def _samples(claim: Claim, votes: Any, y: Any, oob_mask: Any, classes: Any) -> list[Sample]:
+def _samples(
+    claim: Claim, votes: Any, y: Any, oob_mask: Any, classes: Any, abstain: Any
+) -> list[Sample]:
     if claim.certificate.weights is None:
         raise InputError("This certificate is of a model, not of votes. Give that model as model=.")
     if claim.out_of_bag != (oob_mask is not None):
         raise InputError("Give oob_mask= if the certificate was made with one, and only then.")
+    if abstain is None:
+        abstain = claim.abstention.get("marker")
+    elif not claim.abstention:
+        raise InputError("This certificate is of voters that always answer; leave abstain= away.")
     pairs = [(votes, y)]
     if claim.halves:
         if not all(isinstance(both, tuple | list) and len(both) == 2 for both in (votes, y)):
@@ -66,17 +77,23 @@ def _samples(claim: Claim, votes: Any, y: Any, oob_mask: Any, classes: Any) -> l
         pairs = list(zip(votes, y, strict=True))
     try:
         samples = [
-            Sample(half, labels, classes, oob_mask, names=claim.voters) for half, labels in pairs
+            Sample(half, labels, classes, oob_mask, names=claim.voters, abstain=abstain)
+            for half, labels in pairs
         ]
     except NamesError as error:
         raise OtherRowsError(f"the voters differ, as {error.fault}") from None
     if claim.tie_order:
         samples = [_in_tie_order(sample, claim.tie_order) for sample in samples]
     for sample, part in zip(samples, claim.parts, strict=True):
-        shape = part.n_rows, claim.weights[part.voters].size // (1 + claim.negations)
+        shape = (
+            part.n_rows + claim.fitted_rows,
+            claim.weights[part.voters].size // (1 + claim.negations),
+        )
         given = sample.n_rows, sample.n_voters
         if given != shape:
             raise OtherRowsError(f"those votes had the shape {shape}, and these have {given}")
+    if claim.fitted_rows:
+        samples = [_certifying_part(claim, samples[0])]
     for name in ("labels", "votes"):
         digests = "".join(sample.summary.fingerprints[name] for sample in samples)
         digest = hashlib.sha256(digests.encode()).hexdigest() if claim.halves else digests
@@ -91,30 +108,51 @@ def _samples(claim: Claim, votes: Any, y: Any, oob_mask: Any, classes: Any) -> l
 
 
 def _in_tie_order(sample: Sample, order: list[str]) -> Sample:
-    rank = {label: position for position, label in enumerate(order)}
-    labels = [_as_text(label, rank) for label in sample.classes.tolist()]
-    if strangers := set(labels) - rank.keys():
-        raise OtherRowsError(f"those had no label {min(strangers)!r:.40}")
-    return sample.relabelled([rank[label] for label in labels], range(len(order)))
+    _ = sample.summary
+    try:
+        return sample.in_order(order)
+    except InputError:
+        raise OtherRowsError(f"those had only the labels {order[:10]}") from None
 
 
-def _as_text(label: Any, known: Collection[str]) -> str:
-    """pandas reads whole numbers as floats where their column has a gap."""
-    whole = isinstance(label, float) and label.is_integer() and str(label) not in known
-    return str(int(label) if whole else label)
+def _certifying_part(claim: Claim, sample: Sample) -> Sample:
+    """Repeat the split of ``stacked`` from its seed."""
+    order = np.random.default_rng([claim.seed, 3]).permutation(sample.n_rows)
+    for name, digest in sample.take(order[claim.m :]).summary.fingerprints.items():
+        if claim.certificate.fingerprints.get(f"fitted_{name}") != digest:
+            raise OtherRowsError(f"the weights were fitted on other {name} than its seed picks")
+    return sample.take(np.sort(order[: claim.m]))
 
 
 def _row_means(claim: Claim, sample: Sample, voters: slice) -> dict[str, float]:
     totals: dict[str, float] = defaultdict(float)
+    first = _first_class(claim, sample)
     for codes, y in sample.coded_blocks():
-        for name, values in _row_values(claim, voters, codes, y):
+        cast = codes < len(sample.classes)
+        for name, values in _row_values(claim, voters, codes, y, cast, first):
             totals[name] += float(np.sum(values))
     return {name: total / sample.n_rows for name, total in totals.items()}
 
 
-def _row_values(claim: Claim, voters: slice, codes: Array, y: Array) -> Iterator[tuple[str, Any]]:
-    """What each row adds to the statistics that the certificate's method uses."""
-    wrong, weights = codes != y[:, None], claim.weights[voters] / claim.weights[voters].sum()
+def _first_class(claim: Claim, sample: Sample) -> int:
+    """Its position among the sample's classes, or −1 if it was declared and no row holds it."""
+    if claim.tie_order or not claim.abstention:
+        return 0
+    first, own = claim.abstention["first_class"], sample.classes.tolist()
+    held = [at for at, label in enumerate(own) if label == first or str(label) == str(first)]
+    require(held in ([], [0]), f"its first class is {first!r:.40}, but {own[0]!r:.40} comes before")
+    return 0 if held else -1
+
+
+def _row_values(
+    claim: Claim, voters: slice, codes: Array, y: Array, cast: Array, first: int
+) -> Iterator[tuple[str, Any]]:
+    """What each row adds to the statistics that the certificate's method uses.
+
+    Voters abstain where ``cast`` is False, and if all with a weight do, ``first`` is predicted.
+    """
+    right = codes == y[:, None]
+    wrong, weights = cast & ~right, claim.weights[voters] / claim.weights[voters].sum()
     if claim.negations:
         wrong = np.hstack([wrong, ~wrong])
     mass = np.clip(wrong @ weights, 0, 1)
@@ -122,9 +160,11 @@ def _row_values(claim: Claim, voters: slice, codes: Array, y: Array) -> Iterator
     yield "disagreement", 2 * mass * (1 - mass)
 
     method, form = claim.method, claim.parameters.get("form")
-    if method in ("holdout", "sparse", "dirichlet_draw"):
-        shares = _class_masses(codes, y, weights)
-        yield "errors", (shares >= shares.max(axis=1)[:, None] - _TIE).argmax(axis=1) != y
+    if method in ("holdout", "stacked", "sparse", "dirichlet_draw"):
+        shares = _class_masses(codes, y, cast * weights)
+        total = shares.sum(axis=1, keepdims=True)
+        tied = shares >= shares.max(axis=1)[:, None] - _TIE * (total if claim.abstention else 1)
+        yield "errors", np.where(total[:, 0] > 0, tied.argmax(axis=1), first) != y
     elif method in ("first_order", "tandem") and claim.halves:
         yield "loss", mass if method == "first_order" else mass**2
     elif method == "binomial":
@@ -135,12 +175,16 @@ def _row_values(claim: Claim, voters: slice, codes: Array, y: Array) -> Iterator
         yield from _plurality_losses(_class_masses(codes, y, claim.alpha), y, claim.margin)
     elif method.startswith("dirichlet"):
         alpha, margin = claim.alpha[voters], claim.margin if method == _MARGIN else 0.0
-        yield "loss", _beta_tail(~wrong @ alpha, wrong @ alpha, margin)
+        yield "loss", _beta_tail(right @ alpha, wrong @ alpha, margin)
 
 
 def _class_masses(codes: Array, y: Array, weights: Array) -> Array:
     masses = np.zeros((len(codes), int(max(codes.max(), y.max())) + 1))
-    np.add.at(masses, (np.arange(len(codes))[:, None], codes), np.tile(weights, (len(codes), 1)))
+    np.add.at(
+        masses,
+        (np.arange(len(codes))[:, None], codes),
+        np.broadcast_to(weights, codes.shape).copy(),
+    )
     return masses
 
 

@@ -153,10 +153,8 @@ def dirichlet_draw(claim: Claim, seen: Moments) -> Real:
     logs = numbers(claim.parameter("log_weights"), "log_weights", claim.weights.size, -LARGEST)
     require(np.allclose(claim.weights, np.exp(logs), 1e-11, 1e-300), "its weights are not the draw")
     require(claim.alpha.min() > 0, "a parameter of the law that it drew from is 0")
-    seed = claim.parameter("seed")
-    require(type(seed) is int and seed >= 0, "its seed must be a whole number")
     require(
-        np.allclose(logs, _drawn_again(claim.alpha, seed), 1e-9, 1e-9),
+        np.allclose(logs, _drawn_again(claim.alpha, claim.seed), 1e-9, 1e-9),
         "its weights are not those that its seed draws (if it is genuine, try the version of "
         "NumPy that it names)",
     )

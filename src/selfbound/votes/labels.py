@@ -50,7 +50,10 @@ def distinct(array: Labels, name: str) -> list[Any]:
     except TypeError:
         raise InputError(f"{name} must hold one label, a number or a text, in each cell.") from None
     if any(map(_is_missing, found)):
-        raise InputError(f"{name} holds missing or infinite values; drop or relabel those rows.")
+        hint = " If voters abstain there, learn or certify with abstain=''." * (name == "votes")
+        raise InputError(
+            f"{name} holds missing or infinite values; drop or relabel those rows.{hint}"
+        )
     if len(fractions(found)) > _MAX_FRACTIONS:
         raise scores_error(name, fractions(found))
     return merge(found)

@@ -1,0 +1,50 @@
+"""Weights fitted on a random part of the rows, and the hold-out bound on the other part."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from selfbound.errors import InputError
+from selfbound.learners.logistic import stack
+from selfbound.methods import holdout
+from selfbound.methods.arguments import count_certifying
+from selfbound.methods.problem import Method, Problem
+from selfbound.vote import DraftVote
+
+ONE_SPLIT = (
+    "The weights were fitted on other rows than these. The rows were split once, and the seed "
+    "was not chosen for its result."
+)
+
+
+def _learn(problem: Problem, *, certify_size: Any = "auto") -> DraftVote:
+    sample = problem.sample
+    if sample.n_rows < 2:
+        raise InputError("stacked needs a row to fit on and a row to certify; use 'holdout'.")
+    order = problem.rng(3).permutation(sample.n_rows)
+    certifying, fitting = np.split(order, [count_certifying(sample.n_rows, certify_size)])
+    fitted_on = sample.take(fitting)
+    fit = stack(fitted_on.coded_blocks(), len(sample.classes))
+
+    held_out = replace(problem, sample=sample.take(np.sort(certifying)))
+    draft = holdout.counted(held_out, fit.weights).adding(
+        parameters={"seed": problem.seed, "fitted_rows": len(fitting)},
+        fingerprints={
+            f"fitted_{name}": digest for name, digest in fitted_on.summary.fingerprints.items()
+        },
+        assumptions=[ONE_SPLIT],
+    )
+    return problem.vote(fit, draft)
+
+
+STACKED = Method(
+    learn=_learn,
+    certify=(
+        "stacked covers only weights that it has fitted itself. Call learn with it, or certify "
+        "given weights with 'auto'."
+    ),
+    solvers=("lbfgs",),
+    takes_prior=False,
+    abstention=True,
+)
