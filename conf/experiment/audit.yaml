@@ -56,6 +56,7 @@ grids:
     cases:
       - {case: auto, options: {algorithm: auto}}
       - {case: dirichlet_draw, options: {algorithm: dirichlet_draw}}
+      - {case: stacked, options: {algorithm: stacked}}
       - {case: tandem, options: {algorithm: tandem}}
       - {case: lacasse, options: {algorithm: lacasse}}
       - {case: binomial, options: {algorithm: binomial}}
@@ -94,6 +95,19 @@ grids:
       - case: plurality margin, given weights
         options: {method: dirichlet_margin, form: plurality, margins: [0.02, 0.1]}
         populations: [ten_classes]
+
+  abstention:
+    <<: *grid
+    settings: {<<: *costly, populations: [skipped_flips, shy_judges]}
+    cases:
+      - case: holdout, with abstention
+        options: {algorithm: holdout}
+        redraws: ${experiment.cheap}
+      - {case: "stacked, with abstention", options: {algorithm: stacked}}
+      - {case: "sparse, with abstention", options: {algorithm: sparse}}
+      - {case: "dirichlet_draw, with abstention", options: {algorithm: dirichlet_draw}}
+      - {case: "dirichlet, with abstention", options: {algorithm: dirichlet}}
+      - {case: "auto, given weights, with abstention", trial: given, options: {method: auto}}
 
   out_of_bag:
     <<: *grid
@@ -176,6 +190,7 @@ grids:
         redraws: ${experiment.cheap_faults}
         populations: [coin_flips, ten_classes]
       - {case: in-bag rows counted, trial: bags_ignored, populations: [near_ties]}
+      - {case: unanswered rows left out, trial: unanswered_rows_left_out, populations: [shy_judges]}
       - {case: halves swapped, trial: halves_swapped, populations: [near_ties]}
       - {case: voters trained on the certifying rows, trial: voters_saw_the_rows}
 

@@ -28,6 +28,7 @@ grids:
       - ccpbb
       - split_kl
       - sparse
+      - stacked
       - holdout
       - auto
     job_per: [seed]

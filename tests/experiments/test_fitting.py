@@ -51,7 +51,8 @@ def test_a_row_holds_what_the_library_gives(name, data):
         assert row["joint_error"] == pytest.approx((wrong**2).mean())
         wrong = (votes.test_votes != votes.test_y[:, None]) @ vote.weights
         assert row["test_half_error"] == np.mean(wrong >= 0.5 - 1e-12)
-    if name not in ("naive_bayes", "dirichlet_mc", "dirichlet_draw", "auto"):  # no bound, or random
+    # These have no bound, or a random one.
+    if name not in ("naive_bayes", "dirichlet_mc", "dirichlet_draw", "stacked", "auto"):
         direct = sb.learn(votes.votes, votes.y, name).certificate
         assert (row["bound"], row["covers"]) == (direct.raw_bound, direct.covers)
 

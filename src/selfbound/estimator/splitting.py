@@ -1,12 +1,12 @@
 """Which rows grow the voters and which certify. Nothing here sees a feature or a label."""
 
 from dataclasses import dataclass
-from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 
 from selfbound.errors import InputError
+from selfbound.methods.arguments import count_certifying
 
 _MAX_ROWS = 10**9  # past any fit, so that a damaged count cannot fill the memory
 
@@ -68,21 +68,3 @@ class Split:
         if self.seed is None:
             return np.array_equal(rows, np.setdiff1d(np.arange(n_rows), self.voter_rows))
         return np.array_equal(rows, self.at_random(n_rows, len(rows), self.seed).certifying_rows)
-
-
-def count_certifying(n_rows: int, certify_size: Any) -> int:
-    if isinstance(certify_size, str) and certify_size == "auto":
-        # The bound's slack shrinks as 1/√m, so large tables are better spent on the voters.
-        certify_size = float(np.clip(0.45 * (n_rows / 300) ** -0.2, 0.1, 0.45))
-    if (
-        isinstance(certify_size, Integral)
-        and certify_size is not True
-        and 0 < int(certify_size) < n_rows
-    ):
-        return int(certify_size)
-    if isinstance(certify_size, Real) and 0 < float(certify_size) < 1:
-        return int(np.clip(round(float(certify_size) * n_rows), 1, n_rows - 1))
-    raise InputError(
-        "certify_size must be 'auto', a share between 0 and 1, or a number of rows from 1 to "
-        f"{n_rows - 1}; got {certify_size!r}."
-    )

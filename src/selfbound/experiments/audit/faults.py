@@ -110,3 +110,10 @@ def _uniform_risk(trial: Trial) -> float:
 def _uniform_errors(trial: Trial) -> tuple[int, int]:
     votes, y = trial.draw()
     return int(np.sum(_uniform_vote(trial).predict(votes) != y)), len(y)
+
+
+def unanswered_rows_left_out(trial: Trial) -> Outcome:
+    """Certifies on the rows that some voter answered, though the vote must predict them all."""
+    votes, y = trial.draw()
+    answered = (votes != trial.population.abstain).any(axis=1)
+    return trial.outcome(sb.learn(votes[answered], y[answered], "holdout", **trial.settings))

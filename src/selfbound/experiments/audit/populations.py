@@ -21,10 +21,11 @@ class Population:
     votes: Array
     y: Array
     n_drawn: int
+    abstain: int | None = None
 
     @cached_property
     def classes(self) -> Array:
-        return np.union1d(self.votes, self.y)
+        return np.union1d(self.votes[self.votes != self.abstain], self.y)
 
     def draw(self, rng: Rng) -> tuple[Array, Array]:
         rows = rng.integers(len(self.y), size=self.n_drawn)
@@ -74,12 +75,36 @@ def ten_classes(rng: Rng) -> Population:
     return Population((y[:, None] + shift) % 10, y, n_drawn=150)
 
 
+def skipped_flips(rng: Rng) -> Population:
+    """Useless voters that mostly abstain, so that one of them can fit a row and spoil no other."""
+    votes = np.where(rng.random((400, 100)) < 0.9, -1, _labels(rng, 2, (400, 100)))
+    return Population(votes, _labels(rng, 2, 400), n_drawn=30, abstain=-1)
+
+
+def shy_judges(rng: Rng) -> Population:
+    """Five judges skip the hard rows, so their answers flatter them. Some rows have no answer."""
+    y, hardness = _labels(rng, 3, 500), rng.random((500, 1))
+    wrong = rng.random((500, 5)) < hardness * np.linspace(0.1, 0.5, 5)
+    votes = (y[:, None] + wrong * (1 + _labels(rng, 2, wrong.shape))) % 3
+    votes[rng.random(votes.shape) < hardness**2] = -1
+    return Population(votes, y, n_drawn=150, abstain=-1)
+
+
 def _labels(rng: Rng, n_classes: int, shape: Any) -> Array:
     return rng.integers(n_classes, size=shape, dtype=np.int8)
 
 
 SYNTHETIC: dict[str, Callable[[Rng], Population]] = {
-    make.__name__: make for make in (coin_flips, lottery, near_ties, one_dominant, ten_classes)
+    make.__name__: make
+    for make in (
+        coin_flips,
+        lottery,
+        near_ties,
+        one_dominant,
+        ten_classes,
+        skipped_flips,
+        shy_judges,
+    )
 }
 
 

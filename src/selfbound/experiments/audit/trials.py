@@ -28,13 +28,16 @@ class Trial:
 
     @property
     def settings(self) -> dict[str, Any]:
-        return {"delta": self.delta, "classes": self.population.classes}
+        settings = {"delta": self.delta, "classes": self.population.classes}
+        marker = self.population.abstain
+        return settings if marker is None else settings | {"abstain": marker}
 
     def draw(self) -> tuple[Array, Array]:
         return self.population.draw(self.rng)
 
     def risk(self, weights: Any) -> float:
-        return self.population.risk(Vote(weights=weights, classes=self.population.classes))
+        own = self.population
+        return own.risk(Vote(weights=weights, classes=own.classes, abstain=own.abstain))
 
     def outcome(self, vote: Vote, columns: Any = slice(None)) -> Outcome:
         assert vote.certificate is not None
@@ -56,7 +59,7 @@ def with_negations(trial: Trial, algorithm: str) -> Outcome:
 
 def overfitted_weights(votes: Array, y: Array) -> Array:
     """Least squares on the margins, with no regard for a prior. None is exactly 0."""
-    weights = nnls(np.where(votes == y[:, None], 1.0, -1.0), np.ones(len(y)))[0]
+    weights = nnls(np.where(votes == y[:, None], 1.0, -1.0) * (votes >= 0), np.ones(len(y)))[0]
     weights += 0.002 / len(weights)
     return weights / weights.sum()
 
