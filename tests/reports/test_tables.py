@@ -1,5 +1,6 @@
 import csv
 import io
+import re
 import shutil
 import subprocess
 
@@ -67,13 +68,43 @@ def test_latex_compiles_alone_and_shows_the_text(tmp_path):
         assert expected in text
 
 
+def hard_tables():
+    pairs = [[f"task {n}", *[Cell(0.5, "0.523 ± 0.012", bold=True)] * 14] for n in range(17)]
+    groups = ["", *(f"Dirichlet margin, steps={n}" for n in range(7) for _ in "ab")]
+    address = "https://archive.ics.uci.edu/ml/machine-learning-databases/breast-cancer-wisconsin/"
+    settings = ["Task", "Method", "algorithm.options.stochastic", "voters.n_trees", "dataset.path"]
+    return [
+        awkward_table(),
+        Table("wide", "Wide", ["Task", *["risk", "bound"] * 7], pairs, groups, stub=1),
+        Table("text", "Text", ["A", "n", "B"], [["a claim " * 20, 1, address], ["x" * 99, 2, ""]]),
+        Table("stubs", "Stubs", [*settings, "mean"], [[*["Biggs–Guedj+ on 2r"] * 5, 0.5]], stub=5),
+        Table("empty", "Empty", ["Task"], [], notes=["Nothing was run."]),
+    ]
+
+
 @needs_latex
-def test_latex_can_be_input_into_a_paper(tmp_path):
-    awkward_table().write(tmp_path, "tex")
+@pytest.mark.parametrize("columns", ["onecolumn", "twocolumn"])
+def test_latex_fits_any_line_of_a_paper_and_loses_no_cell(tmp_path, columns):
+    body = []
+    for table in hard_tables():
+        table.write(tmp_path, "tex")
+        body.append(rf"Before \input{{{table.name}}} Afterwards")
+        if table.name != "wide":  # in one column, that is more than a page
+            body.append(rf"\begin{{table}}\centering\input{{{table.name}}}\end{{table}}")
+        body.append(
+            rf"\begin{{table*}}\input{{{table.name}}}\end{{table*}}\clearpage"
+            * (table.name != "wide" or columns == "twocolumn")
+        )
+    Table("long", "Long", ["n", "x"], [[n, 0.125] for n in range(200)]).write(tmp_path, "tex")
     (tmp_path / "paper.tex").write_text(
-        r"\documentclass{article}\usepackage{booktabs,longtable}"
-        r"\begin{document}\input{t} Afterwards\end{document}"
+        rf"\documentclass[{columns}]{{article}}\usepackage{{booktabs}}\begin{{document}}"
+        + "\n".join(body)
+        + r"\input{long}\end{document}"
     )
     text = typeset(tmp_path, "paper")
-    assert "=1+1" in text
-    assert "Afterwards" in text
+    assert not re.findall(
+        r"Overfull.*|Float too large.*", (tmp_path / "paper.log").read_text("latin-1")
+    )
+    assert text.count("Afterwards") == len(hard_tables())
+    assert text.count("0.523") == 17 * 14 * (1 + (columns == "twocolumn"))
+    assert (text.count("0.125"), text.count("=1+1")) == (200, 3)

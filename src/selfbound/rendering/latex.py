@@ -21,12 +21,15 @@ _OPENING = r"""% Compile this file alone, or \input it with booktabs loaded. It 
 
 # \sbset{size}{gap}{widest text}{blocks} leaves the table in box 2, unless an earlier way fitted.
 # \sbblock{first}{last} shows part 0, which names the rows, and the parts from first to last.
+# \sbtext wraps long text, and \sblines gives its lines their own widths, which may be greater.
 _MACROS = r"""\def\sbcell#1#2{\ifnum#1=0 \sbpad{#2}\else\ifnum#1<\sbfirst\else
   \ifnum#1>\sblast\else\sbpad{#2}\fi\fi\fi}
 \def\sbpad#1{\kern\tabcolsep\strut#1\kern\tabcolsep}
 \def\sbtext#1{\setbox0\hbox{\ignorespaces#1\unskip}\ifdim\wd0>\sbwidest\linewidth
-  \vtop{\hsize\sbwidest\linewidth\parshape0 \everypar{}\raggedright\baselineskip\normalbaselineskip
-  \noindent\strut\hskip0pt\unhbox0 \strut\par}\else\box0 \fi}
+  \setbox0\vbox{\hsize\sbwidest\linewidth\hfuzz\maxdimen\parshape0 \everypar{}\raggedright
+  \noindent\hskip0pt\unhbox0 \par\global\setbox1\vbox{}\sblines}\vtop{\unvbox1}\else\box0 \fi}
+\def\sblines{\setbox0\lastbox\ifvoid0 \else\unskip\unpenalty
+  \global\setbox1\vbox{\hbox{\strut\unhbox0}\unvbox1}\expandafter\sblines\fi}
 \def\sbblock#1#2{\def\sbfirst{#1 }\def\sblast{#2 }\ifnum#1>1 \medskip\fi\sbrows}
 \def\sbset#1#2#3#4{\ifdim\wd2>\linewidth\setbox2\vbox{#1\tabcolsep#2\def\sbwidest{#3}\let\\\cr
   \offinterlineskip\tabskip0pt\everycr{}#4}\ifdim\ht2>\sbtallest\sbreject\fi\fi}
@@ -35,7 +38,7 @@ _MACROS = r"""\def\sbcell#1#2{\ifnum#1=0 \sbpad{#2}\else\ifnum#1<\sbfirst\else
 # In a float the author writes the caption, so the title joins the notes.
 _CLOSING = r"""\ifcsname @captype\endcsname\else\medskip{\centering\sbtitle\par}\nopagebreak\fi
 \smallskip\ifdim\ht2>.5\textheight \unvbox2 \else\hbox to\linewidth{\hss\box2\hss}\fi
-\nopagebreak\smallskip\raggedright\ifcsname @captype\endcsname\sbtitle\par\fi"""
+\nopagebreak\smallskip\raggedright\ifcsname @captype\endcsname\sbunnumbered\par\fi"""
 
 _LONG_WORD = 18
 _PIECES = re.compile(r"[^/_.,=:-]{1,9}[/_.,=:-]*|[/_.,=:-]+")
@@ -72,15 +75,17 @@ def fitting_table(
         _wrapped(text) if right and len(text) > _LONG_WORD else breakable_text(text)
         for text, right in zip(columns, numeric, strict=True)
     ]
+    unnumbered = re.sub(r"^Table \d+: ", "", title)
     lines = [
         _OPENING,
         rf"\def\sbtitle{{{breakable_text(title)}}}",
+        rf"\def\sbunnumbered{{{breakable_text(unnumbered[:1].upper() + unnumbered[1:])}.}}",
         r"\def\sbrows{\halign{" + "&%\n  ".join(templates) + r"\cr",
         r"\toprule",
         *([_line(spans)] if spans else []),
-        _line(headings) + r" \midrule",
+        _line(headings) + r" \noalign{\nobreak}\midrule\noalign{\nobreak}",
         *map(_line, body),
-        r"\bottomrule}}",
+        r"\noalign{\nobreak}\bottomrule}}",
         _MACROS,
         *_ways(max(parts), stub),
         _CLOSING,

@@ -118,6 +118,8 @@ class Table:
             return value if cell.numeric else spreadsheet_text(str(value))
 
         rows, columns = self._cells(), []
+        if self.caveats and not rows:
+            rows = [[Cell(None)] * len(self.columns)]
         for index, heading in enumerate(self._headings()):
             cells = [row[index] for row in rows]
             columns.append([heading, *(cell.value for cell in cells)])

@@ -15,7 +15,7 @@ from selfbound.experiments.report_options import ReportOptions
 from selfbound.experiments.results import Results
 from selfbound.rendering import plots
 from selfbound.rendering.look import current_look
-from selfbound.reports.fits import Fits, footnotes, known_key, over_repeats
+from selfbound.reports.fits import Fits, footnotes, over_repeats
 from selfbound.reports.spread import Spread
 
 REFERENCE = "lacasse"
@@ -29,18 +29,12 @@ _PANEL_INCHES, _NARROWEST_PANEL, _MOST_ACROSS = 2.2, 1.5, 4
 
 
 class Pairs:
-    """The points of each panel. A setting is part of the method if `columns` names it."""
+    """A panel for each pair of methods, and a point for each task and setting that they share."""
 
     def __init__(self, results: Results, rows: pd.DataFrame, options: ReportOptions) -> None:
         self._options = options
         fits = Fits.of(results, rows).clipped()
-        moved = {known_key(key, results) for key in options.columns} & set(fits.settings("shared"))
-        self._variants = [
-            k
-            for k in fits.settings("shared", "algorithm")
-            if k in moved or k not in fits.keys("shared")
-        ]
-        tasks = [key for key in fits.keys("dataset", "shared") if key not in moved]
+        self._variants, tasks = fits.settings("algorithm"), fits.keys("dataset", "shared")
         table = fits.named(task=tasks, label=["algorithm", *self._variants])
         # The paper's figure has no mark on its MinCq, and Table 1 explains that protocol.
         published = [

@@ -20,7 +20,7 @@ from selfbound.reports.pairwise import NOT_RIVALS, Pairs
 _MOMENTS = ["joint_error", "disagreement"]
 
 
-@report(*CHOICE, *FIGURES, "pairs", "columns", "axes", "spread", "level")
+@report(*CHOICE, *FIGURES, "pairs", "axes", "spread", "level")
 def against_algorithm_3(results: Results, files: list[Path], options: ReportOptions) -> None:
     """Figure 1: Alg.3 against each rival, in test risk and in bound, with a point for each task."""
     _save(Pairs(results, rows_for(results, options, "table1"), options).figure(), files)
