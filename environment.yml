@@ -21,7 +21,7 @@ dependencies:
   - pandas>=2.2.3
   - psutil>=6.0
   - pyarrow>=16.1
-  - pydantic>=2.7
+  - pydantic>=2.12
   - pytest>=8.3
   - rdata>=0.11.2
   - requests>=2.32.2
@@ -31,6 +31,6 @@ dependencies:
   - tqdm>=4.66
   - pip
   - pip:
-      - snakemake>=9.9 # not on conda-forge
+      - snakemake>=9.9,<10 # not on conda-forge
       - openml>=0.15.1 # conda-forge's build holds NumPy below 2
       - --editable .[cluster]

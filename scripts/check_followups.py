@@ -11,8 +11,8 @@ import numpy as np
 import pandas as pd
 
 from selfbound.bounds.values import TIE
+from selfbound.experiments.notebook import votes_of
 from selfbound.experiments.results import Results
-from selfbound.experiments.votes import load_votes
 from selfbound.files import write_text
 from selfbound.rendering.tables import Table
 from selfbound.reports.followups import ladder
@@ -88,7 +88,7 @@ def _half_errors(results: Results) -> pd.Series:
     errors = {}
     for index in grid_rows(results, "halves").index:
         record = results.records[index]
-        votes = load_votes(record["settings"], results.data)
+        votes = votes_of(record["settings"], results.data)
         wrong = np.hsplit(votes.test_votes != votes.test_y[:, None], 2)
         halves = np.split(np.array(record["vote"]["weights"]), 2)
         errors[index] = sum(

@@ -12,8 +12,9 @@ import numpy as np
 import pandas as pd
 
 from selfbound.experiments.fitting import fit
+from selfbound.experiments.notebook import votes_of
+from selfbound.experiments.parsing import parse_stored
 from selfbound.experiments.results import Results
-from selfbound.experiments.votes import load_votes
 from selfbound.reports.paper.tables import table1_fits
 
 # (what is measured, its value, the least and the most that it may be)
@@ -70,7 +71,7 @@ def refit_mincq(results: Results, published: pd.DataFrame) -> pd.DataFrame:
     for index, task in table1_fits(results).query("algorithm == 'mincq' and not large").iterrows():
         settings = copy.deepcopy(results.records[index]["settings"])
         settings["algorithm"]["options"]["margin"] = 1 - 2 * float(gibbs_risks[task["dataset"]])
-        (record,) = fit(settings, load_votes(settings, results.data))
+        (record,) = fit(parse_stored(settings), votes_of(settings, results.data))
         rows.append({**record["row"], "algorithm": REFITTED})
     return pd.DataFrame(rows)
 

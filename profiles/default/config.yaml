@@ -5,3 +5,5 @@ scheduler: greedy # the default starts an integer-programming solver for every d
 # with the same command.
 nolock: true
 rerun-incomplete: true
+# Settings, code and versions are in the files' names, so Snakemake's own memory of them is not needed.
+rerun-triggers: mtime

@@ -7,10 +7,17 @@ from email.utils import formatdate
 
 import pytest
 from support.data_host import TOY_FILE, TOY_ROWS, data_settings, toy_dataset
+from support.pipeline import configs
 
 from selfbound.errors import InputError
 from selfbound.experiments.datasets.errors import DownloadError
-from selfbound.experiments.datasets.loading import download, downloaded_file, load_task
+from selfbound.experiments.datasets.loading import (
+    check_dataset,
+    download,
+    downloaded_file,
+    load_task,
+)
+from selfbound.experiments.parsing import parse_data
 
 
 @pytest.fixture
@@ -52,7 +59,7 @@ def test_a_bad_answer_is_named_and_leaves_nothing(host, dataset, tmp_path, fault
     with pytest.raises(DownloadError, match=reason) as failure:
         download(dataset, data)
     assert len(host.requests) == requests
-    assert {path.name for path in (tmp_path / "toy").iterdir()} <= {".lock"}
+    assert {path.suffix for path in (tmp_path / "toy").iterdir()} <= {".lock"}
     for advice in ("no file toy.data", f"{host.url}/toy.data", f"put it in {tmp_path / 'toy'}"):
         assert advice in str(failure.value)
 
@@ -141,11 +148,11 @@ def test_processes_share_one_download(host, dataset, tmp_path):
 @pytest.mark.parametrize(
     "setting", [{"routes": ["ftp"]}, {"routes": "url"}, {"routes": []}, {"timeout": 0}]
 )
-def test_a_bad_setting_is_named(dataset, tmp_path, setting):
+def test_a_bad_setting_is_named(tmp_path, setting):
     with pytest.raises(InputError, match=f"data.{next(iter(setting))}"):
-        download(dataset, data_settings(tmp_path, "local") | setting)
+        parse_data({"data": configs().base["data"] | setting})
 
 
 def test_a_source_name_cannot_leave_the_data_folder(tmp_path):
     with pytest.raises(InputError, match="cannot be called"):
-        download(toy_dataset(name="../toy"), data_settings(tmp_path, "local"))
+        check_dataset(toy_dataset(name="../toy"))

@@ -65,7 +65,7 @@ def test_a_bad_answer_is_named_and_leaves_nothing(host, tmp_path, path, fault, r
     with pytest.raises(DownloadError, match=reason):
         download(toy_dataset(openml={"id": 7}), data)
     assert host.requests.count(path) == 1
-    assert {path.name for path in (tmp_path / "toy").iterdir()} <= {".lock"}
+    assert {path.suffix for path in (tmp_path / "toy").iterdir()} <= {".lock"}
 
 
 @pytest.mark.slow

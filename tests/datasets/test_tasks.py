@@ -6,12 +6,14 @@ import pandas as pd
 import pytest
 from sklearn.tree import DecisionTreeClassifier
 from support.data_host import ROOT, SHARED_DATA, configured, data_settings
+from support.pipeline import tree
 
 from selfbound.errors import InputError
 from selfbound.experiments.datasets.loading import downloaded_file, load_task, user_files
 from selfbound.experiments.datasets.preparation import prepare
 from selfbound.experiments.datasets.rows import Rows
 from selfbound.experiments.datasets.task import Task
+from selfbound.experiments.parsing import parse_fit
 
 # Training rows, test rows and features are Table 2 of the paper; then the training rows
 # labelled +1, and the sum of the training features.
@@ -178,10 +180,10 @@ def test_a_csv_file_loads_with_text_gaps_and_awkward_labels(tmp_path):
         ("classes=[M,X]", "names 'X'"),
         ("classes=[M,M]", "comes twice"),
         ("classes=[M]", "needs 2 to"),
-        ("classes=3", "give a list"),
-        ("split=0.2", "is a group"),
-        ("scale=log", "use one of none, pixels"),
-        ("categories=hash", "use one of one_hot"),
+        ("classes=3", "must be a list"),
+        ("split=0.2", "must be a mapping"),
+        ("scale=log", "must be 'none', 'pixels'"),
+        ("categories=hash", "must be 'one_hot'"),
         ("split.kind=time", "use one of shuffled"),
         ("split.kind=official", "train_rows"),
         ("split.test_share=1.5", "between 0 and 1"),
@@ -190,7 +192,8 @@ def test_a_csv_file_loads_with_text_gaps_and_awkward_labels(tmp_path):
 )
 def test_a_bad_setting_is_named(override, reason):
     with pytest.raises(InputError, match=reason):
-        load_task(configured("dataset", "wdbc_sklearn", f"dataset.{override}"), 0, OFFLINE)
+        dataset = configured("dataset", "wdbc_sklearn", f"dataset.{override}")
+        load_task(parse_fit(tree() | {"dataset": dataset}).dataset, 0, OFFLINE)
 
 
 def test_a_stored_task_comes_back_whole_or_not_at_all(tmp_path):

@@ -10,12 +10,9 @@ from support import pipeline
 import selfbound as sb
 from selfbound.bounds.cbound import lacasse
 from selfbound.errors import InputError
-from selfbound.experiments.checking import check
 from selfbound.experiments.fitting import COLUMNS, failed_record, fit
 from selfbound.experiments.records import read_records, write_records
 from selfbound.experiments.results import Results
-from selfbound.experiments.steps import step_key, step_records
-from selfbound.experiments.votes import load_votes
 from selfbound.methods.registry import METHODS
 
 FEW = {"voters.n_trees": 9}
@@ -27,14 +24,13 @@ def data(tmp_path_factory):
 
 
 def fitted(data, **choices):
-    settings = pipeline.settings(**choices)
-    check(settings)
-    votes = load_votes(settings, data)
-    return votes, fit(settings, votes)
+    step = pipeline.step(data, **choices)
+    votes = step.growth.load_votes(data)
+    return votes, fit(step.work, votes)
 
 
 def test_every_method_of_the_library_has_a_config():
-    assert set(pipeline.configs().names("algorithm")) == {*METHODS, "mincq_published"}
+    assert set(pipeline.configs().files.names("algorithm")) == {*METHODS, "mincq_published"}
 
 
 @pytest.mark.parametrize("name", sorted(METHODS))
@@ -57,7 +53,7 @@ def test_a_row_holds_what_the_library_gives(name, data):
         assert (row["bound"], row["covers"]) == (direct.raw_bound, direct.covers)
 
 
-@pytest.mark.parametrize("voters", pipeline.configs().names("voters"))
+@pytest.mark.parametrize("voters", pipeline.configs().files.names("voters"))
 def test_every_kind_of_voters_can_be_certified(voters, data):
     changes = {"voters.thresholds": 2} if "stumps" in voters else FEW
     changes = changes | {"algorithm.solver": "auto"}
@@ -109,8 +105,11 @@ def test_draws_differ_and_can_be_repeated(data):
 def test_a_failure_is_never_cached_and_never_a_number(tmp_path):
     settings = pipeline.settings(changes=FEW | {"use.voters": 10})
     with pytest.raises(InputError) as failure:
-        step_records(step_key(None, settings), None, settings, pipeline.data(tmp_path))
-    assert not list(tmp_path.glob("cache/fit/*.json"))
+        data = pipeline.data(tmp_path)
+        pipeline.step(data, changes=FEW | {"use.voters": 10}).load_records(data)
+    assert list(tmp_path.glob("cache/votes/**/*.npz")) and not list(
+        tmp_path.glob("cache/**/*.json")
+    )
     write_records([failed_record(settings, failure.value)], tmp_path / "0" / "result.json")
     [row] = Results.read(tmp_path).table.to_dict("records")
     assert (row["status"], row["certified"]) == ("failed", False)
@@ -137,7 +136,8 @@ def test_a_result_of_format_1_opens():
     [
         ('[{"format_ver', "damaged"),
         ("[1]", "damaged"),
-        (json.dumps([{"format_version": 2}]), "Upgrade"),
+        (json.dumps([{"format_version": 3}]), "Upgrade"),
+        (json.dumps([{"format_version": 1, "inputs": {}}]), "the key 'inputs'"),
     ],
 )
 def test_unreadable_results_are_refused(text, message, tmp_path):

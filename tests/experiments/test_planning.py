@@ -6,20 +6,27 @@ import pytest
 from support import pipeline
 
 from selfbound.errors import InputError
-from selfbound.experiments import code
+from selfbound.experiments import hashing
+from selfbound.experiments.experiment import parse_target, read_target
+from selfbound.experiments.keys import Keys
+from selfbound.experiments.locations import PACKAGE
 from selfbound.experiments.overrides import Overrides
-from selfbound.experiments.plan import Plan, read_experiment
-from selfbound.experiments.settings import votes_key
-from selfbound.experiments.steps import step_key
+from selfbound.experiments.plan import Plan
+
+DATA = pipeline.configs().base["data"]
 
 
 def plan(experiment, *words):
-    overrides = Overrides(list(words))
-    if isinstance(experiment, str):
-        experiment = read_experiment(experiment, pipeline.configs(), overrides)
-    planned = Plan(experiment, pipeline.configs(), overrides)
+    overrides, configs = Overrides(list(words)), pipeline.configs()
+    named = isinstance(experiment, str)
+    target = read_target(experiment, configs, overrides) if named else parse_target(experiment)
+    planned = Plan(None, target, configs, overrides, Keys(DATA))
     overrides.refuse_unused(["the test"])
     return planned
+
+
+def fits(planned):
+    return [row.step.work for row in planned.rows]
 
 
 def grid(**keys):
@@ -27,33 +34,33 @@ def grid(**keys):
 
 
 def keys(planned):
-    return [step_key(step.function, step.settings) for step in planned.steps]
+    return [row.step.key for row in planned.rows]
 
 
-@pytest.mark.parametrize("name", pipeline.configs().names("experiment"))
+@pytest.mark.parametrize("name", pipeline.configs().files.names("experiment"))
 def test_every_experiment_can_be_planned(name):
-    assert plan(name).steps
+    assert plan(name).rows
 
 
 def test_the_paper_has_the_published_protocol():
-    steps = [step.settings for step in plan("paper", "grids=[table1]").steps]
-    fits = {(fit["dataset"]["name"], fit["algorithm"]["name"]): fit["algorithm"] for fit in steps}
-    assert len(fits) == len(steps) == 112
-    assert [fits[name, "seeger"]["paper"]["steps"] for name in ("wdbc", "adult")] == [2000, 200]
-    assert [fits[name, "mincq"]["balanced_rows"] for name in ("wdbc", "adult")] == [None, 400]
+    steps = fits(plan("paper", "grids=[table1]"))
+    found = {(fit.dataset["name"], fit.algorithm.name): fit.algorithm for fit in steps}
+    assert len(found) == len(steps) == 112
+    assert [found[name, "seeger"].paper["steps"] for name in ("wdbc", "adult")] == [2000, 200]
+    assert [found[name, "mincq"].balanced_rows for name in ("wdbc", "adult")] == [None, 400]
 
 
 def test_a_change_to_one_algorithm_renames_only_its_fits():
     changed = plan("paper", "grids=[table1]", "algorithm.seeger.paper.steps=7")
     old = keys(plan("paper", "grids=[table1]"))
-    new = [step for step, key in zip(changed.steps, keys(changed), strict=True) if key not in old]
-    assert [step.settings["algorithm"]["name"] for step in new] == ["seeger"] * 16
+    new = [row.step.work for row in changed.rows if row.step.key not in old]
+    assert [fit.algorithm.name for fit in new] == ["seeger"] * 16
 
 
 @pytest.mark.parametrize("word", ["datasets=[wdbc,glass]", "dataset=wdbc,glass"])
 def test_a_subset_records_what_it_left_out(word):
-    planned = plan("paper", word, "without=[mincq,table1_exact]")
-    assert len(planned.steps) == 2 * 6
+    planned = plan("paper", word, "grids=[table1]", "without=[mincq]")
+    assert len(planned.rows) == 2 * 6
     assert len(planned.left_out["datasets"]) == 14
     assert planned.left_out["algorithms"] == ["mincq"]
 
@@ -61,24 +68,66 @@ def test_a_subset_records_what_it_left_out(word):
 def test_the_command_line_wins_over_an_entry_and_an_entry_over_its_grid():
     entries = ["seeger", {"use": "lacasse", "set": {"delta": 0.2}}]
     experiment = grid(algorithms=entries, set={"delta": 0.1})
-    assert [step.settings["delta"] for step in plan(experiment).steps] == [0.1, 0.2]
-    assert [step.settings["delta"] for step in plan(experiment, "delta=0.3").steps] == [0.3, 0.3]
+    assert [fit.delta for fit in fits(plan(experiment))] == [0.1, 0.2]
+    assert [fit.delta for fit in fits(plan(experiment, "delta=0.3"))] == [0.3, 0.3]
 
 
 def test_sweeps_and_seeds_multiply_and_may_be_referred_to():
     planned = plan(grid(seeds=[3, 5], sweep={"use.rows": [10, 20]}, set={"draw": "${seed}"}))
-    found = [(step.settings["use"]["rows"], step.settings["draw"]) for step in planned.steps]
+    found = [(fit.use.rows, fit.draw) for fit in fits(planned)]
     assert found == [(10, 3), (10, 5), (20, 3), (20, 5)]
-    assert len({step.batch for step in planned.steps}) == 2
+    assert len({row.batch for row in planned.rows}) == 2
+
+
+@pytest.mark.parametrize(
+    ("keys", "seeds"),
+    [
+        ({"sweep": {"seed": [1, 2, 3]}}, [1, 2, 3]),
+        ({"set": {"seed": 4}}, [4]),
+        ({"algorithms": [{"use": "seeger", "set": {"seed": 5}}]}, [5]),
+        ({"seeds": [2, 2], "sweep": {"delta": [0.1, 0.1]}}, [2]),
+    ],
+)
+def test_seeds_apply_wherever_they_are_given_and_count_once(keys, seeds):
+    assert [fit.seed for fit in fits(plan(grid(**keys)))] == seeds
+
+
+def test_a_key_that_another_refers_to_counts_as_read():
+    [fit] = fits(plan(grid(), "+few=7", "+voters.some=${few}", "voters.n_trees=${.some}"))
+    assert fit.voters.options == {"n_trees": 7}
+
+
+def test_naming_what_a_target_lacks_adds_it():
+    def rows(*words):
+        planned = plan("quick", "grids=[table1,table1_exact]", *words)
+        return [
+            (row.grid, fit.dataset["name"], fit.algorithm.name, fit.algorithm.solver)
+            for row, fit in zip(planned.rows, fits(planned), strict=True)
+        ]
+
+    assert rows("algorithms=[lacasse,cctnd]", "datasets=[glass]") == [
+        ("table1", "glass", "lacasse", "paper"),
+        ("table1", "glass", "cctnd", "auto"),
+        ("table1_exact", "glass", "lacasse", "exact"),
+    ]
+    added = [("table1", "wdbc_sklearn", "sparse", "auto")]
+    assert sorted(rows("+algorithms=[sparse,lacasse]")) == sorted(rows() + added)
 
 
 def test_snakemakes_config_becomes_overrides():
     config = {"overrides": "a.b=1 'c=[x, y]'", "datasets": ["p", "q"], "seeds": 3}
+    config |= {
+        "voters": {"n_trees": 7},
+        "dataset": {"path": "d'é.csv", "+options": {"sheet": None}},
+    }
     assert Overrides.from_snakemake(config).words == [
-        "a.b=1",
-        "c=[x, y]",
         "datasets=[p,q]",
         "seeds=3",
+        "voters.n_trees=7",
+        "dataset.path='d\\'é.csv'",
+        "+dataset.options.sheet=null",
+        "a.b=1",
+        "c=[x, y]",
     ]
 
 
@@ -107,6 +156,43 @@ def test_snakemakes_config_becomes_overrides():
         (grid(set={"voters.ntrees": 3}), [], "voters.ntrees"),
         (grid(sweep={"detla": [0.1]}), [], "detla"),
         (grid(job_per=["sede"]), [], "sede"),
+        (grid(), ["+dataset.test_share=0.1"], "Nothing reads dataset.test_share"),
+        (grid(), ["+dataset.split.share=0.1"], "Did you mean 'test_share'"),
+        (grid(), ["+dataset.source.layout.lable=0"], "Did you mean 'label'"),
+        (grid(), ["+dataset.source.noise=0.1"], "dataset.source.noise"),
+        (grid(), ["+dataset.split.train_rows=5"], "the split is shuffled"),
+        (grid(), ["+extra=1"], "extra"),
+        (grid(), ["dataset.large=no"], "dataset.large cannot be 'no'"),
+        (grid(voters=["forest"]), ["voters.balanced=no"], "must be true or false"),
+        (grid(), ["voters.n_trees=true"], "voters.n_trees cannot be True"),
+        (grid(), ["voters.n_trees=2.5"], "must be an integer"),
+        (grid(), ["draw=true"], "draw cannot"),
+        (grid(), ["algorithm.paper.steps=many"], "algorithm.paper.steps cannot"),
+        (
+            grid(algorithms=["tandem"]),
+            ["algorithm.adam.epochs=5"],
+            "only with algorithm.solver=adam",
+        ),
+        (grid(), ["+algorithm.options.steps=5"], "algorithm.paper.steps wins"),
+        (grid(), ["algorithm.method=tandem"], "only for your own function"),
+        (grid(), ["dataset.path=données.csv"], "dataset.path='données.csv'"),
+        (grid(set={"data.cache": "x"}), [], "no setting of a fit"),
+        (grid(sweep={"algorithm.method": ["tandem"]}), [], "to no effect"),
+        (grid(sweep={"dataset": ["glass"]}), [], "under `datasets`"),
+        (grid(sweep={"seed": [1, 2]}, seeds=2), [], "Keep one"),
+        (grid(sweep={"seed": ["one"]}), [], "seed cannot"),
+        (grid(sweep={"delta": []}), [], "sweep.delta is empty"),
+        (grid(sweep={"delta": 0.1}), [], "sweep.delta cannot be 0.1. It must be a list"),
+        (grid(seeds=True), [], "seeds cannot"),
+        (grid(seeds="1:10"), [], "seeds cannot"),
+        (grid(algorithms=[]), [], "algorithms is empty"),
+        (grid(algorithms=[{"use": "seeger", "sett": {}}]), [], "Did you mean 'set'"),
+        (grid(set=None), [], "set is blank"),
+        (grid(sweep=None), [], "sweep is blank"),
+        ({"grids": {"main": None}}, [], "grids.main is blank"),
+        (grid() | {"seeds": 10}, [], "Nothing reads seeds at the top"),
+        (grid() | {"delta": 0.1}, [], "Nothing reads delta at the top"),
+        (grid() | {"titel": "x"}, [], "Did you mean 'title'"),
     ],
 )
 def test_a_mistake_is_named_before_any_work(experiment, words, named):
@@ -119,7 +205,7 @@ def test_editing_a_users_table_renames_its_votes(tmp_path):
     for text in ("a,y\n1,0\n", "a,y\n12,0\n"):
         (tmp_path / "t.csv").write_text(text)
         changes = {"dataset.path": str(tmp_path / "t.csv"), "dataset.target": "y"}
-        found.add(votes_key(pipeline.settings(dataset="csv", changes=changes)))
+        found.add(pipeline.step(DATA, dataset="csv", changes=changes).growth.votes.path)
     assert len(found) == 2
 
 
@@ -128,21 +214,35 @@ def test_editing_a_users_table_renames_its_votes(tmp_path):
     [
         ("learners/cb_boost.py", "EDITED = 1", {"cb_boost"}),
         ("learners/cb_boost.py", "# a comment", set()),
+        ("learners/cb_boost.py", "'A docstring.'", set()),
+        ("experiments/plan.py", "EDITED = 1", set()),
         ("bounds/kl.py", "EDITED = 1", {"cb_boost", "seeger"}),
         ("experiments/families.py", "EDITED = 1", {"cb_boost", "seeger", "votes"}),
         ("experiments/datasets/preparation.py", "EDITED = 1", {"cb_boost", "seeger", "votes"}),
         ("experiments/datasets/routes/url.py", "EDITED = 1", set()),
-        ("reports/page.py", "EDITED = 1", set()),
+        ("rendering/page.py", "EDITED = 1", set()),
     ],
 )
 def test_editing_code_renames_just_what_imports_it(file, addition, rerun, tmp_path, monkeypatch):
     def current():
-        monkeypatch.setattr(code, "known_hashes", {})
-        found = {n: step_key(None, pipeline.settings(algorithm=n)) for n in ("cb_boost", "seeger")}
-        return found | {"votes": votes_key(pipeline.settings())}
+        hashing.hash_code.cache_clear()
+        steps = {name: pipeline.step(DATA, algorithm=name) for name in ("cb_boost", "seeger")}
+        hashing.hash_code.cache_clear()
+        return {n: step.key for n, step in steps.items()} | {
+            "votes": steps["seeger"].growth.votes.path
+        }
 
-    before, original, source = current(), code.PACKAGE / file, code._source
+    before, original, source = current(), PACKAGE / file, hashing.source_of
     edited = shutil.copy(original, tmp_path / "edited.py")
     edited.write_text(f"{edited.read_text()}\n{addition}\n")
-    monkeypatch.setattr(code, "_source", lambda m: edited if source(m) == original else source(m))
+    monkeypatch.setattr(
+        hashing, "source_of", lambda m: edited if source(m) == original else source(m)
+    )
     assert {name for name, key in current().items() if key != before[name]} == rerun
+
+
+def test_a_library_of_another_version_renames_the_task():
+    def task(version):
+        return Keys(DATA, {"numpy": version}).growth(pipeline.fit()).task.path
+
+    assert task("2.0") == task("2.0") != task("2.1")

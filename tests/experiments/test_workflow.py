@@ -1,5 +1,6 @@
 """The real Snakefile and Hydra's launcher, on small grids."""
 
+import json
 import os
 import re
 import signal
@@ -48,7 +49,9 @@ def undisturbed(command, tmp_path_factory):
 
 
 def fits(folder):
-    return {path.name: path.stat().st_mtime_ns for path in folder.glob("results/cache/fit/*.json")}
+    """A stored fit's time tells one computation of it from another."""
+    paths = folder.glob("results/cache/store/*/*.json")
+    return {p.name: json.loads(p.read_bytes())["records"][0]["row"]["seconds"] for p in paths}
 
 
 def test_hydra_gives_the_workflows_numbers(undisturbed, tmp_path):
@@ -62,7 +65,12 @@ def test_hydra_gives_the_workflows_numbers(undisturbed, tmp_path):
 
 def test_a_run_killed_at_each_stage_resumes_on_two_cores(command, undisturbed, tmp_path):
     command = [*command, "--cores", "2"]
-    for sign in ("cache/prepare/*.lock", "cache/grow/*.npz", "cache/fit/*.json", "small/*.json"):
+    for sign in (
+        "cache/tasks/.*.lock",
+        "cache/votes/*/*/*.npz",
+        "cache/store/*/*.json",
+        "small/*.json",
+    ):
         quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
         with subprocess.Popen(
             command, cwd=tmp_path, env=environment(), start_new_session=True, **quiet
@@ -80,7 +88,7 @@ def test_a_run_killed_at_each_stage_resumes_on_two_cores(command, undisturbed, t
 def test_only_what_changed_runs_again_even_without_snakemakes_memory(command, undisturbed):
     count, first = undisturbed / "results/small/count.txt", fits(undisturbed)
     assert "Nothing to be done" in run(command, undisturbed)
-    run([*command, "datasets=[moons]", "+algorithm.dirichlet_draw.paper.epochs=5"], undisturbed)
+    run([*command, "datasets=[moons]", "algorithm.dirichlet_draw.name=drawn"], undisturbed)
     assert count.read_text() == "4 True"
     second = fits(undisturbed)
     assert first.items() < second.items() and len(second) == len(first) + 2
@@ -88,7 +96,7 @@ def test_only_what_changed_runs_again_even_without_snakemakes_memory(command, un
     run(command, undisturbed)
     assert (count.read_text(), fits(undisturbed)) == ("8 False", second)
     run([*command, "--forcerun", "fit"], undisturbed)
-    assert all(fits(undisturbed)[name] > first[name] for name in first)
+    assert all(fits(undisturbed)[name] != first[name] for name in first)
 
 
 @pytest.mark.parametrize("key", ["detla", "seeds"])  # other targets have seeds; paper has not

@@ -9,6 +9,8 @@ from pathlib import Path
 import pandas as pd
 
 from selfbound.experiments.composing import GROUPS, Configs, assign, resolve
+from selfbound.experiments.keys import Keys
+from selfbound.experiments.parsing import parse_fit
 from selfbound.experiments.settings import FIT_KEYS
 
 ROOT = Path(__file__).parents[2]
@@ -19,15 +21,29 @@ TIMINGS = ["seconds", "grow_seconds"]
 @cache
 def configs():
     loaded = Configs([])
-    loaded.load((group, name) for group in GROUPS for name in loaded.names(group))
+    loaded.load((group, name) for group in GROUPS for name in loaded.files.names(group))
     return loaded
 
 
-def settings(dataset="wdbc_sklearn", voters="trees", algorithm="holdout", changes=None):
-    tree = configs().tree(dataset=dataset, voters=voters, algorithm=algorithm)
+def tree(dataset="wdbc_sklearn", voters="trees", algorithm="holdout", changes=None):
+    composed = configs().tree(dataset=dataset, voters=voters, algorithm=algorithm)
     for key, value in (changes or {}).items():
-        assert assign(tree, key, value), key
-    return resolve(tree, FIT_KEYS)
+        assert assign(composed, key, value, add=key.startswith("algorithm.options.")), key
+    return composed
+
+
+def settings(*choices, **more):
+    """As a record stores them."""
+    return resolve(tree(*choices, **more), FIT_KEYS)
+
+
+def fit(*choices, **more):
+    return parse_fit(tree(*choices, **more))
+
+
+def step(data, *choices, **more):
+    parsed = fit(*choices, **more)
+    return Keys(data).steps(parsed, [parsed.seed])[0]
 
 
 def data(folder):

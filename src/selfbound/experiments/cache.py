@@ -2,15 +2,16 @@
 
 import hashlib
 import json
-import zlib
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import TypeVar
-from zipfile import BadZipFile
+
+from selfbound.errors import InputError
 
 T = TypeVar("T")
 
-_ABSENT_OR_DAMAGED = (FileNotFoundError, ValueError, EOFError, KeyError, BadZipFile, zlib.error)
+_ABSENT_OR_DAMAGED = (FileNotFoundError, InputError)
 
 
 def digest(*parts: object) -> str:
@@ -32,10 +33,7 @@ def cached(
     except _ABSENT_OR_DAMAGED:
         pass
 
-    from filelock import FileLock
-
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with FileLock(path.with_suffix(".lock")):
+    with locked(path):
         try:
             return read(path)
         except _ABSENT_OR_DAMAGED:
@@ -43,3 +41,10 @@ def cached(
         value = make()
         write(value, path)
         return value
+
+
+def locked(path: Path) -> AbstractContextManager[object]:
+    from filelock import FileLock
+
+    path.parent.mkdir(parents=True, exist_ok=True)
+    return FileLock(path.with_name(f".{path.name}.lock"))

@@ -11,10 +11,9 @@ from selfbound.api import certify, learn, learn_halves
 from selfbound.bounds.values import Array
 from selfbound.errors import InputError
 from selfbound.experiments.cache import stable_seed
-from selfbound.experiments.code import import_function
 from selfbound.experiments.published_mincq import published_columns
 from selfbound.experiments.records import Record, new_record
-from selfbound.experiments.settings import Settings
+from selfbound.experiments.settings import ABSENT, Fit, Request, Tree, select
 from selfbound.experiments.votes import Votes
 from selfbound.vote import Vote
 from selfbound.votes.pairs import Moments
@@ -27,59 +26,61 @@ COLUMNS = (
     *("n_train", "n_test", "n_features", "n_classes", "converged", "seconds", "grow_seconds"),
     *("fingerprint", "error"),
 )
+_SETTINGS_COLUMNS = {
+    **{group: f"{group}.name" for group in ("dataset", "voters", "algorithm")},
+    **{"dataset_title": "dataset.title", "solver": "algorithm.solver"},
+    **{"seed": "seed", "delta": "delta"},
+}
 _TIE_TOLERANCE = 1e-12
 
 
-def fit(settings: Settings, votes: Votes) -> list[Record]:
+def fit(settings: Fit, votes: Votes) -> list[Record]:
     """A record for the learned vote, then one for each entry of `also_certify`."""
-    votes = _cut(votes, **settings["use"])
+    votes = _cut(votes, settings.use.rows, settings.use.voters)
     start = time.perf_counter()
-    vote = _learn(settings, votes)
-    records = [_record(settings, votes, vote, "own", time.perf_counter() - start)]
-    for label, request in settings["algorithm"]["also_certify"].items():
+    vote, doubt = _learn(settings, votes)
+    records = [_record(settings, votes, vote, "own", time.perf_counter() - start, doubt)]
+    for label, request in settings.algorithm.also_certify.items():
         start = time.perf_counter()
-        again = _certified(vote.weights, settings, votes, **request)
+        again = _certified(vote.weights, settings, votes, request)
         again = replace(again, solver=vote.solver, converged=vote.converged)
         records.append(_record(settings, votes, again, label, time.perf_counter() - start))
     return records
 
 
-def failed_record(settings: Settings, error: Exception) -> Record:
-    row = {"status": "failed", "error": str(error) or repr(error), "certified": False}
-    row = {**_blank_row(settings, "own"), **row}
+def failed_record(settings: Tree, error: BaseException) -> Record:
+    """``settings`` may be those that could not be parsed."""
+    message = str(error) if isinstance(error, InputError | OSError) else repr(error)
+    row = _blank_row(settings, "own") | {"status": "failed", "error": message, "certified": False}
     return new_record(settings, row, vote=None, certificate=None)
 
 
-def _learn(settings: Settings, votes: Votes) -> Vote:
-    algorithm = settings["algorithm"]
-    name, solver = algorithm["learn"], algorithm["solver"]
-    seed = stable_seed(settings["dataset"]["name"], name, settings["seed"], settings["draw"])
-    options = {"delta": settings["delta"], "classes": votes.classes, "random_state": seed}
-    options |= algorithm["options"] | (algorithm[solver] if solver in ("paper", "adam") else {})
-    if "." in name:
+def _learn(settings: Fit, votes: Votes) -> tuple[Vote, str | None]:
+    """The vote, and why the certificate that it came with was taken from it."""
+    algorithm, name = settings.algorithm, settings.algorithm.learn
+    seed = stable_seed(settings.dataset["name"], name, settings.seed, settings.draw)
+    options: Tree = {"delta": settings.delta, "classes": votes.classes, "random_state": seed}
+    options |= algorithm.options | algorithm.solver_options
+    if algorithm.outside:
+        from selfbound.experiments import outside
+
         _refuse_halves(votes, name)
-        if votes.oob_mask is not None:
-            options["oob_mask"] = votes.oob_mask.copy()
-        # Copies: the votes are shared with later fits, and with the certificate.
-        learned = import_function(name)(votes.votes.copy(), votes.y.copy(), **options)
-        if learned is None:
-            raise InputError(f"{name} must return a weight for each voter, or a Vote.")
+        learned = outside.learn(name, votes, options)
         if isinstance(learned, Vote):
-            return learned
-        return _certified(learned, settings, votes, algorithm["method"])
+            return outside.checked(learned, settings, votes)
+        return _certified(learned, settings, votes, Request(algorithm.method)), None
     if (middle := votes.first_half) is None:
-        return learn(_sample(votes), None, name, solver=solver, **options)
+        return learn(_sample(votes), None, name, solver=algorithm.solver, **options), None
     first, second = np.hsplit(votes.votes, 2)
     halves = (first[:middle], votes.y[:middle]), (second[middle:], votes.y[middle:])
-    return learn_halves(*halves, name, solver=solver, **options)
+    return learn_halves(*halves, name, solver=algorithm.solver, **options), None
 
 
-def _certified(
-    weights: Array, settings: Settings, votes: Votes, method: str, options: Settings | None = None
-) -> Vote:
+def _certified(weights: Array, settings: Fit, votes: Votes, request: Request) -> Vote:
     _refuse_halves(votes, "also_certify")
+    method, options = request.method, request.options
     certificate = certify(
-        _sample(votes), None, weights, method=method, delta=settings["delta"], **(options or {})
+        _sample(votes), None, weights, method=method, delta=settings.delta, **options
     )
     if certificate.covers != "vote":
         raise InputError(f"Here {method} must certify a fixed vote: set its `stochastic: false`.")
@@ -102,8 +103,10 @@ def _refuse_halves(votes: Votes, what: str) -> None:
         raise InputError(f"{what} needs one bound sample, not two halves. Use voters=forest.")
 
 
-def _record(settings: Settings, votes: Votes, vote: Vote, label: str, seconds: float) -> Record:
-    row = _blank_row(settings, label) | votes.columns | _measurements(votes, vote)
+def _record(
+    settings: Fit, votes: Votes, vote: Vote, label: str, seconds: float, doubt: str | None = None
+) -> Record:
+    row = _blank_row(settings.as_stored(), label) | votes.columns | _measurements(votes, vote)
     row |= {"status": "ok", "seconds": seconds, "converged": vote.converged}
     row["solver"] = vote.solver or row["solver"]
     row["covers"] = "stochastic vote" if vote.stochastic else "vote"
@@ -111,26 +114,21 @@ def _record(settings: Settings, votes: Votes, vote: Vote, label: str, seconds: f
         row |= {"method": certificate.method, "covers": certificate.covers}
         row |= {"bound": certificate.raw_bound, "m": certificate.n_samples}
     else:
-        row["protocol"] = "the method gives no certificate"
-    if settings["algorithm"]["published_bound"] and label == "own":
+        row["protocol"] = doubt or "the method gives no certificate"
+    if settings.algorithm.published_bound and label == "own":
         row |= published_columns(row)
     row["protocol"] = "; ".join(filter(None, [row["protocol"], votes.protocol])) or None
     row["certified"] = row["protocol"] is None
     if not row["certified"]:
         vote = replace(vote, certificate=None)  # its number is in the row, marked as what it is
     stored = vote.to_dict()
-    return new_record(settings, row, vote=stored, certificate=stored["certificate"])
+    return new_record(settings.as_stored(), row, vote=stored, certificate=stored["certificate"])
 
 
-def _blank_row(settings: Settings, label: str) -> dict[str, Any]:
-    return dict.fromkeys(COLUMNS) | {
-        **{group: settings[group]["name"] for group in ("dataset", "voters", "algorithm")},
-        "dataset_title": settings["dataset"].get("title"),
-        "certificate": label,
-        "seed": settings["seed"],
-        "solver": settings["algorithm"]["solver"],
-        "delta": settings["delta"],
-    }
+def _blank_row(settings: Tree, label: str) -> dict[str, Any]:
+    found = {column: select(settings, key) for column, key in _SETTINGS_COLUMNS.items()}
+    known = {column: value for column, value in found.items() if value is not ABSENT}
+    return dict.fromkeys(COLUMNS) | known | {"certificate": label}
 
 
 def _measurements(votes: Votes, vote: Vote) -> dict[str, Any]:

@@ -1,114 +1,195 @@
-"""From a file of conf/experiment/ to the list of fits and calls that it asks for."""
+"""From a target to the list of fits and calls that it asks for."""
 
 import itertools
 import json
 from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
 from typing import Any
 
 from selfbound.errors import InputError
-from selfbound.experiments.checking import check
-from selfbound.experiments.composing import GROUPS, Configs, assign, resolve
+from selfbound.experiments.composing import GROUPS, Configs, assign
+from selfbound.experiments.importing import check_arguments
+from selfbound.experiments.keys import Keys, slug
 from selfbound.experiments.overrides import Overrides
-from selfbound.experiments.settings import FIT_KEYS, Settings, check_names, votes_key
+from selfbound.experiments.parsing import idle_reason, parse_fit
+from selfbound.experiments.settings import Call, Fit, Tree
+from selfbound.experiments.steps import Step
+from selfbound.experiments.targets import CallGrid, Entry, FitGrid, Grid, Target, WantedVotes
+from selfbound.experiments.validation import References, check_names, parse
+from selfbound.methods.registry import METHODS
 
 _LISTS = {"dataset": "datasets", "voters": "voters", "algorithm": "algorithms"}
-_FIT_GRID_KEYS = (*_LISTS.values(), "seeds", "set", "sweep", "job_per", "label")
-_CALL_GRID_KEYS = ("function", "settings", "cases", "sweep", "job_per", "label")
-# A grid may add keys here; `check` holds them against the library's own lists.
+# A grid may add keys here; they are held against the library's own lists.
 _OPEN_KEYS = tuple(f"algorithm.{key}." for key in ("options", "paper", "adam", "also_certify"))
 
 
 @dataclass(frozen=True)
-class Step:
-    """One fit, or one call of a grid's function."""
+class Row:
+    """A step in its place in the results. Steps with the same ``batch`` share a process."""
 
     grid: str
-    settings: Settings
-    batch: tuple[Any, ...]  # steps with equal batches share a process
-    function: str | None = None
-
-    @property
-    def votes(self) -> Settings | None:
-        """The settings of the votes that this step needs."""
-        return self.settings.get("votes") if self.function else self.settings
-
-    @cached_property
-    def votes_key(self) -> str:
-        return votes_key(self.votes) if self.votes else ""
-
-
-def read_experiment(name: str, configs: Configs, overrides: Overrides) -> Settings:
-    tree = configs.tree(experiment=name)
-    overrides.apply(tree, ["experiment", "data"], {})
-    experiment: Settings = resolve(tree, ["experiment"])["experiment"]
-    return experiment
+    step: Step
+    batch: tuple[str, tuple[str, ...]]
 
 
 class Plan:
-    """Every step of an experiment, in the order of its rows."""
+    """Every step of a target, in the order of its rows. A step that is listed twice counts once."""
 
-    def __init__(self, experiment: Settings, configs: Configs, overrides: Overrides) -> None:
-        self._configs, self._overrides = configs, overrides
+    def __init__(
+        self, name: str | None, target: Target, configs: Configs, overrides: Overrides, keys: Keys
+    ) -> None:
+        self._configs, self._overrides, self._keys = configs, overrides, keys
+        is_global = name and configs.files.looks_outside_its_group("experiment", name)
+        self._always = {"experiment": str(name)} if is_global else {}
         self.left_out: dict[str, list[str]] = {"datasets": [], "algorithms": [], "grids": []}
-        if not experiment.get("grids"):
-            raise InputError("An experiment needs at least one grid under `grids`.")
-        grids = experiment["grids"].items()
-        self.swept = list(dict.fromkeys(key for _, grid in grids for key in grid.get("sweep", {})))
+        self._grids: dict[str, Any] = {
+            name: replace(grid, label=grid.label or name) for name, grid in target.grids.items()
+        }
+        self.swept = list(dict.fromkeys(key for grid in self._grids.values() for key in grid.sweep))
+        fit_grids = [grid for grid in self._grids.values() if isinstance(grid, FitGrid)]
         configs.load(
-            (group, entry["use"])
-            for _, grid in grids
-            if "function" not in grid
+            (group, entry.use)
+            for grid in fit_grids
             for group in GROUPS
             for entry in _entries(grid, group)
         )
-        self.steps: list[Step] = []
-        for name, grid in grids:
-            calls = "function" in grid
-            check_names(f"key of grid {name!r}", grid, _CALL_GRID_KEYS if calls else _FIT_GRID_KEYS)
-            label = grid.get("label", name)
-            if self._keeps("grids", label, name):
-                self.steps += self._calls(label, grid) if calls else self._fits(label, grid)
+        kept = {n: g for n, g in self._grids.items() if self._keeps("grids", g.label, n)}
+        self._add_named(kept, fit_grids)
+        rows = [
+            row
+            for grid in kept.values()
+            for row in (self._calls(grid) if isinstance(grid, CallGrid) else self._fits(grid))
+        ]
+        self.rows = list({(row.grid, row.step.key): row for row in rows}.values())
 
-    def _fits(self, label: str, grid: Settings) -> Iterator[Step]:
-        seeds = _seeds(grid.get("seeds", 1))
-        unused = set(grid.get("set", {}))
+    def _add_named(self, kept: dict[str, Any], every: list[FitGrid]) -> None:
+        """Add the data sets and algorithms that the command line names and the target lacks.
+
+        An algorithm joins the first grid, and a data set every grid that has that grid's data sets.
+        """
+        names = [name for name, grid in kept.items() if isinstance(grid, FitGrid)]
+        for group, kind in (("algorithm", "algorithms"), ("dataset", "datasets")) if names else ():
+            first, (chosen, added) = kept[names[0]], self._overrides.named(kind)
+            if not chosen and not added:
+                continue
+            new = [n for n in chosen if n not in self._names(every, group)]
+            new += [n for n in added if n not in self._names([first], group)]
+            new = [name for name in new if name in self._configs.files.names(group)]
+            alike = [name for name in names if kept[name].datasets == first.datasets]
+            for name in alike if group == "dataset" else names[:1]:
+                entries = [self._newcomer(group, each, kept[name]) for each in new]
+                kept[name] = replace(kept[name], **{kind: [*getattr(kept[name], kind), *entries]})
+
+    def _names(self, grids: list[FitGrid], group: str) -> set[str]:
+        entries = [entry for grid in grids for entry in _entries(grid, group)]
+        return {
+            name
+            for entry in entries
+            for name in (
+                entry.use,
+                entry.set.get(f"{group}.name"),
+                self._configs.tree(**{group: entry.use})[group].get("name"),
+            )
+            if isinstance(name, str)
+        }
+
+    def _newcomer(self, group: str, name: str, grid: FitGrid) -> Entry:
+        """An added algorithm keeps its own solver if it does not have the grid's."""
+        own = self._configs.tree(**{group: name})[group]
+        if group == "algorithm" and "algorithm.solver" in grid.set:
+            method = METHODS.get(str(own.get("learn")))
+            if method is None or grid.set["algorithm.solver"] not in method.solvers:
+                return Entry(name, {"algorithm.solver": own["solver"]})
+        return Entry(name)
+
+    def _fits(self, grid: FitGrid) -> Iterator[Row]:
         entries = [_entries(grid, group) for group in GROUPS]
-        for *chosen, point in itertools.product(*entries, _points(grid)):
-            choices = {group: entry["use"] for group, entry in zip(GROUPS, chosen, strict=True)}
-            tree = self._configs.tree(**choices)
-            unused -= {key for key, value in grid.get("set", {}).items() if _set(tree, key, value)}
-            for changes in [*(entry.get("set", {}) for entry in chosen), point]:
-                _set_all(tree, changes, label)
-            names = {group: {name, tree[group]["name"]} for group, name in choices.items()}
-            self._overrides.apply(tree, [key for key in FIT_KEYS if key != "seed"], names)
+        unused = dict.fromkeys([*grid.set, *grid.sweep], "no fit has it")
+        whole = True
+        for chosen, point in itertools.product(itertools.product(*entries), _points(grid)):
+            choices = {group: entry.use for group, entry in zip(GROUPS, chosen, strict=True)}
+            tree = self._configs.tree(**self._always, **choices)
+            made = [key for key, value in grid.set.items() if _set(tree, key, value)]
+            own = {key: value for entry in chosen for key, value in entry.set.items()}
+            _set_all(tree, own, grid)
+            _set_all(tree, point, grid)
+            applied = self._apply_overrides(tree, choices)
             kept = [
-                self._keeps("datasets", choices["dataset"], tree["dataset"]["name"]),
-                self._keeps("algorithms", tree["algorithm"]["name"], choices["algorithm"]),
+                self._keeps("datasets", choices["dataset"], str(tree["dataset"].get("name"))),
+                self._keeps("algorithms", str(tree["algorithm"].get("name")), choices["algorithm"]),
             ]
-            if all(kept):
-                for settings in _for_seeds(tree, seeds):
-                    axes = {group: settings[group]["name"] for group in GROUPS}
-                    axes |= {"seed": settings["seed"], **point}
-                    yield Step(label, settings, _batch(label, grid, axes, ["algorithm", "seed"]))
-        if unused:
-            raise InputError(f"Grid {label!r} sets {', '.join(sorted(unused))}, which no fit has.")
+            if not all(kept):
+                whole = False
+                for given in applied:
+                    self._overrides.note(given)
+                continue
+            references = References.of(tree)
+            seeds = _seeds(grid, tree["seed"], given="seed" in [*made, *own, *point])
+            for fit, its_seeds in _for_seeds(tree, seeds, references):
+                idle = {
+                    key: None if references.reach(key) else idle_reason(fit, key)
+                    for key in [*made, *own, *point, *applied.values()]
+                }
+                for given, key in applied.items():
+                    self._overrides.note(given, idle[key])
+                # The command line may switch off what the file sets, as by another solver.
+                unused |= {k: why for k in own if (why := idle[k]) and not applied}
+                for key in {*made, *point} & unused.keys():
+                    if (why := idle[key]) and not applied:
+                        unused[key] = why
+                    else:
+                        del unused[key]
+                axes = {"dataset": fit.dataset["name"], "voters": fit.voters.name}
+                axes |= {"algorithm": fit.algorithm.name, **point}
+                for seed, step in zip(its_seeds, self._keys.steps(fit, its_seeds), strict=True):
+                    yield self._row(grid, step, axes | {"seed": seed}, ["algorithm", "seed"])
+        for key, why in unused.items() if whole else ():
+            raise InputError(f"Grid {grid.label!r} sets {key}, to no effect: {why}.")
 
-    def _calls(self, label: str, grid: Settings) -> Iterator[Step]:
-        for case, point in itertools.product(grid.get("cases", [{}]), _points(grid)):
-            settings = {**grid.get("settings", {}), **case, **point}
-            batch = _batch(label, grid, settings, list(settings))
-            if wanted := settings.get("votes"):
-                if not self._keeps("datasets", wanted["dataset"]):
+    def _calls(self, grid: CallGrid) -> Iterator[Row]:
+        for case, point in itertools.product(grid.cases, _points(grid)):
+            arguments = {**grid.settings, **case, **point}
+            check_arguments(grid.function, arguments)
+            axes, fit = dict(arguments), None
+            if arguments.get("votes"):
+                wanted = parse(WantedVotes, arguments.pop("votes"), f"grids.{grid.label}.votes")
+                if not self._keeps("datasets", wanted.dataset):
                     continue
-                choices = {"dataset": wanted["dataset"], "voters": wanted.get("voters", "trees")}
-                choices["algorithm"] = "auto"  # votes do not depend on it
-                self._configs.load(choices.items())
-                tree = self._configs.tree(**choices)
-                _set_all(tree, wanted.get("set", {}), label)
-                [settings["votes"]] = _for_seeds(tree, [wanted.get("seed", 0)])
-            yield Step(label, settings, batch, grid["function"])
+                fit = self._votes(wanted, grid)
+            varied = {k: v for k, v in (case | point).items() if not isinstance(v, dict | list)}
+            label = ", ".join([grid.function, *(f"{k}={v}" for k, v in varied.items())])
+            call = Call(grid.function, arguments, fit, grid.reads, label)
+            yield self._row(grid, self._keys.call(call), axes, list(axes))
+
+    def _votes(self, wanted: WantedVotes, grid: Grid) -> Fit:
+        # Votes do not depend on the algorithm.
+        choices = {"dataset": wanted.dataset, "voters": wanted.voters, "algorithm": "auto"}
+        tree = self._configs.tree(**self._always, **choices)
+        _set_all(tree, wanted.set, grid)
+        for given in self._apply_overrides(tree, choices, ["dataset", "voters"]):
+            self._overrides.note(given)
+        return parse_fit({**tree, "seed": wanted.seed})
+
+    def _apply_overrides(
+        self, tree: Tree, choices: dict[str, str], sections: list[str] | None = None
+    ) -> dict[str, str]:
+        for group in GROUPS:
+            if not isinstance(tree[group], dict):
+                raise InputError(
+                    f"{group} is a group of settings. List it under `{_LISTS[group]}`."
+                )
+        names = {group: {name, str(tree[group].get("name"))} for group, name in choices.items()}
+        return self._overrides.apply(tree, sections, names)
+
+    def _row(self, grid: Grid, step: Step, axes: Tree, default: list[str]) -> Row:
+        host = grid
+        if grid.jobs_of is not None:
+            check_names(f"jobs_of of grid {grid.label!r}", [grid.jobs_of], self._grids)
+            host = self._grids[grid.jobs_of]
+        job_per = default if host.job_per is None else host.job_per
+        check_names(f"job_per of grid {grid.label!r}", job_per, axes)
+        parts = tuple(_batch_part(key, axes[key]) for key in job_per)
+        return Row(str(grid.label), step, (str(host.label), parts))
 
     def _keeps(self, kind: str, name: str, *other_names: str) -> bool:
         kept = self._overrides.keeps(kind, {name, *other_names})
@@ -117,53 +198,49 @@ class Plan:
         return kept
 
 
-def _entries(grid: Settings, group: str) -> list[Settings]:
-    listed = grid.get(_LISTS[group], ["trees"] if group == "voters" else None)
-    if not isinstance(listed, list) or not listed:
-        raise InputError(f"Each grid needs a list of {_LISTS[group]}, not {listed!r}.")
-    entries = [entry if isinstance(entry, dict) else {"use": entry} for entry in listed]
-    for entry in entries:
-        check_names(f"key of an entry of {_LISTS[group]}", entry, ["use", "set"])
-        if "use" not in entry:
-            raise InputError(f"The entry {entry} needs `use: NAME`.")
-    return entries
+def _entries(grid: FitGrid, group: str) -> list[Entry]:
+    listed = getattr(grid, _LISTS[group])
+    return [entry if isinstance(entry, Entry) else Entry(entry) for entry in listed]
 
 
-def _points(grid: Settings) -> list[Settings]:
-    sweep = grid.get("sweep", {})
-    if not all(isinstance(values, list) for values in sweep.values()):
-        raise InputError(f"A sweep needs a list of values for each key, not {sweep}.")
-    return [dict(zip(sweep, values, strict=True)) for values in itertools.product(*sweep.values())]
+def _points(grid: Grid) -> list[Tree]:
+    combinations = itertools.product(*grid.sweep.values())
+    return [dict(zip(grid.sweep, values, strict=True)) for values in combinations]
 
 
-def _seeds(seeds: Any) -> list[int]:
-    listed = list(range(seeds)) if isinstance(seeds, int) else seeds
-    if not isinstance(listed, list) or not listed or not all(isinstance(s, int) for s in listed):
-        raise InputError(f"seeds must be a count of at least 1 or a list of seeds, not {seeds!r}.")
-    return list(dict.fromkeys(listed))
+def _seeds(grid: FitGrid, seed: Any, given: bool) -> list[Any]:
+    if grid.seeds is None:
+        return [seed]
+    if given:
+        raise InputError(f"Grid {grid.label!r} has both `seeds` and `seed`. Keep one of them.")
+    if isinstance(grid.seeds, int) and not 0 < grid.seeds <= 100_000:
+        raise InputError(f"seeds must be a count from 1 to 100,000 or a list, not {grid.seeds}.")
+    return list(range(grid.seeds)) if isinstance(grid.seeds, int) else grid.seeds
 
 
-def _set(tree: Settings, key: str, value: Any) -> bool:
+def _set(tree: Tree, key: str, value: Any) -> bool:
     return assign(tree, key, value, add=key.startswith(_OPEN_KEYS))
 
 
-def _set_all(tree: Settings, changes: Settings, grid: str) -> None:
+def _set_all(tree: Tree, changes: Tree, grid: Grid) -> None:
+    names = ", ".join(str(tree[group].get("name")) for group in GROUPS)
     for key, value in changes.items():
         if not _set(tree, key, value):
-            names = ", ".join(tree[group]["name"] for group in GROUPS)
-            raise InputError(f"Grid {grid!r} sets {key}, which a fit of {names} does not have.")
+            raise InputError(
+                f"Grid {grid.label!r} sets {key}, which a fit of {names} does not have."
+            )
 
 
-def _for_seeds(tree: Settings, seeds: list[int]) -> Iterator[Settings]:
+def _for_seeds(
+    tree: Tree, seeds: list[Any], references: References
+) -> Iterator[tuple[Fit, list[int]]]:
     # Resolving and checking are slow, so seeds share them unless a setting refers to the seed.
-    groups = [[seed] for seed in seeds] if "seed}" in json.dumps(tree) else [seeds]
-    for group in groups:
-        settings = resolve({**tree, "seed": min(group)}, FIT_KEYS)
-        check(settings)
-        yield from ({**settings, "seed": seed} for seed in group)
+    for group in [[seed] for seed in seeds] if references.reach("seed") else [seeds]:
+        fit = parse_fit({**tree, "seed": min(group)}, references)
+        yield fit, group if len(group) > 1 else [fit.seed]
 
 
-def _batch(label: str, grid: Settings, axes: Settings, default: list[str]) -> tuple[Any, ...]:
-    job_per = grid.get("job_per", default)
-    check_names(f"job_per of grid {label!r}", job_per, axes)
-    return (label, *(str(axes[key]) for key in job_per))
+def _batch_part(key: str, value: Any) -> str:
+    if isinstance(value, dict | list):
+        return json.dumps(value)
+    return str(value) if isinstance(value, str) else f"{slug(key.rpartition('.')[2])}{value}"

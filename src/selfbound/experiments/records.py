@@ -16,8 +16,13 @@ from selfbound.files import write_text
 
 Record = dict[str, Any]
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 RECORDS_FILE = "result.json"
+
+_VERSION_1 = {"format_version", "settings", "row", "versions", "machine"}
+_VERSION_1 |= {"vote", "certificate", "overrides"}
+_KEYS = {1: _VERSION_1, 2: _VERSION_1 | {"key", "inputs"}}
+_NEEDED = {"settings", "row", "versions"}
 
 
 def new_record(settings: dict[str, Any], row: dict[str, Any], **more: Any) -> Record:
@@ -47,14 +52,25 @@ def write_records(records: list[Record], path: Path) -> None:
 def read_records(path: Path) -> list[Record]:
     try:
         records: list[Record] = json.loads(path.read_bytes())
-        formats = {record["format_version"] for record in records}
+        for record in records:
+            _check_keys(record, path)
+    except InputError:
+        raise
     except (ValueError, TypeError, KeyError, RecursionError):
         raise InputError(f"{path} is damaged or holds no results. Run its fits again.") from None
-    if newer := formats - {FORMAT_VERSION}:
-        raise InputError(
-            f"{path} has format version {newer.pop()!r}. Upgrade selfbound to read it."
-        )
     return records
+
+
+def _check_keys(record: Record, path: Path) -> None:
+    if (version := record["format_version"]) not in _KEYS:
+        raise InputError(f"{path} has format version {version!r}. Upgrade selfbound to read it.")
+    if unknown := record.keys() - _KEYS[version]:
+        raise InputError(
+            f"{path} holds the key {min(unknown)!r}, which format version {version} does not "
+            "have. Get the original again."
+        )
+    if not all(isinstance(record[key], dict) for key in _NEEDED):
+        raise TypeError
 
 
 def _plain(value: Any) -> Any:

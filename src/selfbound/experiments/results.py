@@ -13,13 +13,8 @@ import pandas as pd
 
 from selfbound.errors import InputError
 from selfbound.experiments import repeats
-from selfbound.experiments.records import (
-    FORMAT_VERSION,
-    RECORDS_FILE,
-    Record,
-    read_records,
-    write_records,
-)
+from selfbound.experiments.records import RECORDS_FILE, Record, read_records, write_records
+from selfbound.experiments.run_file import RUN_FILE, RUN_KEYS, read_run, write_run
 from selfbound.experiments.settings import ABSENT, select
 from selfbound.files import write_text
 from selfbound.rendering.escaping import spreadsheet_text
@@ -27,9 +22,6 @@ from selfbound.rendering.escaping import spreadsheet_text
 if TYPE_CHECKING:
     from selfbound.experiments.votes import Votes
     from selfbound.vote import Vote
-
-_RUN_FILE = "run.json"
-_RUN_KEYS = ("name", "experiment", "overrides", "left_out", "swept", "data")
 
 NUMBERS = (
     *("test_risk", "bound", "train_risk", "test_half_error", "gibbs_risk", "joint_error"),
@@ -49,7 +41,9 @@ class Results:
     experiment: dict[str, Any] = field(default_factory=dict)
     overrides: list[str] = field(default_factory=list)
     left_out: dict[str, list[str]] = field(default_factory=dict)
-    data: dict[str, Any] = field(default_factory=dict)
+    data: Any = field(default_factory=dict)
+    commit: str | None = None
+    jobs: list[str] = field(default_factory=list)  # the folders that hold a sweep's records
 
     def __post_init__(self) -> None:
         # A value that was listed twice asks for one fit, not for two repeats.
@@ -63,8 +57,10 @@ class Results:
     def read(cls, folder: str | os.PathLike[str]) -> "Results":
         """Open results/TARGET, or any folder that `selfbound run` wrote."""
         folder = Path(folder)
-        if (folder / _RUN_FILE).is_file():
-            return cls(folder, read_records(folder / RECORDS_FILE), **_read_run(folder / _RUN_FILE))
+        if (folder / RUN_FILE).is_file():
+            run = read_run(folder)
+            paths = [folder / job / RECORDS_FILE for job in run.get("jobs") or ["."]]
+            return cls(folder, [record for path in paths for record in read_records(path)], **run)
         # Hydra numbers its jobs' folders without leading zeros.
         paths = sorted(folder.rglob(RECORDS_FILE), key=lambda path: (len(str(path)), path))
         if not paths:
@@ -72,10 +68,7 @@ class Results:
                 f"No {RECORDS_FILE} lies under {folder}. Name a folder that `selfbound run` wrote."
             )
         records = [record for path in paths for record in read_records(path)]
-        given = [record.get("overrides", {}) for record in records]
-        keys = dict.fromkeys(key for each in given for key in each)
-        swept = [key for key in keys if len({each.get(key) for each in given}) > 1]
-        return cls(folder, records, folder.resolve().name, swept)
+        return cls(folder, records, folder.resolve().name, swept_keys(records))
 
     @cached_property
     def table(self) -> pd.DataFrame:
@@ -127,16 +120,15 @@ class Results:
         return pd.DataFrame(steps, columns=_TRACED, dtype=float).astype({"step": int})
 
     def write(self) -> None:
-        run = {"format_version": FORMAT_VERSION, **{key: getattr(self, key) for key in _RUN_KEYS}}
         write_records(self.records, self.folder / RECORDS_FILE)
-        write_text(self.folder / _RUN_FILE, json.dumps(run, indent=1) + "\n")
+        write_run(self.folder, {key: getattr(self, key) for key in RUN_KEYS} | {"jobs": []})
         self.write_table()
 
-    def write_table(self) -> None:
+    def write_table(self, name: str = "results.csv") -> None:
         safe = self.table.map(
             lambda cell: spreadsheet_text(cell) if isinstance(cell, str) else cell
         )
-        write_text(self.folder / "results.csv", safe.to_csv(index=False, lineterminator="\n"))
+        write_text(self.folder / name, safe.to_csv(index=False, lineterminator="\n"))
 
     def _fitted(self, row: int) -> Record:
         if not isinstance(row, Integral) or not -len(self.records) <= row < len(self.records):
@@ -175,9 +167,8 @@ def _row(record: Record, keys: list[str]) -> dict[str, Any]:
     return row
 
 
-def _read_run(path: Path) -> dict[str, Any]:
-    try:
-        run = json.loads(path.read_bytes())
-        return {key: run[key] for key in _RUN_KEYS}
-    except (ValueError, TypeError, KeyError):
-        raise InputError(f"{path} is damaged. Delete it and run its target again.") from None
+def swept_keys(records: list[Record]) -> list[str]:
+    """The keys whose overrides differ between the jobs of a sweep."""
+    given = [record.get("overrides", {}) for record in records]
+    keys = dict.fromkeys(key for each in given for key in each)
+    return [key for key in keys if len({each.get(key) for each in given}) > 1]

@@ -1,66 +1,97 @@
-"""The resolved settings of one fit: looking into them, and the cache keys of its votes."""
+"""The settings of one fit, as typed objects. ``parsing`` makes them from what Hydra composes."""
 
-import inspect
-from collections.abc import Iterable, Mapping
-from difflib import get_close_matches
-from functools import cache
-from pathlib import Path
-from typing import Any
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
 
-from selfbound.errors import InputError
-from selfbound.experiments.cache import digest
-from selfbound.experiments.code import code_hash, file_hash
-from selfbound.experiments.datasets.loading import user_files
-from selfbound.experiments.families import FAMILIES
-from selfbound.experiments.records import versions
+from selfbound.experiments.datasets.settings import Dataset
 
-Settings = dict[str, Any]
+Tree = dict[str, Any]  # settings as they are composed and stored
 
 FIT_KEYS = ("dataset", "voters", "algorithm", "seed", "draw", "delta", "use")
 ABSENT = object()
-DATASETS = "selfbound.experiments.datasets"  # `task_key` hashes this package for all later stages
 
 
-def task_key(settings: Settings) -> str:
-    dataset = settings["dataset"]
-    files = [
-        _content_hash(path, path.stat().st_mtime_ns, path.stat().st_size)
-        for path in user_files(dataset)
-    ]
-    # The route of a download changes no number, and only a user's own file is read as a table.
-    skip = (f"{DATASETS}.fetching",) + (() if files else (f"{DATASETS}.tables",))
-    return digest(dataset, files, code_hash(f"{DATASETS}.loading", skip=skip))
+@dataclass(frozen=True)
+class VoterSettings:
+    name: str
+    family: str
+    split: Literal["one_way", "halves", "out_of_bag", "same_rows"]
+    share: float | None = None
+    options: Tree = field(default_factory=dict)  # the other keys, which go to the family
 
 
-def votes_key(settings: Settings) -> str:
-    return digest(
-        task_key(settings),
-        {**settings["voters"], "name": None},
-        settings["seed"],
-        settings["algorithm"]["balanced_rows"],
-        code_hash("selfbound.experiments.votes", skip=(DATASETS,)),
-        versions()["scikit-learn"],
-    )
+@dataclass(frozen=True)
+class Request:
+    """A further certificate for the same weights."""
+
+    method: str
+    options: Tree = field(default_factory=dict)
 
 
-def cache_file(data: Settings, stage: str, name: str) -> Path:
-    return Path(data["cache"]).expanduser() / stage / name
+@dataclass(frozen=True)
+class Algorithm:
+    name: str
+    learn: str
+    solver: str
+    method: str
+    options: Tree
+    paper: Tree
+    adam: Tree
+    also_certify: dict[str, Request]
+    published_bound: bool
+    balanced_rows: int | None
+    reads: list[str] = field(default_factory=list)
+
+    @property
+    def outside(self) -> bool:
+        """Whether ``learn`` names a researcher's function."""
+        return "." in self.learn
+
+    @property
+    def solver_options(self) -> Tree:
+        return {"paper": self.paper, "adam": self.adam}.get(self.solver, {})
 
 
-@cache
-def family_keys(family: str) -> list[str]:
-    """The keys of ``voters`` that go to the function that grows them."""
-    parameters = inspect.signature(FAMILIES[family]).parameters.values()
-    return [each.name for each in parameters if each.kind is each.KEYWORD_ONLY]
+@dataclass(frozen=True)
+class Use:
+    rows: int | None
+    voters: int | None
 
 
-def check_names(what: str, given: Iterable[Any], known: Iterable[str]) -> None:
-    choices = list(known)
-    for name in given:
-        if name not in choices:
-            close = get_close_matches(str(name), choices, n=1)
-            hint = f"Did you mean {close[0]!r}? " if close else ""
-            raise InputError(f"Unknown {what}: {name!r}. {hint}Known: {', '.join(choices)}.")
+@dataclass(frozen=True)
+class Fit:
+    dataset: Dataset
+    voters: VoterSettings
+    algorithm: Algorithm
+    seed: int
+    draw: int
+    delta: float
+    use: Use
+    resolved: Tree = field(default_factory=dict, repr=False)  # shared by all seeds
+
+    def as_stored(self) -> Tree:
+        return {**self.resolved, "seed": self.seed}
+
+    def __str__(self) -> str:
+        return f"{self.algorithm.name} on {self.dataset['name']}, seed {self.seed}"
+
+
+@dataclass(frozen=True)
+class Call:
+    """One call of a grid's function. It gets the votes of ``votes``, if there are any."""
+
+    function: str
+    arguments: Tree
+    votes: Fit | None
+    reads: list[str]
+    label: str
+
+    def as_stored(self) -> Tree:
+        return self.arguments | ({"votes": self.votes.as_stored()} if self.votes else {})
+
+    def __str__(self) -> str:
+        return self.label
 
 
 def select(tree: Any, key: str) -> Any:
@@ -70,8 +101,3 @@ def select(tree: Any, key: str) -> Any:
             return ABSENT
         tree = tree[part]
     return tree
-
-
-@cache
-def _content_hash(path: Path, *_changes_with: int) -> str:
-    return file_hash(path)

@@ -1,58 +1,110 @@
-"""The records of one fit, or of one call of a grid's function, made once and then cached."""
+"""Making a task, a vote matrix or a fit once, and keeping it in the cache under its key.
+
+Each imports only what it needs, because imports cost more than most of the work.
+"""
 
 import time
+from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar
 
-from selfbound.experiments.cache import cached, digest
-from selfbound.experiments.code import code_hash, import_function, module_of
-from selfbound.experiments.records import Record, new_record, read_records, versions, write_records
-from selfbound.experiments.settings import DATASETS, Settings, cache_file, task_key, votes_key
-from selfbound.experiments.votes import load_votes
+from selfbound.experiments import store
+from selfbound.experiments.cache import cached
+from selfbound.experiments.hashing import Seen, Watch
+from selfbound.experiments.importing import import_function
+from selfbound.experiments.records import Record, new_record
+from selfbound.experiments.settings import Call, Fit
 
-_FITTING, _REGISTRY = "selfbound.experiments.fitting", "selfbound.methods.registry"
+if TYPE_CHECKING:
+    from selfbound.experiments.datasets.settings import Data
+    from selfbound.experiments.datasets.task import Task
+    from selfbound.experiments.votes import Votes
 
-
-def step_key(function: str | None, settings: Settings) -> str:
-    """A hash of all that a step's records depend on."""
-    if function is None:
-        return digest(settings, task_key(settings), _fit_code(settings["algorithm"]), versions())
-    votes = settings.get("votes") and votes_key(settings["votes"])
-    code = code_hash(module_of(function))
-    return digest(function, {**settings, "data": None}, votes, code, versions())
-
-
-def step_records(
-    key: str, function: str | None, settings: Settings, data: Settings
-) -> list[Record]:
-    """A step that raises leaves nothing in the cache."""
-    make = partial(_call, function, settings, data) if function else partial(_fit, settings, data)
-    return cached(cache_file(data, "fit", f"{key}.json"), read_records, make, write_records)
+T = TypeVar("T")
 
 
-def _fit_code(algorithm: Settings) -> str:
-    """The registry imports every method; a fit depends only on those that it calls."""
-    from selfbound.methods.registry import METHODS
+@dataclass(frozen=True)
+class Item:
+    """A file of the cache, and the files that the key in its name was taken from."""
 
-    if "." in algorithm["learn"]:
-        return code_hash(_FITTING, module_of(algorithm["learn"]), skip=(DATASETS,))
-    names = [algorithm["learn"], *(each["method"] for each in algorithm["also_certify"].values())]
-    learners = [getattr(METHODS[name].learn, "func", METHODS[name].learn) for name in names]
-    return code_hash(_FITTING, *(each.__module__ for each in learners), skip=(DATASETS, _REGISTRY))
+    path: Path
+    made_from: frozenset[Seen]
+
+    def get(
+        self, read: Callable[[Path], T], make: Callable[[], T], write: Callable[[T, Path], None]
+    ) -> T:
+        def make_from_unchanged_files() -> T:
+            watch = Watch(self.made_from)
+            value = make()
+            watch.confirm()
+            return value
+
+        return cached(self.path, read, make_from_unchanged_files, write)
 
 
-def _fit(settings: Settings, data: Settings) -> list[Record]:
-    from selfbound.experiments.fitting import fit
+@dataclass(frozen=True)
+class Growth:
+    """The task and the votes of a fit."""
 
-    return fit(settings, load_votes(settings, data))
+    fit: Fit
+    task: Item
+    votes: Item
+
+    def load_task(self, data: "Data") -> "Task":
+        """Only seed 0 is kept on disk: a split is quick to make, and MNIST is large."""
+        from selfbound.experiments.datasets.loading import load_task
+        from selfbound.experiments.datasets.task import Task
+
+        make = partial(load_task, self.fit.dataset, self.fit.seed, data)
+        return make() if self.fit.seed else self.task.get(Task.load, make, Task.save)
+
+    def load_votes(self, data: "Data") -> "Votes":
+        from selfbound.experiments.growing import grow_votes
+        from selfbound.experiments.votes import shared_votes, write_votes
+
+        return self.votes.get(
+            shared_votes, lambda: grow_votes(self.fit, self.load_task(data)), write_votes
+        )
+
+    def __str__(self) -> str:
+        return f"{self.fit.dataset['name']}, seed {self.fit.seed}"
 
 
-def _call(function: str, settings: Settings, data: Settings) -> list[Record]:
-    arguments = dict(settings)
-    if settings.get("votes"):
-        arguments["votes"] = load_votes(settings["votes"], data)
-    call = import_function(function)
+@dataclass(frozen=True)
+class Step:
+    """One fit, or one call of a grid's function."""
+
+    work: Fit | Call
+    growth: Growth | None
+    stored: Item
+    key: str
+    inputs: dict[str, str]  # hashes of the data, the code and the versions, for all seeds alike
+
+    def load_records(self, data: "Data") -> list[Record]:
+        """A step that raises leaves nothing in the cache."""
+        return self.stored.get(store.read, partial(self._compute, data), store.write)
+
+    def _compute(self, data: "Data") -> list[Record]:
+        votes = self.growth.load_votes(data) if self.growth else None
+        if isinstance(self.work, Call):
+            records = _call(self.work, votes)
+        else:
+            from selfbound.experiments.fitting import fit
+
+            assert votes is not None
+            records = fit(self.work, votes)
+        return [{**record, "key": self.key, "inputs": self.inputs} for record in records]
+
+    def __str__(self) -> str:
+        return str(self.work)
+
+
+def _call(call: Call, votes: "Votes | None") -> list[Record]:
+    function = import_function(call.function)
     start = time.perf_counter()
-    rows = list(call(**arguments))
+    rows = list(function(**call.arguments, **({} if votes is None else {"votes": votes})))
     seconds = time.perf_counter() - start
-    scalars = {key: value for key, value in settings.items() if not isinstance(value, dict | list)}
-    return [new_record(settings, {**scalars, "seconds": seconds, **row}) for row in rows]
+    scalars = {key: v for key, v in call.arguments.items() if not isinstance(v, dict | list)}
+    return [new_record(call.as_stored(), {**scalars, "seconds": seconds, **row}) for row in rows]

@@ -1,8 +1,12 @@
 """`selfbound run`: the task that Hydra launches, and the table that follows it."""
 
+import argparse
 import sys
+from collections.abc import Iterator
+from contextlib import chdir, contextmanager
 from pathlib import Path
 from typing import Any
+from unittest import mock
 
 import hydra
 from hydra.core.hydra_config import HydraConfig
@@ -10,67 +14,113 @@ from hydra.experimental.callback import Callback
 from omegaconf import DictConfig, OmegaConf
 
 from selfbound.errors import InputError
-from selfbound.experiments.checking import check
-from selfbound.experiments.code import use_folders
-from selfbound.experiments.composing import check_top_level, plain_errors, resolve
+from selfbound.experiments.composing import GROUPS, plain_errors, resolve
+from selfbound.experiments.config_files import ConfigFiles
 from selfbound.experiments.fitting import failed_record
+from selfbound.experiments.importing import use_folders
+from selfbound.experiments.jobs import complain
+from selfbound.experiments.keys import Keys
 from selfbound.experiments.locations import CONF
-from selfbound.experiments.records import RECORDS_FILE, write_records
+from selfbound.experiments.overrides import parse_word
+from selfbound.experiments.parsing import idle_reason, parse_data, parse_fit
 from selfbound.experiments.results import Results
-from selfbound.experiments.settings import FIT_KEYS
-from selfbound.experiments.steps import step_key, step_records
+from selfbound.experiments.settings import FIT_KEYS, Fit, Tree
+from selfbound.experiments.sweep_folder import SweepFolder, given_overrides, hand_in
+from selfbound.experiments.validation import References
 
 _SHOWN = ["dataset", "voters", "algorithm", "seed", "test_risk", "bound", "covers", "certified"]
-_folders: list[Path] = []
+_folders: list[SweepFolder] = []
+
+
+class _Refusal(BaseException):
+    """Hydra turns an ordinary exception in a callback into a warning."""
 
 
 class NoteFolder(Callback):
     """Hydra tells only its callbacks where a run writes."""
 
     def on_run_start(self, config: DictConfig, **kwargs: Any) -> None:
-        _folders.append(Path(config.hydra.run.dir))
+        _claim(config, sweep=False)
 
     def on_multirun_start(self, config: DictConfig, **kwargs: Any) -> None:
-        _folders.append(Path(config.hydra.sweep.dir))
+        _claim(config, sweep=True)
 
 
 def run_from_command_line() -> None:
     """Hydra reads ``sys.argv``. The table is written even if some of the fits failed."""
+    words = [word for word in sys.argv[1:] if "=" in word and not word.startswith("-")]
+    swept = {each.key_or_group for each in map(parse_word, words) if each.is_sweep_override()}
+
+    def task(config: DictConfig) -> None:
+        run_one(config, swept)
+
     try:
-        with plain_errors():
-            hydra.main(str(CONF), "config", version_base="1.3")(run_one)()
+        with plain_errors(), _any_help_text():
+            hydra.main(str(CONF), "config", version_base="1.3")(task)()
+    except _Refusal as refusal:
+        raise refusal.args[0] from None
     finally:
-        if _folders and any((folder := _folders.pop()).rglob(RECORDS_FILE)):
-            _summarise(Results.read(folder))
+        if _folders and (gathered := _folders.pop().gather()):
+            _summarise(*gathered)
 
 
-def run_one(config: DictConfig) -> None:
+def run_one(config: DictConfig, swept: set[str]) -> None:
     job = HydraConfig.get()
-    use_folders(
-        source.path
-        for source in job.runtime.config_sources
-        if source.schema == "file" and source.provider != "main"
-    )
-    if "experiment" in config:
+    # Paths start from where the command was given, even with hydra.job.chdir.
+    with chdir(job.runtime.cwd):
+        tree: Any = OmegaConf.to_container(config)
+        settings, data, failure = tree, None, None
+        try:
+            settings = resolve(tree, FIT_KEYS)
+            fit, data = _parse(tree, job, swept), parse_data(tree)
+            records = Keys(data).steps(fit, [fit.seed])[0].load_records(data)
+        except (Exception, SystemExit) as error:
+            records, failure = [failed_record(settings, error)], error
+        given = given_overrides(job.overrides.task)
+        hand_in([{**record, "overrides": given} for record in records], data, job)
+    if isinstance(failure, SystemExit):  # it would end the whole sweep, perhaps with status 0
+        complain(failure)
+        raise InputError(f"A fit called sys.exit({failure.code!r}).")
+    if failure:
+        raise failure
+
+
+def _parse(tree: Tree, job: Any, swept: set[str]) -> Fit:
+    sources = job.runtime.config_sources
+    folders = [Path(s.path) for s in sources if s.schema == "file" and s.provider != "main"]
+    use_folders(folders)
+    if "experiment" in tree:
         raise InputError("An experiment is a workflow: run it with `selfbound reproduce NAME`.")
-    tree: Any = OmegaConf.to_container(config)
-    check_top_level(tree)
-    settings, data = resolve(tree, FIT_KEYS), resolve(tree, ["data"])["data"]
-    path = Path(job.runtime.output_dir) / RECORDS_FILE
-    overrides = {
-        word.lstrip("+~").partition("=")[0]: word.partition("=")[2] for word in job.overrides.task
-    }
+    files = ConfigFiles(folders)
+    for group in (*GROUPS, "experiment"):
+        if (name := job.runtime.choices.get(group)) and files.theirs(group, name):
+            files.check(group, name)
+    references = References.of(tree)
+    fit = parse_fit(tree, references)
+    # In a sweep over these, another of its fits may read the key.
+    if swept.isdisjoint({"algorithm", "algorithm.solver", "dataset.split.kind"}):
+        for key in (parse_word(word).key_or_group for word in job.overrides.task):
+            about_fit = key.partition(".")[0] in FIT_KEYS and not references.reach(key)
+            if about_fit and (why := idle_reason(fit, key)):
+                raise InputError(f"{key} would have no effect: {why}.")
+    return fit
+
+
+def _claim(config: DictConfig, sweep: bool) -> None:
     try:
-        check(settings)
-        records = step_records(step_key(None, settings), None, settings, data)
-    except Exception as error:
-        write_records([{**failed_record(settings, error), "overrides": overrides}], path)
-        raise
-    write_records([{**record, "overrides": overrides} for record in records], path)
+        _folders.append(SweepFolder.claim(config, sweep))
+    except (InputError, OSError) as error:
+        raise _Refusal(error) from None
 
 
-def _summarise(results: Results) -> None:
-    results.write_table()
+@contextmanager
+def _any_help_text() -> Iterator[None]:
+    """From Python 3.14 on, argparse refuses the lazy help text that Hydra 1.3 gives it."""
+    with mock.patch.object(argparse.ArgumentParser, "_check_help", create=True):
+        yield
+
+
+def _summarise(results: Results, path: Path) -> None:
     table = results.table
     several = ["certificate"] if table["certificate"].nunique() > 1 else []
     columns = list(dict.fromkeys([*_SHOWN[:4], *several, *results.swept, *_SHOWN[4:]]))
@@ -78,4 +128,4 @@ def _summarise(results: Results) -> None:
     if failed < len(table):
         print(table[columns + ["status"] * bool(failed)].to_string(index=False, na_rep=""))
     note = f"; {failed} of {len(table)} failed, see its column `error`" if failed else ""
-    print(f"selfbound: wrote {results.folder / 'results.csv'}{note}", file=sys.stderr)
+    print(f"selfbound: wrote {path}{note}", file=sys.stderr)

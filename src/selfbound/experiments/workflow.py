@@ -1,116 +1,160 @@
-"""What the Snakefile asks: which jobs a target needs, and what each of them reads."""
+"""What the Snakefile asks: which files a target needs, and what the job behind each one reads."""
 
+import atexit
 import copy
-import json
+import hashlib
+import os
+import pickle
 import re
 import shlex
 import sys
-from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping
-from contextlib import contextmanager
+import time
+import uuid
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
-from selfbound.errors import InputError
-from selfbound.experiments import code
-from selfbound.experiments.cache import digest
-from selfbound.experiments.composing import Configs, resolve
-from selfbound.experiments.datasets.loading import downloaded_file
-from selfbound.experiments.overrides import Overrides
-from selfbound.experiments.plan import Plan, Step, read_experiment
-from selfbound.experiments.records import RECORDS_FILE
-from selfbound.experiments.settings import Settings, check_names, task_key
-from selfbound.experiments.steps import step_key
-from selfbound.files import write_text
+from snakemake.io import ancient, report
 
-_SEEDS_FOR_EACH_GROW_JOB = 5
-_SUFFIXES = {"prepare": ".npz", "grow": ".npz", "fit": ".json"}
+from selfbound.errors import InputError
+from selfbound.experiments.cache import digest
+from selfbound.experiments.composing import Configs
+from selfbound.experiments.config_files import check_yaml
+from selfbound.experiments.contents import RESULT_FILES
+from selfbound.experiments.experiment import read_target
+from selfbound.experiments.graph import Graph
+from selfbound.experiments.hashing import content_hash
+from selfbound.experiments.importing import use_folders
+from selfbound.experiments.jobs import Aggregate, Batch, Download, Draw, Grow, Job, Prepare
+from selfbound.experiments.keys import Keys
+from selfbound.experiments.locations import ENVIRONMENT, PACKAGE, PAPER_RULES, rule_of
+from selfbound.experiments.overrides import Overrides
+from selfbound.experiments.parsing import parse_data
+from selfbound.experiments.plan import Plan
+from selfbound.experiments.records import versions
+from selfbound.files import replacing, write_text
+
+SCRATCH = Path(".snakemake/selfbound")
+_RULE_OF = {Download: "download", Prepare: "prepare", Grow: "grow", Batch: "fit"}
 
 
 @dataclass(frozen=True)
-class Report:
+class ReportRule:
     target: str
     name: str
-    function: str
     files: list[str]
-    needs: list[str]
-    options: Settings
+    caption: str
+
+    @property
+    def generated_name(self) -> str:
+        return f"plot_{self.target}_{self.name}"
+
+    @property
+    def outputs(self) -> list[str]:
+        """The files, marked for `snakemake --report`, which reads each caption from a file."""
+        text = re.sub(r"([\\`*_|{}<>])", r"\\\1", self.caption or f"{self.name} of {self.target}")
+        caption = SCRATCH.absolute() / "captions" / f"{digest(text)}.rst"
+        if not caption.exists():
+            write_text(caption, f"{text}\n")
+        return [
+            report(file, str(caption), self.target, self.name, {"file": Path(file).name})
+            for file in self.files
+        ]
 
 
 class Workflow:
-    """Plans a target only when Snakemake asks for it. ``config`` is Snakemake's `--config`."""
+    """Plans a target only when Snakemake asks for one of its files."""
 
-    worker = (sys.executable, "-P", "-m", "selfbound.experiments.worker")
-
-    def __init__(self, config: Mapping[str, Any]) -> None:
-        self._jobs: dict[str, Settings] = {}
-        self._aggregates: dict[str, str] = {}
-        self._downloads: dict[str, set[str]] = defaultdict(set)
+    def __init__(self, snakemake: Any, config: Mapping[str, Any]) -> None:
+        self._snakemake, self._started = snakemake, time.time()
+        self._planned: list[str] = []
+        self._conda = any(
+            m.name == "CONDA" for m in snakemake.deployment_settings.deployment_method
+        )
         with _stopping():
+            for file in snakemake.configfiles:
+                check_yaml(Path(file))
             self._folders = _config_folders(config.get("config_dir"))
-            code.use_folders(self._folders)
+            use_folders(self._folders)
             self._overrides = Overrides.from_snakemake(config)
-            self._configs = Configs([Path(folder) for folder in self._folders])
-            self._overrides.apply(self._configs.base, ["data"], {})
-            self._data = resolve(self._configs.base, ["data"])["data"]
-            self.cache = Path(self._data["cache"]).expanduser()
-            self.targets = self._configs.names("experiment")
-            self.reports = [report for name in self.targets for report in self._reports(name)]
+            self._configs = Configs(self._folders)
+            for given in self._overrides.apply(self._configs.base, ["data"], {}):
+                self._overrides.note(given)
+            self._data = parse_data(self._configs.base)
+        self._keys = Keys(self._data, {"conda": content_hash(ENVIRONMENT)} if self._conda else None)
+        self._graph = Graph(self._keys)
+        # results/TARGET/ has no keys, so a file there that other settings made gets this input.
+        SCRATCH.mkdir(parents=True, exist_ok=True)
+        self._newest = SCRATCH / f"settings-or-code-changed-{uuid.uuid4().hex[:8]}"
+        self._newest.touch()
+        atexit.register(self._newest.absolute().unlink, missing_ok=True)
+        self._is_forced = cache(self._forced)
+        self.cache, self.data = self._keys.cache, Path(self._data["folder"]).expanduser()
+        self.targets = {name: rule_of(name) for name in self._configs.files.names("experiment")}
+        self.target_pattern = "|".join(map(re.escape, self.targets))
+        self._reports = [each for name in self.targets for each in self._report_rules(name)]
+        self.paper = {r.name: r for r in self._reports if _is_written_out(r)}
+        self.other_reports = [r for r in self._reports if not _is_written_out(r)]
 
-    def outputs(self, *targets: str) -> list[str]:
-        self._plan(targets)
-        reports = [report for report in self.reports if report.target in targets]
-        jobs = [*map(self.aggregate, targets), *map(self.plot, reports)]
-        return [
-            *(f"results/{target}/results.csv" for target in targets),
-            *(path for report in reports for path in report.files),
-            # Each job's first input is its stamp. Snakemake overlooks a missing file unless it is
-            # asked for, or .snakemake/ remembers the old one.
-            *(self.inputs(job)[0] for job in jobs),
-        ]
+    @property
+    def worker(self) -> str:
+        """The command that runs a job."""
+        if not self._conda:
+            return shlex.join([sys.executable, "-P", "-m", "selfbound.experiments.worker"])
+        # Conda's environment holds the libraries, and this folder holds selfbound alone.
+        link = SCRATCH.absolute() / digest(str(PACKAGE)) / PACKAGE.name
+        link.parent.mkdir(parents=True, exist_ok=True)
+        with suppress(FileExistsError):
+            link.symlink_to(PACKAGE)
+        path = f"PYTHONPATH={shlex.quote(str(link.parent))}${{PYTHONPATH:+:$PYTHONPATH}}"
+        return f"{path} python -P -m selfbound.experiments.worker"
 
-    def inputs(self, job: str) -> list[str]:
-        if job not in self._jobs:  # on a cluster's node, which plans nothing
-            self._jobs[job] = json.loads(self._description(job).read_bytes())
-        return list(self._jobs[job]["inputs"])
+    def products(self, *targets: str) -> Callable[[Any], list[str]]:
+        """An input function for all that these targets write."""
 
-    def aggregate(self, target: str) -> str:
-        self._plan([target])
-        return self._aggregates[target]
+        def files(_: Any) -> list[str]:
+            self._plan(*targets)
+            tables = [f"results/{target}/{name}" for target in targets for name in RESULT_FILES]
+            batches = [f for name in tables[:: len(RESULT_FILES)] for f in self._job(name).inputs]
+            drawn = [f for each in self._reports if each.target in targets for f in each.files]
+            return [*tables, *drawn, *batches]
 
-    def plot(self, report: Report) -> str:
-        folder = f"results/{report.target}"
-        with _stopping():
-            source = code.code_hash(code.module_of(report.function), with_files=True)
-        job = digest(vars(report), source, self.aggregate(report.target))
-        stamp = f"{folder}/.stamps/plot_{report.name}/{job}"
-        tables = [f"{folder}/{name}" for name in ("results.csv", RECORDS_FILE, "run.json")]
-        work = {**vars(report), "folder": folder}
-        self._jobs[job] = {
-            "stage": "plot",
-            "work": [work],
-            "inputs": [stamp, *tables, *report.needs],
-        }
-        return job
+        return files
 
-    def hand_out(self, force_all: bool, forced_rules: Collection[str]) -> None:
-        """Write down each job for its worker, and empty the cache of what is forced to rerun."""
-        shared = {"data": self._data, "folders": self._folders, "code": code.known_hashes}
-        for name, job in self._jobs.items():
-            with _stopping():
-                write_text(self._description(name), json.dumps({**job, **shared}))
-            if job["stage"] in _SUFFIXES and (force_all or job["stage"] in forced_rules):
-                for key in job["keys"]:
-                    (self.cache / job["stage"] / (key + _SUFFIXES[job["stage"]])).unlink(True)
+    def inputs_of(self, output: str) -> Callable[[Any], list[str]]:
+        """An input function for the rule whose first output has this pattern."""
+        return lambda wildcards: self._inputs(output.format_map(dict(wildcards.items())))
+
+    def describe(self, wildcards: Any, output: Any) -> str:
+        """Write a job down for its worker, under a name that no other run's job can have."""
+        job = self._job(str(output[0]))
+        if isinstance(job, Batch) and not self._snakemake.remote_exec:
+            job.forced_at = self._started if self._is_forced(str(output[0])) else None
+        content = pickle.dumps(
+            (job, self._data, self._folders, None if self._conda else versions())
+        )
+        path = _descriptions(str(output[0])) / f"{hashlib.sha256(content).hexdigest()[:20]}.pickle"
+        with _stopping(), replacing(path) as scratch:
+            scratch.write_bytes(content)
+        return str(path)
+
+    @cached_property
+    def released_names(self) -> dict[str, list[str]]:
+        """`plot_paper_NAME` still asks for those files, but is not listed among the rules."""
+        names = {each.generated_name: each.files for each in self.paper.values()}
+        tables = [self.paper[n] for n in ("table1", "table2", "comparison") if n in self.paper]
+        names["plot_paper_tables"] = [file for each in tables for file in each.files]
+        return {name: files for name, files in names.items() if name in sys.argv}
 
     def suggest_subset(self) -> None:
         """After a failed download, say how to get the tables without it."""
         failed = [
             name
-            for done, names in self._downloads.items()
-            if not Path(done).exists()
-            and Path(f"results/logs/download/{Path(done).stem}.log").exists()
+            for path, names in self._graph.downloads.items()
+            if not Path(path).exists() and _download_log(Path(path)).exists()
             for name in sorted(names)
         ]
         if failed:
@@ -121,135 +165,130 @@ class Workflow:
                 file=sys.stderr,
             )
 
-    def _plan(self, targets: Collection[str]) -> None:
-        if not (new := [target for target in targets if target not in self._aggregates]):
-            return
-        with _stopping():
-            check_names("target", new, self.targets)
-            experiments = [read_experiment(name, self._configs, self._overrides) for name in new]
-            plans = [Plan(each, self._configs, self._overrides) for each in experiments]
-            self._overrides.refuse_unused(new)
-            for target, experiment, plan in zip(new, experiments, plans, strict=True):
-                if not plan.steps:
-                    raise InputError(f"The chosen subset leaves no fit in {target}.")
-                self._aggregates[target] = self._add_target(target, experiment, plan)
-
-    def _add_target(self, target: str, experiment: Settings, plan: Plan) -> str:
-        grown = self._add_voters(plan.steps)
-        batches: dict[tuple[Any, ...], dict[str, Step]] = defaultdict(dict)
-        rows = [(step.grid, step_key(step.function, step.settings), step) for step in plan.steps]
-        for _, key, step in rows:
-            batches[step.batch][key] = step
-        fitted = [
-            self._add(
-                "fit",
-                {key: _work(key, step) for key, step in steps.items()},
-                [grown[step.votes_key] for step in steps.values() if step.votes],
-            )
-            for steps in batches.values()
-        ]
-        run = {
-            "name": target,
-            "experiment": experiment,
-            "overrides": self._overrides.words,
-            "left_out": plan.left_out,
-            "swept": plan.swept,
-            "data": self._data,
-        }
-        source = code.code_hash("selfbound.experiments.results")
-        job = digest(run, [row[:2] for row in rows], source)
-        steps = [{"grid": grid, **_work(key, step)} for grid, key, step in rows]
-        self._jobs[job] = {
-            "stage": "aggregate",
-            "work": [{"folder": f"results/{target}", "run": run, "steps": steps}],
-            "inputs": [f"results/{target}/.stamps/aggregate/{job}", *fitted],
-        }
-        return job
-
-    def _add_voters(self, steps: list[Step]) -> dict[str, str]:
-        """Add the downloads, tasks and votes of these steps; map each votes key to its job."""
-        # Small tasks share jobs: importing scikit-learn takes longer than growing their forests.
-        groups: dict[str, dict[str, Settings]] = defaultdict(dict)
-        for step in steps:
-            if step.votes:
-                dataset = step.votes["dataset"]
-                groups[dataset["name"] if dataset["large"] else ""][step.votes_key] = step.votes
-        grown: dict[str, str] = {}
-        for group in groups.values():
-            tasks = {task_key(settings): {**settings, "seed": 0} for settings in group.values()}
-            downloads = [done for task in tasks.values() for done in self._add_download(task)]
-            prepared = self._add("prepare", tasks, downloads)
-            blocks: dict[int, dict[str, Settings]] = defaultdict(dict)
-            for key, settings in group.items():
-                blocks[settings["seed"] // _SEEDS_FOR_EACH_GROW_JOB][key] = settings
-            for block in blocks.values():
-                grown |= dict.fromkeys(block, self._add("grow", block, [prepared]))
-        return grown
-
-    def _add_download(self, settings: Settings) -> list[str]:
-        dataset = settings["dataset"]
-        if (path := downloaded_file(dataset, self._data)) is None:
-            return []
-        source = dataset["source"]
-        done = self._add("download", {digest(source, str(path)): {"source": source}}, [])
-        self._downloads[done].add(dataset["name"])
-        return [done]
-
-    def _add(self, stage: str, work: dict[str, Settings], inputs: list[str]) -> str:
-        """Add a job that makes the cache entries ``work``; return the file that marks it done."""
-        first = next(iter(work.values()))
-        name = f"{_label(stage, first)}-{digest(list(work))}"
-        self._jobs[name] = {
-            "stage": stage,
-            "keys": list(work),
-            "work": list(work.values()),
-            "inputs": sorted(set(inputs)),
-        }
-        return f"{self.cache}/{stage}/{name}.done"
-
-    def _description(self, job: str) -> Path:
-        return self.cache / "jobs" / f"{job}.json"
-
-    def _reports(self, target: str) -> Iterator[Report]:
-        # A copy: a key that only another target knows must not count as used.
-        overrides = copy.deepcopy(self._overrides)
-        reports = read_experiment(target, self._configs, overrides).get("reports") or {}
-        for name, report in reports.items():
-            check_names(
-                f"key of report {name!r}", report, ["function", "files", "needs", "options"]
-            )
-            if not {"function", "files"} <= set(report):
-                raise InputError(f"The report {name!r} of {target} needs `function` and `files`.")
-        for name, report in reports.items():
-            others = [
-                file for key, each in reports.items() if key != name for file in each["files"]
+    def _inputs(self, output: str) -> list[str]:
+        job = self._job(output)
+        if isinstance(job, Aggregate | Draw):
+            names = job.report.files if isinstance(job, Draw) else RESULT_FILES
+            inputs, outputs = job.inputs, {str(job.folder / name) for name in names}
+        else:
+            # A name holds its key, so a newer file is the same file, perhaps from a sweep.
+            # Snakemake overlooks all that lies behind an ancient file, so no other is called that.
+            made = _modified(output)
+            inputs = [
+                ancient(file) if 0 < made < _modified(file) and not self._is_forced(file) else file
+                for file in job.inputs
             ]
-            needs = others if report.get("needs") == "all" else report.get("needs", [])
-            files, needs = (
-                [f"results/{target}/{f}" for f in fs] for fs in (report["files"], needs)
+            outputs = {output}
+        forcerun = self._snakemake.dag_settings.forcerun
+        forced = {
+            f for name, files in self.released_names.items() if name in forcerun for f in files
+        }
+        if not (stale := outputs & (self._graph.outdated | forced)):
+            return inputs
+        if (latest := max(map(_modified, stale))) >= _modified(str(self._newest)):
+            os.utime(self._newest, (latest + 0.01, latest + 0.01))
+        return [*inputs, str(self._newest)]
+
+    def _forced(self, file: str) -> bool:
+        """Whether the user asked for this file, or one that it is made from, to be made again."""
+        asked, job = self._snakemake.dag_settings, self._graph.jobs.get(file)
+        names = {*asked.forcerun, *(asked.targets if asked.forcetargets else ())}
+        if job is None or not (asked.forceall or names):
+            return False
+        if asked.forceall or _RULE_OF.get(type(job)) in names:
+            return True
+        named = os.path.abspath(file) in map(os.path.abspath, names)  # noqa: PTH100
+        return named or any(map(self._is_forced, job.inputs))
+
+    def _job(self, output: str) -> Job:
+        if output not in self._graph.jobs and self._snakemake.remote_exec:
+            # A cluster's node plans nothing.
+            newest = max(_descriptions(output).glob("*.pickle"), key=os.path.getmtime, default=None)
+            if newest:
+                self._graph.jobs[output] = pickle.loads(newest.read_bytes())[0]
+        if output not in self._graph.jobs:
+            self._plan(*self._targets_with(output))
+        if output not in self._graph.jobs:
+            sys.exit(
+                f"selfbound: error: no target makes {output} with these settings and this code. "
+                "`snakemake --summary TARGET` lists the files that one makes."
             )
-            yield Report(target, name, report["function"], files, needs, report.get("options", {}))
+        return self._graph.jobs[output]
+
+    def _targets_with(self, output: str) -> list[str]:
+        """The first target that makes a file which was asked for by its path."""
+        for start in (Path("results"), self.cache / "fits"):
+            for name in self.targets:
+                if Path(output).is_relative_to(start / name):
+                    return [name]
+        for name in sorted(self.targets, key=lambda name: name not in ("paper", "quick")):
+            graph, overrides = Graph(self._keys), copy.deepcopy(self._overrides)
+            with suppress(InputError):
+                self._add(name, graph, overrides)
+                overrides.refuse_unused([name])
+                if output in graph.jobs:
+                    return [name]
+        return []
+
+    def _plan(self, *targets: str) -> None:
+        # An override need only match one of the targets that are asked for together.
+        asked = [
+            t for t, rule in self.targets.items() if rule in self._snakemake.dag_settings.targets
+        ]
+        if new := [t for t in dict.fromkeys([*targets, *asked]) if t not in self._planned]:
+            self._planned += new
+            with _stopping():
+                for name in new:
+                    self._add(name, self._graph, self._overrides)
+                self._overrides.refuse_unused(new)
+
+    def _add(self, name: str, graph: Graph, overrides: Overrides) -> None:
+        target = read_target(name, self._configs, overrides)
+        plan = Plan(name, target, self._configs, overrides, self._keys)
+        if not plan.rows:
+            overrides.refuse_unused([name])
+            raise InputError(f"The chosen subset leaves no fit in {name}.")
+        graph.add(name, target, plan, overrides.words)
+
+    def _report_rules(self, name: str) -> list[ReportRule]:
+        try:
+            # A copy: a key that only another target knows must not count as used.
+            target = read_target(name, self._configs, copy.deepcopy(self._overrides))
+        except InputError:  # it is raised again if that target is asked for
+            unread = PAPER_RULES if name == "paper" else ()
+            return [ReportRule(name, rule, [f"results/{name}/{rule}"], "") for rule in unread]
+        return [
+            ReportRule(name, key, [f"results/{name}/{file}" for file in each.files], each.caption)
+            for key, each in (target.reports or {}).items()
+        ]
 
 
-def _work(key: str, step: Step) -> Settings:
-    return {"key": key, "function": step.function, "settings": step.settings}
+def _is_written_out(rule: ReportRule) -> bool:
+    return rule.target == "paper" and rule.name in PAPER_RULES
 
 
-def _label(stage: str, work: Settings) -> str:
-    """A readable start for a job's name, from its first piece of work."""
-    if stage == "fit":
-        name = work["function"] or work["settings"]["algorithm"]["name"]
-    else:
-        name = work["source" if stage == "download" else "dataset"]["name"]
-    return re.sub(r"\W", "_", str(name).rpartition(".")[2], flags=re.ASCII)[:40]
+def _modified(file: str) -> float:
+    try:
+        return Path(file).stat().st_mtime
+    except FileNotFoundError:
+        return 0
 
 
-def _config_folders(folder: str | None) -> list[str]:
+def _download_log(parsed: Path) -> Path:
+    name = parsed.parent.name + parsed.stem.removeprefix("parsed")
+    return Path("results/logs/download", f"{name}.log")
+
+
+def _descriptions(output: str) -> Path:
+    return SCRATCH / "jobs" / digest(output)
+
+
+def _config_folders(folder: str | None) -> list[Path]:
     if folder is None:
         return []
     if not Path(str(folder)).is_dir():
         raise InputError(f"The config folder {folder} does not exist.")
-    return [str(Path(str(folder)).resolve())]
+    return [Path(str(folder)).resolve()]
 
 
 @contextmanager

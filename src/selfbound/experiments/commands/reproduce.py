@@ -4,12 +4,14 @@ import argparse
 import itertools
 import json
 import os
+import re
 import sys
 from pathlib import Path
 
 from selfbound.errors import InputError, require_extra
-from selfbound.experiments.locations import CONF, SNAKEFILE
+from selfbound.experiments.locations import PAPER_RULES, SNAKEFILE, config_names, rule_of
 
+_SNAKEMAKES_KEYS = ("overrides=", "config_dir=")
 _EXAMPLES = """\
 TARGET is paper (the default), quick, followups, study, audit or all; it writes results/TARGET/.
 KEY=VALUE overrides a setting. Other flags go to Snakemake; put them last.
@@ -25,29 +27,34 @@ def main(argv: list[str]) -> int:
     options, rest = _parser().parse_known_args(argv)
     require_extra("`selfbound reproduce`", "snakemake", "hydra", "matplotlib", "filelock")
     words = list(itertools.takewhile(lambda word: not word.startswith("-"), rest))
-    targets = [word for word in words if "=" not in word]
-    _check(targets, options.config_dir)
-    if not os.access(".", os.W_OK):
-        raise InputError(f"Cannot write to {Path.cwd()}. Run this in a folder that is yours.")
-    overrides = [word for word in words if "=" in word] + options.config
-    config = [f"overrides={json.dumps(overrides)}"]
+    flags, overrides = rest[len(words) :], [word for word in words if "=" in word]
+    if joined := [flag for flag in flags if re.match(r"-[a-zA-Z]+C", flag)]:
+        raise InputError(f"Write -C on its own, not within {joined[0]}.")
+    config = [word for word in options.config if word.startswith(_SNAKEMAKES_KEYS)]
+    overrides += [word for word in options.config if word not in config]
+    config.append(f"command_line={json.dumps(overrides, ensure_ascii=False)}")
     if options.config_dir:
         config.append(f"config_dir={options.config_dir.resolve()}")
+    folders = [Path(word.partition("=")[2]) for word in config if word.startswith("config_dir=")]
+    targets = [_rule_or_file(word, folders) for word in words if "=" not in word]
+    if not os.access(".", os.W_OK) and not any(f.startswith(("-d", "--dir")) for f in flags):
+        raise InputError(f"Cannot write to {Path.cwd()}. Run this in a folder that is yours.")
     command = [sys.executable, "-P", "-m", "snakemake", *targets, "--snakefile", str(SNAKEFILE)]
-    command += ["--cores", options.cores, "--config", *config, *rest[len(words) :]]
+    command += ["--cores", options.cores, "--config", *config, *flags]
     # Snakemake takes this process over, so that Ctrl-C and a cluster's signals reach it.
     os.execv(sys.executable, command)
 
 
-def _check(targets: list[str], config_dir: Path | None) -> None:
-    folders = [CONF, config_dir] if config_dir else [CONF]
-    known = sorted(path.stem for top in folders for path in (top / "experiment").glob("*.yaml"))
-    for target in targets:
-        if target not in [*known, "all"] and not target.startswith("results/"):
-            raise InputError(
-                f"Unknown target {target!r}. Choose from {', '.join(known)} and all, or name a "
-                "file such as results/paper/figure1.pdf."
-            )
+def _rule_or_file(target: str, folders: list[Path]) -> str:
+    known = config_names("experiment", folders)
+    if target in known:
+        return rule_of(target)
+    if target in ("all", *PAPER_RULES) or "/" in target:
+        return target
+    raise InputError(
+        f"Unknown target {target!r}. Choose from {', '.join(known)} and all, or name a file such "
+        "as results/paper/figure1.pdf."
+    )
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -64,5 +71,7 @@ def _parser() -> argparse.ArgumentParser:
         "--config-dir", type=Path, metavar="FOLDER", help="your own configs, laid out like conf/"
     )
     # Snakemake's spelling of KEY=VALUE; passed on, it would replace our own --config.
-    parser.add_argument("--config", nargs="+", action="extend", default=[], help=argparse.SUPPRESS)
+    parser.add_argument(
+        "--config", "-C", nargs="+", action="extend", default=[], help=argparse.SUPPRESS
+    )
     return parser

@@ -18,5 +18,7 @@ def main(argv: list[str]) -> int:
     from selfbound.experiments.sweep import run_from_command_line
 
     sys.argv = ["selfbound run", *argv]
+    if any(word.startswith(("install=", "uninstall=")) for word in argv):
+        sys.argv[0] = "selfbound"  # the program that the shell is to complete
     run_from_command_line()
     return 0

@@ -1,11 +1,13 @@
-"""Hashing and storing a dataclass whose fields are plain arrays."""
+"""Hashing named arrays, and the one way in which the pipeline stores them."""
 
 import hashlib
 import io
 import os
 import zipfile
+import zlib
+from collections.abc import Collection
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -13,7 +15,7 @@ from selfbound.errors import InputError
 from selfbound.files import replacing
 
 FORMAT_VERSION = 1
-_DAMAGE = (zipfile.BadZipFile, EOFError, KeyError, OSError, RuntimeError, TypeError, ValueError)
+_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, KeyError, OSError, RuntimeError, ValueError)
 
 
 def fingerprint(*arrays: np.ndarray) -> str:
@@ -26,28 +28,41 @@ def fingerprint(*arrays: np.ndarray) -> str:
     return digest.hexdigest()
 
 
+def write_arrays(
+    path: str | os.PathLike[str], arrays: dict[str, Any], compress: bool = False
+) -> None:
+    """As ``.npz``, whose checksums reveal a damaged file."""
+    save = np.savez_compressed if compress else np.savez
+    with replacing(path) as scratch, scratch.open("wb") as file:
+        save(file, format_version=FORMAT_VERSION, **arrays)
+
+
+def read_arrays(path: str | os.PathLike[str], keys: Collection[str]) -> dict[str, np.ndarray]:
+    with Path(path).open("rb") as file:
+        try:
+            with zipfile.ZipFile(file) as archive:
+                # Members are read whole: only then does zipfile compare their checksums.
+                arrays = {
+                    name.removesuffix(".npy"): np.load(io.BytesIO(archive.read(name)))
+                    for name in archive.namelist()
+                }
+            if arrays.pop("format_version") != FORMAT_VERSION or arrays.keys() != set(keys):
+                raise ValueError("another format version")
+        except _DAMAGE as error:
+            raise InputError(
+                f"{path} is damaged ({error}). Delete it, and it will be made again."
+            ) from error
+    return arrays
+
+
 class Stored:
-    """Saves the fields of a dataclass as ``.npz``, whose checksums reveal a damaged file."""
+    """Saves and loads the attributes that ``STORED`` names."""
+
+    STORED: ClassVar[tuple[str, ...]]
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        arrays: dict[str, Any] = {"format_version": FORMAT_VERSION, **vars(self)}
-        with replacing(path) as scratch, scratch.open("wb") as file:
-            np.savez(file, **arrays)
+        write_arrays(path, {key: getattr(self, key) for key in self.STORED})
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
-        with Path(path).open("rb") as file:
-            try:
-                with zipfile.ZipFile(file) as archive:
-                    # Members are read whole: only then does zipfile compare their checksums.
-                    arrays = {
-                        name.removesuffix(".npy"): np.load(io.BytesIO(archive.read(name)))
-                        for name in archive.namelist()
-                    }
-                if arrays.pop("format_version") != FORMAT_VERSION:
-                    raise ValueError("another format version")
-                return cls(**arrays)
-            except _DAMAGE as error:
-                raise InputError(
-                    f"{path} is damaged ({error}). Delete it, and it will be made again."
-                ) from error
+        return cls(**read_arrays(path, cls.STORED))

@@ -64,3 +64,9 @@ def user_file(source: Mapping[str, Any]) -> Path:
 
 
 READERS = {"moons": moons, "sklearn_wdbc": wdbc, "libsvm": libsvm, "table": table}
+READER_KEYS = {
+    "moons": ("rows", "noise"),
+    "sklearn_wdbc": (),
+    "libsvm": ("path",),
+    "table": ("path", "target", "options"),
+}

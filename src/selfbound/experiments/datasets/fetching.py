@@ -13,7 +13,6 @@ ROUTES = {"local": local, "url": url, "openml": openml, "package": package}
 
 
 def fetch(source: Mapping[str, Any], data: Mapping[str, Any]) -> Rows:
-    _check(data)
     name, failures = source["name"], []
     for route in data["routes"]:
         for place, attempt in ROUTES[route].attempts(source, data).items():
@@ -41,15 +40,6 @@ def _unusable(place: str, error: InputError) -> InputError:
     return InputError(
         f"{place} was downloaded, but is {error}. Save it as a table, and use dataset=csv."
     )
-
-
-def _check(data: Mapping[str, Any]) -> None:
-    routes = data["routes"]
-    if isinstance(routes, str) or not routes or not set(routes) <= set(ROUTES):
-        raise InputError(f"data.routes is {routes!r}; list some of [{','.join(ROUTES)}].")
-    for key in ("timeout", "time_limit", "attempts"):
-        if not (isinstance(data[key], int | float) and 0 < data[key] < 1e6):
-            raise InputError(f"data.{key} is {data[key]!r}; give a positive number.")
 
 
 def _remedy(source: Mapping[str, Any], data: Mapping[str, Any]) -> list[str]:

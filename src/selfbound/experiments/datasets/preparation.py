@@ -18,10 +18,7 @@ Split = tuple[np.ndarray, np.ndarray]
 
 def prepare(rows: Rows, dataset: Settings, seed: int) -> Task:
     names, classes = _assign_classes(rows, dataset["classes"])
-    if not isinstance(dataset["split"], Mapping):
-        raise InputError("dataset.split is a group; set dataset.split.kind or its other keys.")
-    split = choose(dataset["split"], "kind", _SPLITS, "dataset.split")
-    train, test = split(classes, dataset["split"], seed)
+    train, test = _SPLITS[dataset["split"]["kind"]](classes, dataset["split"], seed)
     if len(train) < 2 or not len(test):
         raise InputError(
             f"The split leaves {len(train)} training and {len(test)} test rows. "
@@ -29,11 +26,20 @@ def prepare(rows: Rows, dataset: Settings, seed: int) -> Task:
         )
     everything = _encode(rows, dataset["categories"])
     features = everything[np.concatenate([train, test])].astype(np.float32, copy=False)
-    offset, spread = choose(dataset, "scale", _SCALES)(everything, features[: len(train)])
+    offset, spread = _SCALES[dataset["scale"]](everything, features[: len(train)])
     features -= np.float32(offset)
     features /= np.where(spread > 0, spread, 1).astype(np.float32)
     labels = class_codes(len(names))[classes]
     return Task(features[: len(train)], labels[train], features[len(train) :], labels[test], names)
+
+
+def check_split(split: Settings) -> None:
+    choose(split, "kind", _SPLITS, "dataset.split")
+    if split["kind"] == "official":
+        if split.get("train_rows") is None:
+            raise InputError("An official split needs dataset.split.train_rows, a number of rows.")
+    elif not 0 < ((share := split.get("test_share")) or 0) < 1:
+        raise InputError(f"dataset.split.test_share is {share!r}; give a number between 0 and 1.")
 
 
 def choose(settings: Settings, key: str, options: Mapping[str, Any], group: str = "dataset") -> Any:
@@ -46,8 +52,6 @@ def choose(settings: Settings, key: str, options: Mapping[str, Any], group: str 
 
 def _assign_classes(rows: Rows, groups: list[Any] | None) -> tuple[tuple[str, ...], np.ndarray]:
     """The classes' names, and each row's class: −1 for a row that the task leaves out."""
-    if not isinstance(groups, list | None):
-        raise InputError(f"dataset.classes is {groups!r}; give a list of labels, or null for all.")
     present = {str(rows.words[code]): code for code in np.unique(rows.labels)}
     listed = [np.ravel(group).astype(str).tolist() for group in groups or present]
     if not 2 <= len(listed) <= MAX_CLASSES:
@@ -67,24 +71,14 @@ def _assign_classes(rows: Rows, groups: list[Any] | None) -> tuple[tuple[str, ..
     return tuple("/".join(group) for group in listed), classes[rows.labels]
 
 
-def _test_share(split: Settings) -> float:
-    share = split.get("test_share")
-    if not (isinstance(share, float) and 0 < share < 1):
-        raise InputError(f"dataset.split.test_share is {share!r}; give a number between 0 and 1.")
-    return share
-
-
 def _shuffled(classes: np.ndarray, split: Settings, seed: int) -> Split:
     order = np.random.RandomState(PAPER_SEED).permutation(len(classes))
-    test, train = np.split(order, [int(_test_share(split) * len(order))])
+    test, train = np.split(order, [int(split["test_share"] * len(order))])
     return _reshuffled(train[classes[train] >= 0], test[classes[test] >= 0], seed)
 
 
 def _official(classes: np.ndarray, split: Settings, seed: int) -> Split:
-    boundary = split.get("train_rows")
-    if not isinstance(boundary, int):
-        raise InputError("An official split needs dataset.split.train_rows, a number of rows.")
-    kept = np.flatnonzero(classes >= 0)
+    boundary, kept = split["train_rows"], np.flatnonzero(classes >= 0)
     return _reshuffled(kept[kept < boundary], kept[kept >= boundary], seed)
 
 
@@ -103,7 +97,7 @@ def _stratified(classes: np.ndarray, split: Settings, seed: int) -> Split:
     in_test = np.zeros(len(kept), dtype=bool)
     for position in range(classes.max() + 1):
         members = np.flatnonzero(classes[kept] == position)
-        in_test[members[: round(_test_share(split) * len(members))]] = True
+        in_test[members[: round(split["test_share"] * len(members))]] = True
     # Taking each class's first rows leaves the front of the rest unbalanced, so shuffle again.
     reorder = np.random.RandomState(_stream(seed, 1)).permutation
     return reorder(kept[~in_test]), reorder(kept[in_test])
@@ -126,7 +120,7 @@ def _encode(rows: Rows, coding: Any) -> np.ndarray:
         if np.isnan(blocks[-1]).any():
             raise InputError("dataset.categories must give a number for every category.")
     else:
-        code = choose({"categories": coding}, "categories", _CODINGS)
+        code = _CODINGS[coding]
         for column in rows.categories.T:
             blocks.append(code(column))
             check_size(len(column), sum(block.shape[1] for block in blocks))

@@ -27,6 +27,8 @@ def check_size(n_rows: int, n_columns: int) -> None:
 class Rows(Stored):
     """All rows in upstream order. ``categories`` and ``labels`` index the sorted ``words``."""
 
+    STORED = ("numbers", "categories", "labels", "words")
+
     numbers: np.ndarray
     categories: np.ndarray
     labels: np.ndarray

@@ -11,6 +11,8 @@ from selfbound.experiments.datasets.arrays import Stored, fingerprint
 class Task(Stored):
     """Float32 features, and labels that are −1 and +1 for two classes, else 0, 1, 2, …"""
 
+    STORED = ("X_train", "y_train", "X_test", "y_test", "class_names")
+
     X_train: np.ndarray
     y_train: np.ndarray
     X_test: np.ndarray

@@ -11,9 +11,9 @@ from matplotlib.image import AxesImage
 
 from selfbound.bounds.dirichlet import tail
 from selfbound.experiments.datasets.loading import load_task
+from selfbound.experiments.notebook import votes_on
 from selfbound.experiments.report_options import ReportOptions
 from selfbound.experiments.results import Results
-from selfbound.experiments.votes import votes_on
 from selfbound.rendering import plots
 from selfbound.reports.followups import canvas
 from selfbound.reports.followups.fits import named_fits, over_seeds

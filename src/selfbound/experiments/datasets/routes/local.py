@@ -2,6 +2,7 @@
 
 import os
 import re
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
@@ -14,9 +15,21 @@ from selfbound.experiments.datasets.unpacking import read_file
 def attempts(source: Settings, data: Settings) -> Attempts:
     if "files" not in source:
         return {}
-    listed = filter(None, os.environ.get("SELFBOUND_DATA", "").split(os.pathsep))
-    folders = [Path(root).expanduser() / source["name"] for root in [data["folder"], *listed]]
+    folders = _folders(source, data)
     return {f"the folder {folder}": partial(read_folder, folder, source) for folder in folders}
+
+
+def files_at_hand(source: Settings, data: Settings) -> list[Path]:
+    """The source's files in the first folder that has them all."""
+    for folder in _folders(source, data):
+        with suppress(FileNotFoundError):
+            return [_find(folder, name) for name in source.get("files", [])]
+    return []
+
+
+def _folders(source: Settings, data: Settings) -> list[Path]:
+    listed = filter(None, os.environ.get("SELFBOUND_DATA", "").split(os.pathsep))
+    return [Path(root).expanduser() / source["name"] for root in [data["folder"], *listed]]
 
 
 def read_folder(folder: Path, source: Settings) -> Rows:

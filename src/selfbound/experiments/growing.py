@@ -1,0 +1,86 @@
+"""From a task to its vote matrices: which rows grow the voters, and which carry the bound."""
+
+import time
+from collections.abc import Callable
+
+import numpy as np
+
+from selfbound.errors import InputError
+from selfbound.experiments.cache import stable_seed
+from selfbound.experiments.datasets.task import Task
+from selfbound.experiments.families import FAMILIES, Array, Voters
+from selfbound.experiments.settings import Fit
+from selfbound.experiments.votes import Votes
+
+
+def grow_votes(fit: Fit, task: Task) -> Votes:
+    start = time.perf_counter()
+    voters, sample = grow_voters(fit, task)
+    split, protocol = fit.voters.split, ""
+    if split == "same_rows":
+        protocol = "the voters were made from the rows that carry the bound"
+    if balanced_rows := fit.algorithm.balanced_rows:
+        protocol = f"{balanced_rows} training rows, as many of each class"
+    return Votes(
+        votes=voters.vote(task.X_train[sample]),
+        y=_compact(task.y_train[sample], task),
+        test_votes=voters.vote(task.X_test),
+        test_y=_compact(task.y_test, task),
+        classes=_compact(task.classes, task),
+        oob_mask=voters.out_of_bag if split == "out_of_bag" else None,
+        first_half=len(sample) // 2 if split == "halves" else None,
+        protocol=protocol,
+        columns={
+            "n_train": len(task.y_train),
+            "n_test": len(task.y_test),
+            "n_features": task.X_train.shape[1],
+            "n_classes": len(task.classes),
+            "grow_seconds": time.perf_counter() - start,
+            "fingerprint": task.fingerprint,
+        },
+    )
+
+
+def grow_voters(fit: Fit, task: Task) -> tuple[Voters, Array]:
+    """The voters, and the indices of the training rows that carry the bound."""
+    voters, seed = fit.voters, fit.seed
+
+    def grow(rows: Array, half: int = 0) -> Voters:
+        if not len(rows):
+            raise InputError("No rows are left to grow the voters. Raise voters.share.")
+        # The paper's trees are seeded 0, 1, 2, …
+        first_seed = stable_seed(seed, half) if seed or half else 0
+        X, y = task.X_train[rows], _compact(task.y_train[rows], task)
+        classes = _compact(task.classes, task)
+        return FAMILIES[voters.family](X, y, classes, first_seed, **voters.options)
+
+    rows = training_rows(task.y_train, fit.algorithm.balanced_rows)
+    if voters.share is not None:
+        count = int(voters.share * len(rows))
+        return grow(rows[:count]), rows[count:]
+    if voters.split == "halves":
+        return _both_halves(grow, rows), rows
+    grown = grow(rows)
+    if voters.split == "out_of_bag" and grown.out_of_bag is None:
+        raise InputError("Out-of-bag bounds need bootstraps. Use voters=forest_oob.")
+    return grown, rows
+
+
+def training_rows(y: Array, balanced_rows: int | None) -> Array:
+    if balanced_rows is None:
+        return np.arange(len(y))
+    classes = np.unique(y)
+    rows = np.concatenate(
+        [np.flatnonzero(y == c)[: balanced_rows // len(classes)] for c in classes]
+    )
+    return rows[np.random.RandomState(42).permutation(len(rows))]
+
+
+def _both_halves(grow: Callable[[Array, int], Voters], rows: Array) -> Voters:
+    middle = len(rows) // 2
+    for_first, for_second = grow(rows[middle:], 1), grow(rows[:middle], 0)
+    return Voters(lambda X: np.hstack([for_first.vote(X), for_second.vote(X)]))
+
+
+def _compact(labels: Array, task: Task) -> Array:
+    return labels.astype(np.min_scalar_type(-len(task.classes)))

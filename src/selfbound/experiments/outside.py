@@ -1,0 +1,71 @@
+"""Calling a researcher's own algorithm, and checking what it returns."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from selfbound.certificate import Certificate
+from selfbound.errors import InputError
+from selfbound.experiments.importing import import_function
+from selfbound.experiments.settings import Fit, Tree
+from selfbound.experiments.votes import Votes
+from selfbound.vote import Vote
+
+
+def learn(function: str, votes: Votes, options: Tree) -> Any:
+    """It gets copies: the votes are shared with later fits, and with the certificate."""
+    options = options | {"classes": np.array(options["classes"])}
+    if votes.oob_mask is not None:
+        options["oob_mask"] = votes.oob_mask.copy()
+    learned = import_function(function)(votes.votes.copy(), votes.y.copy(), **options)
+    n_voters = votes.votes.shape[1]
+    if isinstance(learned, Vote) and learned.weights.size != n_voters * (1 + learned.negations):
+        raise InputError(
+            f"{function} returned a Vote that is not over the run's {n_voters} voters."
+        )
+    if learned is None:
+        raise InputError(f"{function} must return a weight for each voter, or a Vote.")
+    return learned
+
+
+def checked(vote: Vote, fit: Fit, votes: Votes) -> tuple[Vote, str | None]:
+    """The vote, or the vote without its certificate and the reason why that does not hold here."""
+    if vote.certificate is None:
+        return vote, None
+    doubt = _doubt(vote, vote.certificate, fit, votes)
+    return (replace(vote, certificate=None) if doubt else vote), doubt
+
+
+def _doubt(vote: Vote, certificate: Certificate, fit: Fit, votes: Votes) -> str | None:
+    from selfbound.estimator.verifying import verify
+
+    if certificate.delta > fit.delta:
+        return f"its certificate is at δ = {certificate.delta:g}, and the run at δ = {fit.delta:g}"
+    if not _covers(certificate, vote, votes):
+        return "its certificate is about another predictor than the vote that it returned"
+    # Both are valid only if chosen without the rows, and the function has seen the rows.
+    if _uneven(certificate.prior) and certificate.prior != fit.algorithm.options.get("prior"):
+        return "its prior may depend on the certifying rows; give it as algorithm.options.prior"
+    if certificate.method == "holdout" and _uneven(certificate.weights):
+        return "its hold-out bound is of weights that may depend on the certifying rows"
+    try:
+        verify(certificate, votes.votes, votes.y, oob_mask=votes.oob_mask, classes=votes.classes)
+    except ValueError as error:
+        return f"its certificate does not hold for the run's votes: {error}"
+    return None
+
+
+def _covers(certificate: Certificate, vote: Vote, votes: Votes) -> bool:
+    alpha = certificate.parameters.get("alpha") if vote.stochastic else None
+    return (
+        certificate.weights == vote.weights.tolist()
+        and (certificate.covers == "stochastic vote") == vote.stochastic
+        and alpha == (None if vote.alpha is None else vote.alpha.tolist())
+        and vote.first_half is None
+        and bool(np.isin(vote.classes, votes.classes).all() and (np.diff(vote.classes) > 0).all())
+    )
+
+
+def _uneven(weights: list[float] | None) -> bool:
+    return weights is not None and min(weights) != max(weights)
