@@ -1,7 +1,9 @@
 """``selfbound certify``: a certificate for the vote of predictions that any tool made."""
 
 import argparse
+import hashlib
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from selfbound.cli import say
 from selfbound.cli.arguments import (
@@ -10,14 +12,65 @@ from selfbound.cli.arguments import (
     add_reading_flags,
     command_parser,
     read_options,
+    whole_number,
 )
-from selfbound.cli.output import check_new_file, emit, progress
+from selfbound.cli.output import check_new_file, emit, noting_warnings, progress
 from selfbound.errors import InputError
+
+if TYPE_CHECKING:
+    from selfbound.certificate import Draft
+    from selfbound.tables.votes import VoteTable
+    from selfbound.votes.sample import Sample
 
 
 def main(argv: list[str]) -> int:
     arguments = _parser().parse_args(argv)
+    _check(arguments)
+
+    from selfbound.cli import panel
+    from selfbound.tables import read_votes, read_weights
+    from selfbound.tables.messages import listing
+
+    options = read_options(arguments)
+    with noting_warnings() as remarks:
+        with progress(f"reading {arguments.votes}"):
+            table = read_votes(arguments.votes, arguments.target, options, arguments.abstain)
+        weights = arguments.weights and read_weights(arguments.weights, table.voters, options)
+        with progress(f"certifying on {len(table.labels):,} rows"):
+            sample = _sample(table, arguments)
+            draft = _draft(sample, weights, arguments)
+    # Without the names, nobody could tell which vote the weights describe.
+    certificate = draft.adding(parameters={"voters": table.voters}).issue()
+    say(f"voters ({len(table.voters):,}): {listing(table.voters, 10)}")
+    if arguments.out:
+        emit(certificate.to_json() + "\n", arguments.out)
+    if arguments.report:
+        origin = "learned" if arguments.learn else "given" if arguments.weights else "equal"
+        settings = _settings(arguments)
+        emit(panel.page(certificate, sample, origin, remarks, settings), arguments.report)
+    emit(f"{certificate.to_json() if arguments.json else certificate}\n")
+    if not arguments.json and (arguments.learn or arguments.abstain is not None):
+        emit("\n" + panel.as_text(panel.voters_table(certificate, sample)))
+    return 0
+
+
+def _check(arguments: argparse.Namespace) -> None:
     check_new_file(arguments.out, overwrite=arguments.overwrite)
+    check_new_file(arguments.report, overwrite=arguments.overwrite, flag="--report")
+    given = (arguments.votes, arguments.weights, arguments.out, arguments.report)
+    paths = [Path(path).resolve() for path in given if path]
+    if len(set(paths)) < len(paths):
+        raise InputError("the table, --weights, --out and --report must be different files.")
+    if arguments.learn and arguments.weights:
+        raise InputError("--learn finds the weights itself. Leave it or --weights away.")
+    if arguments.abstain and arguments.abstain.casefold() in map(
+        str.casefold, arguments.classes or []
+    ):
+        raise InputError("an abstention is never a label. Leave it out of --classes.")
+    if arguments.seed is not None and not arguments.learn:
+        raise InputError("--seed is for --learn. Nothing else here is random.")
+    if arguments.method in ("stacked", "dirichlet_draw") and not arguments.learn:
+        raise InputError(f"{arguments.method} covers only weights of its own. Pass --learn.")
     if arguments.weights_fixed and not arguments.weights:
         raise InputError("--weights-fixed needs --weights. Equal weights need neither.")
     if arguments.method == "holdout" and arguments.weights and not arguments.weights_fixed:
@@ -26,32 +79,41 @@ def main(argv: list[str]) -> int:
             "pass --weights-fixed; if not, leave --method away."
         )
 
-    from selfbound.methods import drafting
-    from selfbound.tables import read_votes, read_weights
-    from selfbound.tables.messages import listing
-    from selfbound.tables.votes import tie_order
+
+def _sample(table: "VoteTable", arguments: argparse.Namespace) -> "Sample":
+    from selfbound.tables.votes import listed_order, tie_order
     from selfbound.votes.sample import Sample
 
-    options = read_options(arguments)
-    with progress(f"reading {arguments.votes}"):
-        table = read_votes(arguments.votes, arguments.target, options)
-    weights = read_weights(arguments.weights, table.voters, options) if arguments.weights else None
-    with progress(f"certifying on {len(table.labels):,} rows"):
-        sample = Sample(table.votes, table.labels)
-        draft = drafting.certify(
-            sample.in_order(tie_order(sample.classes.tolist())),
-            weights,
-            method=arguments.method,
-            delta=arguments.delta,
-            **({"weights_fixed": True} if arguments.weights_fixed else {}),
-        )
-    # Without the names, nobody could tell which vote the weights describe.
-    certificate = draft.adding(parameters={"voters": table.voters}).issue()
-    say(f"voters ({len(table.voters):,}): {listing(table.voters, 10)}")
-    if arguments.out:
-        emit(certificate.to_json() + "\n", arguments.out)
-    emit(f"{certificate.to_json() if arguments.json else certificate}\n")
-    return 0
+    labels = table.classes
+    sample = Sample(table.votes, table.labels, labels, abstain=arguments.abstain)
+    if not arguments.classes:
+        return sample.in_order(tie_order(labels))
+    order = listed_order(arguments.classes, labels, read_options(arguments))
+    return sample.in_order(order, complete=True)
+
+
+def _draft(sample: "Sample", weights: Any, arguments: argparse.Namespace) -> "Draft":
+    from selfbound.methods import drafting
+
+    method, delta = arguments.method, arguments.delta
+    if not arguments.learn:
+        stated = {"weights_fixed": True} if arguments.weights_fixed else {}
+        return drafting.certify(sample, weights, method=method, delta=delta, **stated)
+    if arguments.seed is None:
+        # The guarantee is also over the seed, so a constant will not do. A digest of the rows is
+        # as unforeseeable as a fresh seed, and running the command again cannot improve on it.
+        digest = hashlib.sha256("".join(sample.summary.fingerprints.values()).encode())
+        arguments.seed = int.from_bytes(digest.digest()[:4])
+    draft = drafting.learn(sample, method, delta=delta, random_state=arguments.seed).draft
+    if draft is None:
+        raise InputError(f"{method} cannot certify these voters. Leave --method away.")
+    return draft
+
+
+def _settings(arguments: argparse.Namespace) -> dict[str, Any]:
+    names = ("target", "method", "delta", "abstain", "classes", "weights", "seed")
+    given = {name: getattr(arguments, name) for name in names}
+    return {"table": arguments.votes} | {k: v for k, v in given.items() if v is not None}
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -68,7 +130,26 @@ def _parser() -> argparse.ArgumentParser:
         "--method",
         default="auto",
         metavar="NAME",
-        help="the bound, such as holdout, tandem or lacasse (default: auto)",
+        help="such as holdout, tandem or lacasse; with --learn also stacked (default: auto)",
+    )
+    parser.add_argument(
+        "--abstain",
+        metavar="TEXT",
+        help="what a voter gives when it has no answer, such as skip; empty cells then abstain too",
+    )
+    parser.add_argument(
+        "--classes",
+        nargs="+",
+        metavar="LABEL",
+        help="every class, in the order in which they win ties; the first also takes the rows on "
+        "which all voters abstain",
+    )
+    parser.add_argument("--learn", action="store_true", help="learn the weights on these rows")
+    parser.add_argument(
+        "--seed",
+        type=whole_number(0, 2**32 - 1),
+        metavar="N",
+        help="for --learn; trying several voids the certificate (default: a digest of the rows)",
     )
     parser.add_argument(
         "--weights",
@@ -82,6 +163,7 @@ def _parser() -> argparse.ArgumentParser:
         "tighter hold-out bound; the certificate records the statement",
     )
     parser.add_argument("--out", type=Path, metavar="FILE", help="also save the certificate there")
-    parser.add_argument("--overwrite", action="store_true", help="replace FILE if it exists")
+    parser.add_argument("--report", type=Path, metavar="FILE", help="also write an HTML page")
+    parser.add_argument("--overwrite", action="store_true", help="replace those files")
     add_reading_flags(parser, without=("date-order",))
     return parser

@@ -2,11 +2,9 @@
 
 import argparse
 import secrets
-import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Any
 
 from selfbound.cli import say
 from selfbound.cli.arguments import (
@@ -17,7 +15,7 @@ from selfbound.cli.arguments import (
     read_options,
     whole_number,
 )
-from selfbound.cli.output import emit, progress, writing_to
+from selfbound.cli.output import emit, noting_warnings, progress, writing_to
 from selfbound.errors import InputError
 from selfbound.files import replacing_together
 
@@ -42,7 +40,7 @@ def main(argv: list[str]) -> int:
         random_state=arguments.seed,
     )
     with _staged(arguments.out, overwrite=arguments.overwrite) as scratch:
-        with _noting_warnings() as remarks:
+        with noting_warnings() as remarks:
             with progress(f"reading {arguments.table}"):
                 file = LabelledFile.open(arguments.table, arguments.target, read_options(arguments))
                 split = plan.split(file.n_rows)
@@ -102,21 +100,6 @@ def _default_seed(algorithm: str) -> int:
     seed = secrets.randbits(32)
     say(f"drew the seed {seed}; --seed {seed} repeats this run")
     return seed
-
-
-@contextmanager
-def _noting_warnings() -> Iterator[list[str]]:
-    """Show warnings as usual, and keep their text: the report's reader has not seen them."""
-    remarks: list[str] = []
-    with warnings.catch_warnings():
-        show = warnings.showwarning
-
-        def note(message: Any, *details: Any, **more: Any) -> None:
-            remarks.append(str(message))
-            show(message, *details, **more)
-
-        warnings.showwarning = note
-        yield remarks
 
 
 def _parser() -> argparse.ArgumentParser:

@@ -4,9 +4,11 @@ import errno
 import sys
 import threading
 import time
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from selfbound.cli import say
 from selfbound.errors import InputError
@@ -35,6 +37,21 @@ def progress(activity: str) -> Iterator[None]:
 
 
 @contextmanager
+def noting_warnings() -> Iterator[list[str]]:
+    """Show warnings as usual, and keep their text: the report's reader has not seen them."""
+    remarks: list[str] = []
+    with warnings.catch_warnings():
+        show = warnings.showwarning
+
+        def note(message: Any, *details: Any, **more: Any) -> None:
+            remarks.append(str(message))
+            show(message, *details, **more)
+
+        warnings.showwarning = note
+        yield remarks
+
+
+@contextmanager
 def writing_to(path: Path) -> Iterator[None]:
     """Blame a failure on the place that the user named, not on a scratch file."""
     try:
@@ -43,12 +60,12 @@ def writing_to(path: Path) -> Iterator[None]:
         raise OSError(error.errno, f"cannot write: {error.strerror or error}", str(path)) from None
 
 
-def check_new_file(path: Path | None, *, overwrite: bool) -> None:
+def check_new_file(path: Path | None, *, overwrite: bool, flag: str = "--out") -> None:
     if path is not None and path.exists():
         if not path.is_file():
-            raise InputError(f"--out {path} is not a file. Name a file, or leave --out away.")
+            raise InputError(f"{flag} {path} is not a file. Name a file, or leave {flag} away.")
         if not overwrite:
-            raise InputError(f"{path} exists. Choose another --out, or pass --overwrite.")
+            raise InputError(f"{path} exists. Choose another {flag}, or pass --overwrite.")
 
 
 def emit(text: str, path: Path | None = None) -> None:

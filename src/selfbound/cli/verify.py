@@ -60,7 +60,9 @@ def _recheck(alone: Any, folder: Path, arguments: argparse.Namespace) -> Any:
         return alone.against_rows()
     if not arguments.target:
         raise InputError("this certificate is about a table of votes. Name its --target.")
-    votes = read_votes(arguments.data, arguments.target, options)
+    marker = certificate.abstention.get("marker")
+    abstain = None if marker is None else str(marker)
+    votes = read_votes(arguments.data, arguments.target, options, abstain)
     return sb.verify(certificate, votes.frame(), votes.labels)
 
 

@@ -1,13 +1,14 @@
 """Tables of votes, a column for each voter, and the weights that go with them."""
 
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow.compute as pc
 
 from selfbound.errors import InputError
 from selfbound.limits import MAX_CLASSES
@@ -29,9 +30,15 @@ from selfbound.tables.schema import Column, Schema
 
 @dataclass(frozen=True)
 class VoteTable:
+    """A voter that abstains has None in ``votes``."""
+
     voters: list[str]
     votes: np.ndarray
     labels: np.ndarray
+
+    @property
+    def classes(self) -> list[Any]:
+        return sorted({*pd.unique(self.votes.ravel()).tolist(), *self.labels.tolist()} - {None})
 
     def frame(self) -> pd.DataFrame:
         return pd.DataFrame(self.votes, columns=self.voters)
@@ -51,30 +58,76 @@ def tie_order(labels: Iterable[Any]) -> list[Any]:
     return sorted(labels, key=rank)
 
 
-def read_votes(path: str | Path, target: str, options: ReadOptions) -> VoteTable:
+def listed_order(listed: Sequence[str], labels: Iterable[Any], options: ReadOptions) -> list[Any]:
+    """The classes that the user listed, spelled as in the table."""
+    fold = options.spellings != "keep"
+    spelled = {canonical(str(label), fold=fold): label for label in labels}
+    keys = [canonical(text, fold=fold) for text in listed]
+    if len(set(keys)) < len(keys) or "" in keys:
+        raise InputError("--classes must name each class once.")
+    if others := [str(label) for key, label in spelled.items() if key not in keys]:
+        raise InputError(
+            f"the table holds {listing(others)}, which --classes does not list. Name every class, "
+            "with spaces between them."
+        )
+    return [spelled.get(key, tidy(text)) for key, text in zip(keys, listed, strict=True)]
+
+
+def read_votes(
+    path: str | Path, target: str, options: ReadOptions, abstain: str | None = None
+) -> VoteTable:
+    """With ``abstain``, a voter abstains where its cell holds that text, or is missing."""
     with naming_file(path):
         grid = read_grid(path, options, [target]).without_total()
         target = grid.find(target, "given to --target")
         voters = _voters(grid, target, options)
         grid = labelled_rows(grid, target, options.missing)
         check_classes(grid, target, options)
+        silent = np.zeros((len(grid.lines), len(voters)), bool)
+        if abstain is not None:
+            grid, silent = _without_abstentions(grid, target, voters, abstain, options)
         classes = {canonical(cell, fold=True) for cell in grid.distinct(target)[0]}
         kept = {grid.find(name, "given to --keep") for name in options.keep}
         strangers = set()
-        for name in voters:
-            strangers |= _check_voter(grid, name, classes, options, kept=name in kept)
+        for name, skipped in zip(voters, silent.T, strict=True):
+            strangers |= _check_voter(grid, name, classes, options, ~skipped, kept=name in kept)
         spellings = label_spellings(grid, [target, *voters], options)
         if len(spellings) < 2:
             raise InputError(f"the table has only one class, {listing(spellings.values())}.")
     if strangers:
         warnings.warn(
             f"voters predict {listing(sorted(strangers))}, which {target!r} never holds; such "
-            "votes count as wrong.",
+            "votes count as wrong. If one means no answer, pass it to "
+            f"{'--abstain' if abstain is None else '--missing'}.",
             stacklevel=2,
         )
     fold = options.spellings != "keep"
     labels, *votes = (label_column(grid, name, spellings, fold=fold) for name in [target, *voters])
-    return VoteTable(voters, np.column_stack(votes), labels)
+    cells = np.column_stack(votes)
+    return VoteTable(voters, np.where(silent, None, cells) if silent.any() else cells, labels)
+
+
+def _without_abstentions(
+    grid: Grid, target: str, voters: list[str], abstain: str, options: ReadOptions
+) -> tuple[Grid, np.ndarray]:
+    """Where each voter abstains, and a grid with the true label there, which adds no class."""
+    markers = {canonical(text, fold=True) for text in ("", abstain, *options.missing)}
+
+    def marked(name: str) -> np.ndarray:
+        cells, codes = grid.distinct(name)
+        return np.array([canonical(cell, fold=True) in markers for cell in cells])[codes]
+
+    if (unlabelled := marked(target)).any():
+        raise InputError(
+            f"line {grid.lines[unlabelled][0]} has {abstain!r} as its true label, and an "
+            "abstention is never a label. To leave such rows out, pass it to --missing too."
+        )
+    silent = {name: marked(name) for name in voters}
+    filled = {
+        name: pc.if_else(rows, grid.columns[target], grid.columns[name])
+        for name, rows in silent.items()
+    }
+    return replace(grid, columns=grid.columns | filled), np.column_stack([*silent.values()])
 
 
 def _voters(grid: Grid, target: str, options: ReadOptions) -> list[str]:
@@ -94,7 +147,13 @@ def _voters(grid: Grid, target: str, options: ReadOptions) -> list[str]:
 
 
 def _check_voter(
-    grid: Grid, name: str, classes: set[str], options: ReadOptions, *, kept: bool
+    grid: Grid,
+    name: str,
+    classes: set[str],
+    options: ReadOptions,
+    answered: np.ndarray,
+    *,
+    kept: bool,
 ) -> set[str]:
     """Refuse a column that is not votes. Return its labels that are not among ``classes``."""
     cells, codes = grid.distinct(name)
@@ -102,19 +161,21 @@ def _check_voter(
     cells = cells[: 2 * MAX_CLASSES]
     if empty := [code for code, cell in enumerate(cells) if loose(cell) in absent]:
         raise InputError(
-            f"line {grid.lines[codes == empty[0]][0]} has no vote in column {name!r}. Every voter "
-            "must vote on every row: fill the cell, or leave the column out with --ignore."
+            f"line {grid.lines[codes == empty[0]][0]} has no vote in column {name!r}. If voters "
+            "may abstain, pass --abstain '' or the text that they then give; if not, fill the "
+            "cell, or leave the column out with --ignore."
         )
     foreign = [code for code, cell in enumerate(cells) if canonical(cell, fold=True) not in classes]
     strangers = [tidy(cells[code]) for code in foreign]
     amounts = (amount(cell, "point") or amount(cell, "comma") for cell in strangers)
     scores = any(found and not found[0].is_integer() for found in amounts)
-    mostly = np.isin(codes, foreign).mean() > 0.5 or len(foreign) > MAX_CLASSES
+    mostly = 2 * np.isin(codes, foreign).sum() > answered.sum() or len(foreign) > MAX_CLASSES
     if (scores or mostly) and not kept:
         raise InputError(
             f"column {name!r} holds {listing(strangers)}, but the target's labels are "
             f"{listing(sorted(classes))}. Votes must be labels, not scores or other codes. Leave "
-            "the column out with --ignore, or pass it to --keep if it is a voter all the same."
+            "the column out with --ignore, or pass it to --keep if it is a voter all the same; "
+            "--abstain names a text that means no answer."
         )
     return set(strangers)
 

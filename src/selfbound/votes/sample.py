@@ -162,10 +162,11 @@ class Sample:
         part._whole = self.whole
         return part
 
-    def in_order(self, order: list[Any]) -> "Sample":
+    def in_order(self, order: list[Any], *, complete: bool = False) -> "Sample":
         """With each label replaced by its position in ``order``, so that the earlier wins a tie.
 
-        Labels match by their text, which a file and a table in Python have in common.
+        Labels match by their text, which a file and a table in Python have in common. If
+        ``complete``, the caller declares that there are no other classes.
         """
         rank = {str(label): position for position, label in enumerate(order)}
         texts = [_as_text(label, rank) for label in self.classes.tolist()]
@@ -179,7 +180,7 @@ class Sample:
         )
         _ = ordered.summary
         ordered.marker, ordered.tie_order = self.marker, order
-        ordered.declared_classes = self.declared_classes and ordered.declared_classes
+        ordered.declared_classes = ordered.declared_classes if complete else None
         return ordered
 
     def predictions(self, weights: Array) -> tuple[Indices, Codes]:
