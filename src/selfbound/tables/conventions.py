@@ -6,10 +6,8 @@ from dataclasses import replace
 from itertools import islice
 from typing import NamedTuple
 
-import pyarrow.compute as pc
-
 from selfbound.errors import InputError
-from selfbound.tables.cells import AMBIGUOUS_NUMBER, amount, date_orders, tidy
+from selfbound.tables.cells import amount, date_orders, tidy
 from selfbound.tables.grid import Grid
 from selfbound.tables.options import ReadOptions
 from selfbound.tables.schema import Column
@@ -96,11 +94,7 @@ def _evidence(grid: Grid, column: Column) -> _Evidence:
     if column.kind == "number" and column.name in grid.types:
         return _Evidence("", 0, "")
     if column.kind == "number" and (plain := grid.plain_numbers(column.name)):
-        cells = pc.utf8_trim_whitespace(grid.columns[column.name])
-        marked = cells.filter(pc.match_substring_regex(cells, r"\d[.,]|[.,]\d"))
-        doubts = marked.filter(pc.match_substring_regex(marked, f"^{AMBIGUOUS_NUMBER.pattern}$"))
-        count = len(marked) - len(doubts)
-        return _Evidence(plain.mark if count else "", count, str(doubts[0]) if len(doubts) else "")
+        return _Evidence(plain.mark if plain.n_telling else "", plain.n_telling, plain.doubtful)
     fitting = _CONVENTIONS[column.kind][0]
     texts = (tidy(cell) for cell in grid.distinct(column.name)[0] if not cell.isdigit())
     fits = ((cell, found) for cell in texts if (found := fitting(cell)))

@@ -8,30 +8,23 @@ from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from selfbound.errors import InputError
 from selfbound.tables.arff import arff_rows, is_arff
 from selfbound.tables.binary import ADDED_ZERO, as_text, excel_rows, gunzip, parquet_table
-from selfbound.tables.cells import MISSING_WORDS, loose, tidy
+from selfbound.tables.cells import loose, tidy
 from selfbound.tables.delimited import Row, delimited_rows, to_utf8
 from selfbound.tables.header import split_header
 from selfbound.tables.messages import listing, report_dropped
+from selfbound.tables.numbers import PlainNumbers, plain_numbers
 from selfbound.tables.options import MAX_BYTES, MAX_COLUMNS, ReadOptions, check_size
 
 UNNAMED = "(column {})"
 _TOTAL = re.compile(r"(grand )?totals?:?|sum(me)?:?|gesamt:?")
 _EXPONENT = re.compile(r"-?\d(\.\d+)?e\+\d\d")
-_GAPS = pa.array(sorted(MISSING_WORDS), pa.large_string())
-
-
-class PlainNumbers(NamedTuple):
-    values: np.ndarray  # NaN for a gap
-    mark: str  # "point", "comma", or "" if no cell has either
 
 
 @dataclass(frozen=True)
@@ -43,6 +36,7 @@ class Grid:
     types: dict[str, pa.DataType] = field(default_factory=dict)
     row_names: tuple[str, ...] = ()  # the columns in which pandas stored its index
     in_memory: bool = False
+    _numbers: dict[str, PlainNumbers | None] = field(default_factory=dict, init=False)
 
     @classmethod
     def of_arrow(cls, arrays: dict[str, pa.Array]) -> "Grid":
@@ -57,22 +51,9 @@ class Grid:
         return encoded.dictionary.to_pylist(), encoded.indices.to_numpy()
 
     def plain_numbers(self, name: str) -> PlainNumbers | None:
-        """The whole column at once, if it holds only gaps and bare numbers with one mark."""
-        cells = pc.ascii_trim_whitespace(self.columns[name])
-        cells = pc.if_else(pc.is_in(pc.ascii_lower(cells), _GAPS), None, cells)
-        point, comma = (pc.any(pc.match_substring(cells, mark)).as_py() for mark in ".,")
-        if point and comma:
-            return None
-        cells = pc.replace_substring(cells, ",", ".") if comma else cells
-        try:
-            cells[:20].cast(pa.float64())  # a failing cast is slow, so fail early
-            numbers = cells.cast(pa.float64())
-        except pa.ArrowInvalid:
-            return None
-        if pc.all(pc.is_finite(numbers)).as_py() is False:
-            return None
-        mark = "point" if point else "comma" if comma else ""
-        return PlainNumbers(numbers.to_numpy(zero_copy_only=False), mark)
+        if name not in self._numbers:
+            self._numbers[name] = plain_numbers(self.columns[name])
+        return self._numbers[name]
 
     def written(self, name: str) -> list[str]:
         """A column's cells as the user would see them in the file."""
@@ -103,6 +84,8 @@ class Grid:
         return self.take(np.arange(len(self.lines) - 1))
 
     def take(self, rows: np.ndarray) -> "Grid":
+        if len(rows) == len(self.lines) and (np.diff(rows) == 1).all():
+            return self
         positions = pa.array(rows)
         columns = {name: cells.take(positions) for name, cells in self.columns.items()}
         return replace(self, columns=columns, lines=self.lines[rows])

@@ -13,6 +13,8 @@ from selfbound.tables.delimited import Row
 from selfbound.tables.messages import listing, report_dropped
 from selfbound.tables.options import ReadOptions
 
+_CELLS_SEARCHED = 50_000  # for the header, within the first 100 rows
+
 
 def split_header(
     rows: Iterator[Row], options: ReadOptions, wanted: Sequence[str]
@@ -22,6 +24,8 @@ def split_header(
     top = list(islice((row for row in rows if row[0] >= first_line), 100))
     if not top:
         raise InputError("the table has no rows of data.")
+    n_top = max(20, _CELLS_SEARCHED // max(len(cells) for _, cells in top))
+    top, rows = top[:n_top], chain(top[n_top:], rows)
     if options.no_header:
         width = max(len(cells) for _, cells in top)
         start = next(i for i, (_, cells) in enumerate(top) if len(cells) > 1 or width <= 2)
@@ -54,7 +58,7 @@ def _lacks_row_names(top: list[list[str]], wanted: Sequence[str]) -> bool:
 
 def _header_index(top: list[list[str]], wanted: Sequence[str]) -> int:
     """Titles fill few cells. The header fills all, or has the wanted names and fills most."""
-    filled = [sum(bool(tidy(cell)) for cell in cells) for cells in top]
+    filled = [sum(map(bool, map(tidy, cells))) for cells in top]
     widths = Counter(filled)
     # One overlong row must not pass for the header.
     full = max((count for count in widths if widths[count] > 1), default=max(filled))
