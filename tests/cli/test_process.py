@@ -68,3 +68,18 @@ def test_full_disk_behind_standard_output():
 def test_examples_in_the_docs(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     assert check_console_examples(Path(__file__).parents[2] / "docs/reference" / page) > 3
+
+
+@pytest.mark.skipif(os.name != "posix", reason="closes streams with the shell")
+def test_closed_streams(fitted):
+    def predict(redirection):
+        words = [*COMMAND, "predict", fitted / "model", "-"]
+        script = ["sh", "-c", f'"$@" {redirection}', "sh", *words]
+        table = as_csv([[2500, 1, "Oslo", "yes"]]).encode()
+        return subprocess.run(script, input=table, capture_output=True, check=False)
+
+    done = predict(">&-")
+    assert done.returncode == 1
+    assert done.stderr.endswith(b"standard output is closed, so the result cannot be printed\n")
+    done = predict("2>&-")
+    assert (done.returncode, done.stdout) == (0, b"prediction\nyes\n")

@@ -26,8 +26,9 @@ _EXCEL_HINT = re.compile(rb'"?sep=([^\r\n\x80-\xff])"?(?=[\r\n])', re.IGNORECASE
 
 def to_utf8(raw: bytes, encoding: str | None, likely: str) -> bytes:
     """``encoding`` wins. ``likely`` is the one that the model's table had."""
-    # Only then is the library asked: it takes a short UTF-8 file of symbols for Windows text.
-    if not encoding and (b"\0" in raw[:200] or raw.decode(errors="ignore").encode() != raw):
+    # The library is not asked about UTF-8, as it takes a short file of symbols for Windows text.
+    is_utf8 = raw.isascii() or raw.decode(errors="ignore").encode() == raw
+    if not encoding and (b"\0" in raw[:200] or not is_utf8):
         found = from_bytes(raw, cp_isolation=_ENCODINGS).best()
         encoding = found.encoding if found and (found.bom or not likely) else likely
         if not encoding:
@@ -38,7 +39,7 @@ def to_utf8(raw: bytes, encoding: str | None, likely: str) -> bytes:
         if encoding == "cp1252" != likely:
             _warn_of_windows(raw)
     try:
-        text = raw.decode(encoding or "utf-8").encode()
+        text = raw.decode(encoding).encode() if encoding else raw
     except LookupError:
         raise InputError(f"--encoding {encoding!r} is unknown. Try utf-8 or cp1252.") from None
     except UnicodeError as error:
@@ -65,7 +66,7 @@ def delimited_rows(text: bytes, separator: str | None) -> tuple[Iterator[Row], s
         separator = " "
     start = text[:1_000_000].decode(errors="ignore").encode()
     separator = separator or max(SEPARATORS, key=lambda mark: _regularity(start, mark))
-    lines = max(text.count(b"\n"), text.count(b"\r"))
+    lines = max(text.count(b"\n"), text.count(b"\r") if b"\r" in text else 0)
     check_size(rows=lines - 1, cells=lines + text.count(separator.encode()))
     return _rows(text, separator, watch_quotes=True), separator
 
@@ -117,4 +118,4 @@ def _lines(text: bytes, separator: str) -> Iterator[str]:
     while line := stream.readline(MAX_LINE + 1):
         if len(line) > MAX_LINE:
             raise InputError(f"a line has more than {MAX_LINE:,} characters, which is the limit.")
-        yield spaces_after_quote.sub('"', line) if '" ' in line and separator != " " else line
+        yield spaces_after_quote.sub('"', line) if '"' in line and separator != " " else line

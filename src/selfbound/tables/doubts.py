@@ -12,6 +12,9 @@ MANY_DUPLICATES = 0.1
 
 
 def warn_of_duplicates(features: pd.DataFrame, labels: np.ndarray) -> None:
+    # A few columns are enough to clear most tables.
+    if features.shape[1] > 100 and not features.iloc[:, :50].duplicated().any():
+        return
     hashes = pd.util.hash_pandas_object(features.set_axis(labels), index=True)
     if (repeats := int(hashes.duplicated().sum())) > MANY_DUPLICATES * len(labels):
         warnings.warn(

@@ -79,9 +79,11 @@ class LabelledFile:
         with naming_file(self.path):
             ignored = {grid.find(name, "given to --ignore") for name in options.ignore}
             ignored |= {target, *set_aside}
-            seen = grid.take(learn_from)
-            columns = choose_columns(seen, [n for n in grid.columns if n not in ignored], options)
+            columns = choose_columns(
+                grid, learn_from, [n for n in grid.columns if n not in ignored], options
+            )
             # Spellings order the classes, and the order breaks ties.
+            seen = grid.renamed({target: target}).take(learn_from)
             counts = spelling_counts(seen, [target], fold=fold)
             schema = Schema(
                 target=target,

@@ -204,7 +204,7 @@ def _collect(
         else:
             lines.append(line)
             pending += cells if len(cells) == width else (cells + [""] * width)[:width]
-            if len(pending) > 500_000:
+            if len(pending) > 50_000:
                 check_size(rows=len(lines), columns=width)
                 blocks.append(pa.array(pending, pa.large_string()))
                 check_size(n_bytes=sum(block.buffers()[2].size for block in blocks))

@@ -24,7 +24,7 @@ def split_header(
     top = list(islice((row for row in rows if row[0] >= first_line), 100))
     if not top:
         raise InputError("the table has no rows of data.")
-    n_top = max(20, _CELLS_SEARCHED // max(len(cells) for _, cells in top))
+    n_top = int(np.searchsorted(np.cumsum([len(cells) for _, cells in top]), _CELLS_SEARCHED)) + 1
     top, rows = top[:n_top], chain(top[n_top:], rows)
     if options.no_header:
         width = max(len(cells) for _, cells in top)

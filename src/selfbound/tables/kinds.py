@@ -1,5 +1,5 @@
-"""Decide what each column holds, and which to leave out. This is preprocessing: the caller passes
-only rows that will not carry the certificate."""
+"""Decide what each column holds, and which to leave out. This is preprocessing, so it looks only at
+the ``rows`` that will not carry the certificate."""
 
 import re
 import warnings
@@ -40,13 +40,15 @@ _LEFT_OUT = {
 }
 
 
-def choose_columns(grid: Grid, names: list[str], options: ReadOptions) -> list[Column]:
+def choose_columns(
+    grid: Grid, rows: np.ndarray, names: list[str], options: ReadOptions
+) -> list[Column]:
     as_text = {grid.find(name, "given to --text") for name in options.text}
     kept = {grid.find(name, "given to --keep") for name in options.keep} | as_text
     columns = []
     left_out: dict[str, list[str]] = {reason: [] for reason in _LEFT_OUT}
     for name in names:
-        column, reason = _describe(grid, name, options, name in as_text)
+        column, reason = _describe(grid, rows, name, options, name in as_text)
         reason = "index" if name in grid.row_names else reason
         if reason == "serial" and name not in kept:
             warnings.warn(
@@ -71,14 +73,20 @@ def choose_columns(grid: Grid, names: list[str], options: ReadOptions) -> list[C
     return columns
 
 
-def _describe(grid: Grid, name: str, options: ReadOptions, as_text: bool) -> tuple[Column, str]:
+def _describe(
+    grid: Grid, rows: np.ndarray, name: str, options: ReadOptions, as_text: bool
+) -> tuple[Column, str]:
     """The column, and the reason for leaving it out, if there is one."""
     if not as_text and name in grid.types and pa.types.is_duration(grid.types[name]):
         return Column(name, "duration"), ""
-    if not as_text and not options.missing and (plain := grid.plain_numbers(name)):
-        values = plain.values[~np.isnan(plain.values)]
-        if len(values):
-            return _numbers(name, "", values)
+    # The whole column is needed later anyway; the values of ``rows`` are the same either way.
+    if (quick := not as_text and not options.missing) and (plain := grid.plain_numbers(name)):
+        values = plain.values[rows]
+        if not (gaps := np.isnan(values)).all():
+            return _numbers(name, "", values[~gaps])
+    grid = grid.renamed({name: name}).take(rows)
+    if quick and (plain := grid.plain_numbers(name)) and not (gaps := np.isnan(plain.values)).all():
+        return _numbers(name, "", plain.values[~gaps])
     cells, codes = grid.distinct(name)
     absent = {"", *map(loose, options.missing)}
     folded = [loose(cell) for cell in cells]
