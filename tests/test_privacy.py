@@ -10,10 +10,12 @@ import selfbound
 SOURCE = Path(selfbound.__file__).parent
 # Public despite the underscore: named tuples' methods, and what scikit-learn documents.
 DOCUMENTED = {"_replace", "_asdict", "_fields", "_make", "_exit", "_safe_indexing", "_repr_html_"}
+# scikit-learn's, whose links are checked before a saved model is used.
+FOREIGN = {"_predictors"}
 
 
 def is_private(name):
-    return name.startswith("_") and not name.endswith("__") and name not in DOCUMENTED
+    return name.startswith("_") and not name.endswith("__") and name not in DOCUMENTED | FOREIGN
 
 
 def trespasses(code):

@@ -46,7 +46,8 @@ def test_labels_in_another_order_of_the_index_draw_a_warning():
 def test_numbers_that_lie_close_together_are_learned_from(change, tmp_path):
     fresh, labels = noisy_rows(seed=1)
     sb.save(fit(change(X)), tmp_path)
-    assert sb.load(tmp_path).score(change(fresh), labels) > 0.8
+    assert (plain := fit(X).score(fresh, labels)) > 0.75
+    assert sb.load(tmp_path).score(change(fresh), labels) == pytest.approx(plain, abs=0.02)
 
 
 def test_out_of_bag_says_that_it_cannot_rescale():

@@ -9,13 +9,13 @@ import pandas as pd
 import pytest
 import yaml
 from PIL import Image
+from selfbound.experiments.code import import_function
 from support.commands import run
 from support.made_up_results import record, results
 from support.pipeline import ROOT, SELFBOUND
 from support.pipeline import run as run_process
 
 from selfbound.errors import InputError
-from selfbound.experiments.code import import_function
 from selfbound.experiments.records import write_records
 from selfbound.experiments.report_options import ReportOptions
 from selfbound.rendering import plots

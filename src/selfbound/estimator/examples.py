@@ -12,6 +12,7 @@ from scipy import sparse
 from selfbound.estimator.inputs import checked_labels
 from selfbound.estimator.reading import Reader, cells_digest, count_features, typed
 from selfbound.estimator.splitting import Split
+from selfbound.estimator.voters.encoding import crowded_spread
 from selfbound.tables.doubts import warn_of_duplicates
 from selfbound.tables.examples import LabelledTable, with_gaps
 from selfbound.tables.frames import as_pandas, column_names, select, time_kind
@@ -73,11 +74,30 @@ class Examples:
         elif sparse.issparse(X) and X.shape[1] <= MAX_COLUMNS:
             columns = [Column(str(j + 1), "number", gaps=1.0) for j in range(X.shape[1])]
             schema = Schema("", columns, headerless_width=len(columns), origin="frame")
+        if encodes and len(split.voter_rows):
+            _warn_if_crowded(X, is_blind=split.kind == "bagged")
         names = given if given and all(isinstance(name, str) for name in given) else None
         reader = Reader(
             n_features=n_features, names=names, schema=schema, encodes=encodes, cells=cells
         )
         return cls(typed(X, schema) if encodes else X, labels, reader)
+
+
+def _warn_if_crowded(X: Any, *, is_blind: bool) -> None:
+    """The encoder rescales such columns, but sparse rows have none, and a blind one may not."""
+    crowded = []
+    if sparse.issparse(X):
+        largest = abs(sparse.csr_array(X, dtype=float)).max(axis=0).toarray().ravel()
+        crowded = np.flatnonzero((largest > 0) & (largest < 1e-6)).tolist()
+    elif is_blind:
+        numbers = as_pandas(X).select_dtypes("floating").items()
+        crowded = [name for name, c in numbers if crowded_spread(c.dropna().to_numpy(float))]
+    if crowded:
+        warnings.warn(
+            f"The numbers in column {listing(crowded)} lie too close together for trees to tell "
+            "apart. Express them in another unit, or subtract a constant.",
+            stacklevel=2,
+        )
 
 
 def _order(labels: np.ndarray, split: Split) -> np.ndarray | None:
@@ -120,7 +140,7 @@ def _column(name: str, values: pd.Series) -> tuple[Column, bool]:
         return Column(name, "number"), is_id(name, known.to_numpy(float))
     try:
         counts = known.value_counts(sort=False)
-        cells = [str(cell) for cell in set(counts.index) and counts.index]
+        cells = [str(cell) for cell in dict.fromkeys(counts.index)]  # lists cannot be keys
     except TypeError:
         return Column(name, "other"), False
     # Text such as "1.5" is a number to the voters, and free text is not worth keeping.

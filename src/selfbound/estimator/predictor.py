@@ -65,7 +65,9 @@ class Predictor:
         if data_fingerprint(features, y) == self.certificate.fingerprints.get("data"):
             return True
         schema, cells = self.reader.schema, self.reader.cells
-        return bool(resaved and schema and cells == cells_digest(features, schema.columns, y))
+        return bool(
+            resaved and schema and cells and cells == cells_digest(features, schema.columns, y)
+        )
 
 
 def as_voters_know(classes: np.ndarray) -> np.ndarray:

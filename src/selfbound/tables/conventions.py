@@ -75,7 +75,8 @@ def settle_conventions(
             convention = stated[column.kind] or (choose(column) if doubtful else own)
             if doubtful and not convention:
                 raise _two_ways(column, doubtful)
-            column = replace(column, convention=convention)
+            grouped = column.kind == "number" and convention == "comma" and "." in doubtful
+            column = replace(column, convention=convention, grouped=grouped)
         settled.append(column)
     return settled
 

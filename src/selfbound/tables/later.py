@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -19,7 +20,7 @@ from selfbound.tables.grid import UNNAMED, Grid, read_grid
 from selfbound.tables.labels import label_column, labelled_rows
 from selfbound.tables.messages import listing, naming_file
 from selfbound.tables.options import ReadOptions
-from selfbound.tables.schema import Schema
+from selfbound.tables.schema import Column, Schema
 
 
 def read_like(
@@ -68,16 +69,7 @@ def labels_like(grid: Grid, target: str, schema: Schema) -> np.ndarray:
 
 def frame_like(frame: pd.DataFrame, schema: Schema) -> pd.DataFrame:
     """The features of a frame that holds what a file would, for a model that a file trained."""
-    names = [tidy(str(name)) for name in frame.columns]
-    for j, name in enumerate(names):
-        if name == f"Unnamed: {j}" and name not in schema.names:  # as pandas calls it
-            names[j] = UNNAMED.format(j + 1)
-    numbered = all(isinstance(name, int | np.integer) for name in frame.columns)
-    if numbered and (schema.headerless_width or not set(schema.names) <= set(names)):
-        frame, names = frame.sort_index(axis=1), []
-    if not names or (schema.headerless_width and not set(schema.names) <= set(names)):
-        alone = frame.shape[1] == len(schema.columns)
-        names = schema.names if alone else _by_position(frame.shape[1], schema)
+    names = _frame_names(list(frame.columns), schema)
     if len(set(names)) < len(names):
         raise InputError("Two columns of X have the same name. Rename one.")
     wanted = {name.casefold() for name in schema.names}
@@ -87,15 +79,46 @@ def frame_like(frame: pd.DataFrame, schema: Schema) -> pd.DataFrame:
     grid = frame_grid(frame.iloc[:, used], [names[j] for j in used])
     features = features_like(replace(grid, separator=schema.separator), schema, ReadOptions())
     for column in schema.columns:
-        lost = PANDAS_GAPS.intersection(column.categories)
-        values = features[column.name]
-        if lost and values.isna().any() and not values.isin(lost).any():
-            warnings.warn(
-                f"in column {column.name!r}, {listing(sorted(lost))} is a category, which pandas "
-                "reads as a gap. If it did so here, read the file with keep_default_na=False.",
-                stacklevel=2,
-            )
+        _warn_of_pandas(features[column.name], column, was_number=column.name in grid.types)
     return features
+
+
+def _frame_names(labels: list[Any], schema: Schema) -> list[str]:
+    """The names that a frame's columns have in the model's table."""
+    names, needed = [tidy(str(label)) for label in labels], set(schema.names)
+    for j, name in enumerate(names):
+        if name == f"Unnamed: {j}" and name not in needed:  # as pandas calls it
+            names[j] = UNNAMED.format(j + 1)
+    width, numbers = schema.headerless_width, [int(name) for name in names if name.isdecimal()]
+    counted = sorted(numbers) == list(range(len(names)))  # as pandas counts, from 0
+    if needed <= set(names) and not (width and len(numbers) == len(names)):
+        return names
+    if counted or (width and not numbers):
+        alone = len(names) == len(needed)
+        by_position = schema.names if alone else _by_position(len(names), schema)
+        if not width:
+            warnings.warn("X has no column names, so its columns go by position.", stacklevel=2)
+        return [by_position[j] for j in numbers] if counted else by_position
+    from_zero = width and not isinstance(labels[0], str) and max(numbers) < width
+    shifted = [str(number + 1) for number in numbers]
+    return shifted if from_zero and len(shifted) == len(names) and needed <= set(shifted) else names
+
+
+def _warn_of_pandas(values: pd.Series, column: Column, *, was_number: bool) -> None:
+    """Of what ``read_csv`` may have done to the cells, which cannot be undone."""
+    lost = PANDAS_GAPS.intersection(column.categories)
+    if lost and values.isna().any() and not values.isin(lost).any():
+        warnings.warn(
+            f"in column {column.name!r}, {listing(sorted(lost))} is a category, which pandas "
+            "reads as a gap. If it did so here, read the file with keep_default_na=False.",
+            stacklevel=2,
+        )
+    if column.grouped and was_number and values.abs().max() < 1_000 and (values % 1 > 0).any():
+        warnings.warn(
+            f"column {column.name!r} had a decimal comma at fit, so 52.300 meant 52300, but here "
+            "all its numbers are small. Read the file with decimal=',' and thousands='.'.",
+            stacklevel=2,
+        )
 
 
 def grid_like(
@@ -116,7 +139,7 @@ def grid_like(
     if len(found) != len(schema.columns):
         raise InputError(
             "the model's columns or this table's have no names, so they go by position: there "
-            f"must be {len(schema.columns)}, not {len(found)}."
+            f"must be {len(schema.columns)}, not {len(found)}. To verify, name the --target too."
         )
     renamed = dict(zip(schema.names, found, strict=True))
     return grid.renamed({name: name for name in grid.columns} | renamed)

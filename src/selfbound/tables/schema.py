@@ -15,7 +15,7 @@ _SCHEMA_1 = (
 )
 _COLUMN_1 = ("name", "kind", "unit", "convention", "categories")
 # For each format version: the keys of the table, and of a column.
-_KEYS = {1: (_SCHEMA_1, _COLUMN_1), 2: ((*_SCHEMA_1, "origin"), (*_COLUMN_1, "gaps"))}
+_KEYS = {1: (_SCHEMA_1, _COLUMN_1), 2: ((*_SCHEMA_1, "origin"), (*_COLUMN_1, "gaps", "grouped"))}
 _MAX_REORDERED = 8
 
 
@@ -28,6 +28,7 @@ class Column:
     convention: str = ""  # the decimal mark, or the order of day and month, where cells show one
     categories: list[str] = field(default_factory=list)
     gaps: float = 0.0  # the share of the voters' rows that had no value
+    grouped: bool = False  # whether 52.300 stood for 52300, which pandas would not guess
 
 
 @dataclass(frozen=True)
