@@ -212,10 +212,12 @@ grids:
 
 reports:
   report:
+    caption: How often each certificate was violated.
     function: selfbound.reports.audit.page.write
     files: [report.html, violations.png, violations.pdf, methods.md, faults.md, blind_spots.md]
   # A job of its own, so that a failed audit keeps its report.
   verdict:
+    caption: Whether the audit passed.
     function: selfbound.reports.audit.verdict.write
     files: [verdict.txt]
     needs: all

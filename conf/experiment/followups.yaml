@@ -14,6 +14,7 @@ draws: [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19] # 
 
 reports:
   followups:
+    caption: Stochastic votes, margin bounds and many classes.
     function: selfbound.reports.followups.report.write_followups
     files: [report.html, table.md, table.tex, table.csv,
             ladder.md, ladder.tex, ladder.csv, ladder.pdf, ladder.png,

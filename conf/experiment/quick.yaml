@@ -29,5 +29,6 @@ grids:
 
 reports:
   moons:
+    caption: Decision regions of four votes of stumps on two moons.
     function: selfbound.reports.followups.moons.write_regions
     files: [moons.pdf, moons.png]

@@ -68,6 +68,7 @@ grids:
 
 reports:
   study:
+    caption: Means, ranks, tests and ablations over many splits.
     function: selfbound.reports.study.report.write_study
     files: [report.html, verdicts.md, verdicts.tex, verdicts.csv, claims.md, claims.tex, claims.csv,
             means.md, means.tex, means.csv, by_task.md, by_task.tex, by_task.csv,

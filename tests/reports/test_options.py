@@ -9,13 +9,13 @@ import pandas as pd
 import pytest
 import yaml
 from PIL import Image
-from selfbound.experiments.code import import_function
 from support.commands import run
 from support.made_up_results import record, results
 from support.pipeline import ROOT, SELFBOUND
 from support.pipeline import run as run_process
 
 from selfbound.errors import InputError
+from selfbound.experiments.importing import import_function
 from selfbound.experiments.records import write_records
 from selfbound.experiments.report_options import ReportOptions
 from selfbound.rendering import plots
@@ -123,8 +123,10 @@ def test_what_cannot_be_applied_is_refused_and_nothing_is_written(
 
 
 def test_rows_and_columns_arrange_table_1_under_the_declared_name(tmp_path):
-    made = results(tmp_path, fits([30, 10]), experiment={"report": {"digits": 1, "axes": "linear"}})
-    tables.write_table1(made, [tmp_path / "own.md"], rows="algorithm", columns=["voters.n_trees"])
+    made = results(tmp_path, fits([30, 10]))
+    tables.write_table1(
+        made, [tmp_path / "own.md"], rows="algorithm", columns=["voters.n_trees"], digits=1
+    )
     assert [path.name for path in tmp_path.iterdir()] == ["own.md"]
     text = (tmp_path / "own.md").read_text("utf-8")
     assert "| Task | Method | n_trees=10 risk | n_trees=10 bound | n_trees=30 risk |" in text

@@ -6,9 +6,10 @@ from pathlib import PurePath
 from hydra.core.hydra_config import HydraConfig
 
 from selfbound.errors import InputError
+from selfbound.experiments import report_options
 from selfbound.experiments.composing import GROUPS, Configs, resolve
 from selfbound.experiments.contents import RESULT_FILES
-from selfbound.experiments.importing import module_of, source_of
+from selfbound.experiments.importing import module_of, report_arguments, source_of
 from selfbound.experiments.overrides import Overrides
 from selfbound.experiments.settings import FIT_KEYS, Tree
 from selfbound.experiments.targets import CallGrid, FitGrid, Report, Target
@@ -19,6 +20,9 @@ def read_target(name: str, configs: Configs, overrides: Overrides) -> Target:
     tree = configs.tree(experiment=name)
     if "experiment" not in tree:
         tree = _from_global_package(tree)
+    if isinstance(own := tree["experiment"].get("report") or {}, dict):
+        # So that `report.axes=linear` needs no `+`.
+        tree["experiment"]["report"] = dict.fromkeys(report_options.NAMES) | own
     before = dict(tree)
     applied = overrides.apply(tree, ["experiment"], {})
     references = References.of(before, tree)
@@ -61,9 +65,28 @@ def parse_target(
             raise InputError(
                 f"grids.{name}.{empty[0]} is empty, which leaves no fit. List a value."
             )
-    return replace(
-        target, grids=grids, reports=_with_needs(target.reports or {}), resolved=resolved
-    )
+    reports = _with_options(target.reports or {}, target.report or {})
+    return replace(target, grids=grids, reports=_with_needs(reports), resolved=resolved)
+
+
+def _with_options(reports: dict[str, Report], shared: Tree) -> dict[str, Report]:
+    """Give each report the shared options that it takes, and the files that they ask for."""
+    shared = {key: value for key, value in shared.items() if value is not None}
+    report_options.ReportOptions.parse(shared)
+    complete, unused = dict(reports), set(shared)
+    for name, report in reports.items():
+        if (shared or report.options) and (arguments := report_arguments(report.function)):
+            honoured = report_options.named_options(arguments[0])
+            unused -= set(honoured)
+            given = {key: shared[key] for key in honoured if key in shared} | report.options
+            common = {key: value for key, value in given.items() if key not in arguments[1]}
+            options = report_options.checked_options(common, honoured, f"reports.{name}")
+            reads = [*report.reads, *([str(options.style)] if options.style else [])]
+            files = options.file_names(report.files)
+            complete[name] = replace(report, options=given, files=files, reads=reads)
+    if unused:
+        raise InputError(f"None of its reports has a use for report.{min(unused)}. Leave it out.")
+    return complete
 
 
 def _with_needs(reports: dict[str, Report]) -> dict[str, Report]:

@@ -19,7 +19,7 @@ from selfbound.experiments.plan import Plan, Row
 from selfbound.experiments.steps import Growth, Step
 from selfbound.experiments.targets import Report, Target
 
-_ABOUT_REPORTS = re.compile(r"\+*(experiment\.)?reports[.=]")
+_ABOUT_REPORTS = re.compile(r"\+*(experiment\.)?reports?[.=]")
 
 
 class Graph:
@@ -35,7 +35,9 @@ class Graph:
         batches = self._add_batches(name, target, plan.rows)
         run_fields = {
             "name": name,
-            "experiment": {k: v for k, v in target.resolved.items() if k != "reports"},
+            "experiment": {
+                k: v for k, v in target.resolved.items() if k not in ("report", "reports")
+            },
             "overrides": [word for word in words if not _ABOUT_REPORTS.match(word)],
             "left_out": plan.left_out,
             "swept": plan.swept,

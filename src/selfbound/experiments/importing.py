@@ -101,13 +101,28 @@ def syntax_tree(path: Path, content: bytes) -> ast.Module:
         raise InputError(f"{path}, line {error.lineno}: {error.msg}") from None
 
 
-@cache
+def report_arguments(function: str) -> tuple[list[str], list[str]] | None:
+    """For a function under `@report`: the decorator's words, and its parameters past `options`."""
+    node = _definition(function)
+    for call in node.decorator_list if node else []:
+        if node and isinstance(call, ast.Call) and ast.unparse(call.func) == "report":
+            words = [word.value for word in call.args if isinstance(word, ast.Constant)]
+            return list(map(str, words)), [each.arg for each in node.args.args[3:]]
+    return None
+
+
 def _parameters(function: str) -> set[str] | None:
+    node = _definition(function)
+    if node is None or node.args.kwarg or node.decorator_list:
+        return None
+    return {each.arg for each in [*node.args.args, *node.args.kwonlyargs]}
+
+
+@cache
+def _definition(function: str) -> ast.FunctionDef | None:
     path = source_of(module_of(function))
     assert path is not None
     for node in reversed(syntax_tree(path, path.read_bytes()).body):
         if isinstance(node, ast.FunctionDef) and node.name == function.rpartition(".")[2]:
-            if node.args.kwarg or node.decorator_list:
-                return None
-            return {each.arg for each in [*node.args.args, *node.args.kwonlyargs]}
+            return node
     return None

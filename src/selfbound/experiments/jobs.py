@@ -17,6 +17,7 @@ from selfbound.experiments.importing import import_function
 from selfbound.experiments.records import Record
 from selfbound.experiments.steps import Growth, Step
 from selfbound.experiments.targets import Report
+from selfbound.rendering.look import Look, using
 
 
 @dataclass(kw_only=True)
@@ -127,7 +128,9 @@ class Draw(Job):
         os.environ.pop("MPLBACKEND", None)  # a notebook's, which a job does not have
         watch, files = Watch(self.key.files), [self.folder / name for name in self.report.files]
         draw = import_function(self.report.function)
-        draw(Results.read(self.folder), files, **self.report.options)
+        results = Results.read(self.folder)
+        with using(Look.of(files, results.warning)):
+            draw(results, files, **self.report.options)
         watch.confirm()
         note_drawn(self.folder, self.report.files, self.key.hash)
 

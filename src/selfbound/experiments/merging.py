@@ -44,6 +44,7 @@ def merge(parts: Sequence[Results], folder: Path | None = None) -> Results:
         _union([swept, repeats.differences(map(repeats.identity, records), swept)]),
         overrides=_union(part.overrides for part in parts),
         left_out={kind: _union(p.left_out.get(kind, []) for p in parts) for kind in kinds},
+        commit=parts[0].commit if len({part.commit for part in parts}) == 1 else None,
         data=next((part.data for part in parts if part.data), {}),
     )
 

@@ -1,7 +1,7 @@
 """The options of tables and figures: the same in a target's file and as flags of `report`."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, fields
 from difflib import get_close_matches
 from pathlib import Path
@@ -67,6 +67,26 @@ class ReportOptions:
 
 
 NAMES = tuple(each.name for each in fields(ReportOptions))
+_CHOICE, _NUMBERS = ("grid", "where"), ("spread", "level", "digits")
+_GROUPS = {
+    "choice": _CHOICE,
+    "numbers": _NUMBERS,
+    "layout": (*_CHOICE, *_NUMBERS, "rows", "columns", "title"),
+    "figures": ("size", "style", "format"),
+}
+
+
+def named_options(words: Iterable[str]) -> list[str]:
+    """The options that these names of options and of their groups stand for."""
+    return [name for word in words for name in _GROUPS.get(word, [word])]
+
+
+def checked_options(given: Mapping[str, Any], honoured: list[str], whose: str) -> ReportOptions:
+    options = ReportOptions.parse(given)
+    if unused := sorted(set(given) - set(honoured)):
+        taken = ", ".join(honoured) or "none of the common ones"
+        raise InputError(f"{whose} has no use for the option {unused[0]}. It takes {taken}.")
+    return options
 
 
 def _required(value: Any, holds: bool) -> Any:

@@ -89,6 +89,12 @@ class Results:
         return [word for word in self.overrides if not bare[word].startswith(_HARMLESS)]
 
     @property
+    def warning(self) -> str:
+        """How this run departs from its target, in few enough words for a figure."""
+        changed = [f"Settings changed: {' '.join(self.changes)}"] * bool(self.changes)
+        return ". ".join(["Partial run"] * self.partial + changed)
+
+    @property
     def versions(self) -> dict[str, str]:
         """Each package's version; several, where the records disagree."""
         found = pd.DataFrame([record["versions"] for record in self.records])

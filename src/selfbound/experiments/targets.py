@@ -64,5 +64,6 @@ class Target:
     grids: dict[str, Any]  # of FitGrid and CallGrid
     title: str | int | None = None
     reports: dict[str, Report] | None = None
+    report: Tree | None = None  # options for each of those that has a use for them
     optional: list[str] = field(default_factory=list)
     resolved: Tree = field(default_factory=dict, repr=False)

@@ -1,10 +1,12 @@
 """How the figures of one report are drawn: their style, size and formats, and a warning on each."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from pathlib import Path
+
+from selfbound.rendering.names import FIGURE_FORMATS
 
 
 @dataclass(frozen=True)
@@ -16,6 +18,15 @@ class Look:
     formats: Mapping[str, Sequence[str]] = field(default_factory=dict)
     default_formats: Sequence[str] = ("pdf",)
     warning: str = ""
+
+    @classmethod
+    def of(cls, files: Iterable[Path], warning: str) -> "Look":
+        """The look that writes the figures among ``files``."""
+        formats: dict[str, list[str]] = {}
+        for file in files:
+            if file.suffix[1:] in FIGURE_FORMATS:
+                formats.setdefault(file.stem, []).append(file.suffix[1:])
+        return cls(formats=formats, warning=warning)
 
     def sized(self, width: float, height: float) -> tuple[float, float]:
         """A width alone keeps the figure's proportions."""

@@ -3,6 +3,7 @@
 import argparse
 import os
 import shutil
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -10,13 +11,12 @@ from typing import TYPE_CHECKING, Any
 
 from selfbound.errors import InputError, require_extra
 from selfbound.experiments.report_options import NAMES, ReportOptions
-from selfbound.files import replacing, write_text
+from selfbound.files import replacing
 
 if TYPE_CHECKING:
     from selfbound.experiments.results import Results
 
-# The files of the last report in a folder, which the next one replaces whole.
-_WRITTEN = ".report-files"
+_RESULTS = ("results.csv", "result.json", "run.json")
 
 
 def main(argv: list[str]) -> int:
@@ -62,7 +62,7 @@ def _destination(parts: list["Results"], out: Path | None) -> Path:
             )
     first = parts[0].folder
     if len(parts) == 1 and (out is None or out.resolve() == first.resolve()):
-        if "grid" in parts[0].table and not (first / _WRITTEN).exists():
+        if "grid" in parts[0].table and "run.json" not in _earlier(first):
             raise InputError(
                 f"{first} holds a target of the workflow, which writes its own report.html. "
                 "Add --out FOLDER to report on it elsewhere."
@@ -72,31 +72,42 @@ def _destination(parts: list["Results"], out: Path | None) -> Path:
         raise InputError("Several folders are merged into a new one. Add --out FOLDER.")
     if len(parts) > 1 and any(out.resolve().is_relative_to(p.folder.resolve()) for p in parts):
         raise InputError(f"{out} lies in a folder that is being merged. Give --out a new folder.")
-    held = {path.name for name in ("results.csv", "result.json") if (path := out / name).exists()}
-    if foreign := held - set(_earlier(out)):
-        raise InputError(
-            f"{out / foreign.pop()} is not from a report and would be lost. Choose another --out."
-        )
+    _refuse_to_lose(out, _RESULTS)
+    if len(parts) == 1 and "run.json" in _earlier(out):
+        raise InputError(f"{out} holds merged results, which would be lost. Choose another --out.")
     return out
 
 
 def _earlier(out: Path) -> list[str]:
-    listed = out / _WRITTEN
-    return listed.read_text("utf-8").splitlines() if listed.is_file() else []
+    """The files of the last report in this folder, which the next one replaces whole."""
+    from selfbound.experiments.contents import Contents
+
+    return [name for name, key in Contents.read(out).drawn.items() if not key]
+
+
+def _refuse_to_lose(out: Path, names: Iterable[str]) -> None:
+    for name in sorted(set(names) - set(_earlier(out))):
+        if (out / name).exists():
+            raise InputError(
+                f"{out / name} is not from a report and would be lost. Choose another --out."
+            )
 
 
 def _publish(draft: Path, out: Path, keeps_results: bool) -> None:
+    from selfbound.experiments.contents import CONTENTS_FILE, Contents, remove_drawn
+
     names, earlier = sorted(path.name for path in draft.iterdir()), _earlier(out)
-    if keeps_results:  # a merged folder, reported again
-        names += [name for name in earlier if name in ("results.csv", "result.json", "run.json")]
-    write_text(out / _WRITTEN, "".join(f"{name}\n" for name in dict.fromkeys(names + earlier)))
-    for path in draft.iterdir():
-        with replacing(out / path.name) as scratch:
-            shutil.copyfile(path, scratch)
-    for path in list(out.iterdir()):
-        if path.name in earlier and path.name not in names:
-            path.unlink()
-    write_text(out / _WRITTEN, "".join(f"{name}\n" for name in names))
+    if not earlier:
+        _refuse_to_lose(out, [CONTENTS_FILE])
+    if earlier or not (out / "report.html").exists():  # release 0.1.0 kept no list of its files
+        _refuse_to_lose(out, names)
+    kept = [name for name in earlier if keeps_results and name in _RESULTS]
+    Contents(drawn=dict.fromkeys([*earlier, *names], "")).write(out)
+    for name in names:
+        with replacing(out / name) as scratch:
+            shutil.copyfile(draft / name, scratch)
+    remove_drawn(out, [name for name in earlier if name not in names + kept])
+    Contents(drawn=dict.fromkeys(names + kept, "")).write(out)
 
 
 class _Where(argparse.Action):

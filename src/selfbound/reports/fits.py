@@ -182,6 +182,16 @@ def unknown_key(key: str, known: Sequence[str]) -> InputError:
     return InputError(f"These results have no setting {key!r} to arrange or choose by. {hint}")
 
 
+def input_notes(fits: Fits) -> list[str]:
+    """What a hash among the settings means."""
+    changed = [key.removeprefix("inputs.") for key in fits.settings() if key.startswith("inputs.")]
+    note = (
+        f"Some fits were made with other {' and '.join(changed)}, so they stand apart under a hash "
+        "of it. Run the older ones again to bring them together."
+    )
+    return [note] * bool(changed)
+
+
 def footnotes(names: Sequence[str]) -> list[str]:
     return [note for mark, note in MARKS.items() if any(mark in name for name in names)]
 

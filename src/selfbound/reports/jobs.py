@@ -11,58 +11,39 @@ from typing import Any
 import pandas as pd
 
 from selfbound.errors import InputError
-from selfbound.experiments.report_options import NAMES, ReportOptions
+from selfbound.experiments.report_options import ReportOptions, checked_options, named_options
 from selfbound.experiments.results import Results
 from selfbound.rendering.look import Look, using
-from selfbound.rendering.names import FIGURE_FORMATS
 from selfbound.reports.fits import chosen_rows
 
 Job = Callable[..., None]
-
-CHOICE = ("grid", "where")
-FIGURES = ("size", "style", "format")
-NUMBERS = ("spread", "level", "digits")
 
 
 def report(*honoured: str) -> Callable[[Job], Job]:
     """Call ``function(results, files, options, **own)`` as ``function(results, files, **all)``.
 
-    ``honoured`` are the `ReportOptions` that it applies. They are taken from the call, or else from
-    `report` in the experiment's file.
+    ``honoured`` names the `ReportOptions` that it applies. Write them as literals: the workflow
+    reads them from the source, so as not to import Matplotlib while it plans.
     """
 
     def decorate(function: Job) -> Job:
         own_names = list(inspect.signature(function).parameters)[3:]
 
-        @wraps(function, assigned=("__module__", "__name__", "__qualname__", "__doc__"))
+        @wraps(function)
         def job(results: Results, files: Sequence[Path], *in_order: Any, **given: Any) -> None:
             own = {name: given.pop(name) for name in own_names if name in given}
-            ReportOptions.parse(given)
-            if unused := sorted(set(given) - set(honoured)):
-                raise InputError(
-                    f"The report of {Path(files[0]).name} has no use for the option {unused[0]}. "
-                    f"It takes {', '.join([*own_names, *honoured]) or 'none'}."
-                )
-            shared = results.experiment.get("report") or {}
-            options = ReportOptions.parse({k: shared[k] for k in honoured if k in shared} | given)
-            paths = list(map(Path, files))
+            options = checked_options(given, named_options(honoured), function.__name__)
+            paths = list(map(Path, options.file_names(list(map(str, files)))))
             with using(look_of(results, paths, options)):
                 function(results, paths, options, *in_order, **own)
 
-        assert set(honoured) <= set(NAMES)
         return job
 
     return decorate
 
 
 def look_of(results: Results, files: Sequence[Path], options: ReportOptions) -> Look:
-    formats = defaultdict(list)
-    for file in files:
-        if file.suffix[1:] in FIGURE_FORMATS:
-            formats[file.stem].append(file.suffix[1:])
-    marks = ["Partial run"] * results.partial
-    marks += [f"Settings changed: {' '.join(results.changes)}"] * bool(results.changes)
-    look = Look(options.style, options.size, dict(formats), warning=". ".join(marks))
+    look = replace(Look.of(files, results.warning), style=options.style, size=options.size)
     return replace(look, default_formats=options.format) if options.format else look
 
 

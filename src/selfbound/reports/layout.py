@@ -9,7 +9,7 @@ import pandas as pd
 from selfbound.experiments.report_options import ReportOptions
 from selfbound.experiments.results import Results
 from selfbound.rendering.tables import Cell, Table
-from selfbound.reports.fits import MARKS, Fits, footnotes, known_key, over_repeats
+from selfbound.reports.fits import MARKS, Fits, footnotes, input_notes, known_key, over_repeats
 from selfbound.reports.provenance import caveats
 from selfbound.reports.spread import Spread
 
@@ -66,7 +66,12 @@ def risks_and_bounds(
             for line in lines.to_dict("records")
         ],
         groups=[*[""] * len(down), *(head for head in heads["across"] for _ in _PAIR)],
-        notes=[*_legend(cells, across, len(counts) > 1), *_marks(fits, results), *notes],
+        notes=[
+            *_legend(cells, across, len(counts) > 1),
+            *_marks(fits, results),
+            *input_notes(fits),
+            *notes,
+        ],
         stub=len(down),
         caveats=caveats(results),
     )

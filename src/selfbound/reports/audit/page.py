@@ -5,11 +5,13 @@ from pathlib import Path
 
 import pandas as pd
 
+from selfbound.experiments.report_options import ReportOptions
 from selfbound.experiments.results import Results
 from selfbound.rendering import plots
 from selfbound.rendering.page import Figure, Section
 from selfbound.rendering.tables import Cell, Table
 from selfbound.reports.audit.verdict import Verdict, verdict_on
+from selfbound.reports.jobs import report
 from selfbound.reports.provenance import caveats, write_report
 
 # For each grid: its title, and the words for a case that is flagged and for one that is not.
@@ -26,7 +28,8 @@ _LIMITS = (
 )
 
 
-def write(results: Results, files: list[Path]) -> None:
+@report("figures")
+def write(results: Results, files: list[Path], options: ReportOptions) -> None:
     verdict, folder = verdict_on(results), files[0].parent
     tables = {grid: _table(verdict, grid) for grid in _GRIDS}
     for table in tables.values():

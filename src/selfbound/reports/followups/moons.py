@@ -17,7 +17,7 @@ from selfbound.experiments.results import Results
 from selfbound.rendering import plots
 from selfbound.reports.followups import canvas
 from selfbound.reports.followups.fits import named_fits, over_seeds
-from selfbound.reports.jobs import FIGURES, report
+from selfbound.reports.jobs import report
 from selfbound.vote import Vote
 
 _POINTS = ((plots.COLOURS[1], "o"), (plots.COLOURS[2], "^"))
@@ -26,7 +26,7 @@ _PIXELS = 400
 _CURVES = {"train_risk": "Training error", "test_risk": "Test error", "bound": "Certificate"}
 
 
-@report(*FIGURES)
+@report("figures")
 def write_regions(results: Results, files: list[Path], options: ReportOptions) -> None:
     """The workflow's job for a run with two moons at one number of stumps."""
     plots.save(regions(results, named_fits(results, "moons")), files[0].parent, files[0].stem)

@@ -15,7 +15,7 @@ from selfbound.rendering.page import Figure, Section
 from selfbound.reports.followups import concepts, ladder, moons, table
 from selfbound.reports.followups.fits import named_fits
 from selfbound.reports.followups.panels import bar_panels
-from selfbound.reports.jobs import FIGURES, report
+from selfbound.reports.jobs import report
 from selfbound.reports.provenance import caveats, write_report, write_tables
 
 _SUMMARY = (
@@ -29,7 +29,7 @@ _MARGIN_BOUNDS = ["gao_zhou", "biggs_guedj_plus", "dirichlet_margin"]
 _BARS = "Pale bars are certificates and solid bars test errors, as mean ± s.d. over the seeds."
 
 
-@report(*FIGURES)
+@report("figures")
 def write_followups(results: Results, files: list[Path], options: ReportOptions) -> None:
     folder = files[0].parent
     figures = {

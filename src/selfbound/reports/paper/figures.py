@@ -14,19 +14,19 @@ from selfbound.experiments.results import Results
 from selfbound.rendering import plots
 from selfbound.rendering.names import FIGURE_FORMATS
 from selfbound.reports.fits import Fits, over_repeats
-from selfbound.reports.jobs import CHOICE, FIGURES, report, rows_for, stems
+from selfbound.reports.jobs import report, rows_for, stems
 from selfbound.reports.pairwise import NOT_RIVALS, Pairs
 
 _MOMENTS = ["joint_error", "disagreement"]
 
 
-@report(*CHOICE, *FIGURES, "pairs", "axes", "spread", "level")
+@report("choice", "figures", "pairs", "axes", "spread", "level")
 def against_algorithm_3(results: Results, files: list[Path], options: ReportOptions) -> None:
     """Figure 1: Alg.3 against each rival, in test risk and in bound, with a point for each task."""
     _save(Pairs(results, rows_for(results, options, "table1"), options).figure(), files)
 
 
-@report(*CHOICE, *FIGURES)
+@report("choice", "figures")
 def c_bound_maps(
     results: Results, files: list[Path], options: ReportOptions, large: bool, columns: int
 ) -> None:

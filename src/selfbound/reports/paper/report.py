@@ -8,7 +8,7 @@ from selfbound.rendering.page import Figure, Section
 from selfbound.reports.jobs import report
 from selfbound.reports.layout import PAIRS_CAPTION
 from selfbound.reports.paper.comparison import comparison, warnings, write_comparison
-from selfbound.reports.paper.tables import LAYOUT, table1, table1_exact, table2
+from selfbound.reports.paper.tables import table1, table1_exact, table2
 from selfbound.reports.provenance import write_report
 
 _MAP = (
@@ -25,7 +25,7 @@ def write_tables(results: Results, files: list[Path]) -> None:
     write_comparison(results, [folder / "comparison.md"])
 
 
-@report(*LAYOUT)
+@report("layout")
 def write_html(results: Results, files: list[Path], options: ReportOptions) -> None:
     folder = files[0].parent
     figure1 = Figure(folder / "figure1.png", f"Figure 1: {PAIRS_CAPTION}")

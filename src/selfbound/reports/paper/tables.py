@@ -9,15 +9,14 @@ from selfbound.experiments.report_options import ReportOptions
 from selfbound.experiments.results import Results
 from selfbound.rendering.tables import Table
 from selfbound.reports.fits import Fits, over_repeats
-from selfbound.reports.jobs import CHOICE, NUMBERS, report, rows_for, stems
+from selfbound.reports.jobs import report, rows_for, stems
 from selfbound.reports.layout import risks_and_bounds
 from selfbound.reports.provenance import caveats
 
-LAYOUT = (*CHOICE, *NUMBERS, "rows", "columns", "title")
 _SUFFIXES = ("md", "tex", "csv")
 
 
-@report(*LAYOUT)
+@report("layout")
 def write_table1(results: Results, files: list[Path], options: ReportOptions) -> None:
     """The layout of Table 1 under the names in ``files``; `table1_exact` has a grid of its own."""
     for path, suffixes in stems(files, *_SUFFIXES).items():

@@ -9,7 +9,7 @@ from selfbound.experiments.results import Results
 from selfbound.rendering.page import Section
 from selfbound.reports import charts
 from selfbound.reports.fits import Fits, over_repeats
-from selfbound.reports.jobs import FIGURES, NUMBERS, report
+from selfbound.reports.jobs import report
 from selfbound.reports.provenance import grid_rows, write_report, write_tables
 from selfbound.reports.scores import Scores
 from selfbound.reports.spread import Spread
@@ -20,7 +20,7 @@ from selfbound.reports.study.convergence import convergence
 _PROTOCOLS = {"As published": "published", "Exact solver, valid MinCq": "methods"}
 
 
-@report(*NUMBERS, *FIGURES)
+@report("numbers", "figures")
 def write_study(
     results: Results,
     files: list[Path],

@@ -1,0 +1,30 @@
+"""The votes behind a stored result, checked against that result."""
+
+from math import isclose
+from typing import Any
+
+from selfbound.errors import InputError
+from selfbound.experiments.notebook import votes_of
+from selfbound.experiments.records import Record
+from selfbound.experiments.votes import Votes
+from selfbound.vote import Vote
+from selfbound.votes.sample import Sample
+
+
+def votes_behind(record: Record, vote: Vote, data: dict[str, Any]) -> Votes:
+    """Settings alone may lead to other votes, if a file or a library has changed since."""
+    votes, row = votes_of(record["settings"], data), record["row"]
+    if votes.columns["fingerprint"] != row["fingerprint"]:
+        raise InputError(
+            f"The data of {row['dataset']} have changed since this result was made. Restore them."
+        )
+    same = isclose(vote.risk(votes.test_votes, votes.test_y), row["test_risk"], abs_tol=1e-9)
+    if same and vote.certificate and votes.first_half is None:
+        sample = Sample(votes.votes, votes.y, votes.classes, votes.oob_mask)
+        same = sample.summary.fingerprints["votes"] == vote.certificate.fingerprints["votes"]
+    if not same:
+        raise InputError(
+            "The voters, grown again, are not those of this result. It was made with "
+            f"scikit-learn {record['versions'].get('scikit-learn')}: install that version."
+        )
+    return votes
