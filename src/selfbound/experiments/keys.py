@@ -35,6 +35,7 @@ class Keys:
         self.data, self.cache = data, Path(data["cache"]).expanduser()
         self._libraries = libraries or versions()
         self._tasks: dict[str, _Task] = {}
+        self._known_growths: dict[str, dict[int, Growth]] = {}
 
     def steps(self, fit: Fit, seeds: list[int]) -> list[Step]:
         """The same fit for each of ``seeds``."""
@@ -46,10 +47,12 @@ class Keys:
         inputs = self._inputs(task.files, combine(code, self._task_code(fit.dataset)))
         folder = self.cache / "store" / slug(fit.dataset["name"])
         steps = []
-        for growth in growths:
-            name = digest(key.hash, growth.fit.seed)
-            path = folder / f"{slug(fit.algorithm.name)}-seed{growth.fit.seed}-{name}.json"
-            steps.append(Step(growth.fit, growth, Item(path, key.files), name, inputs))
+        label = slug(fit.algorithm.name)
+        for seed, growth in zip(seeds, growths, strict=True):
+            stored = Item(folder / f"{label}-{key.hash}-seed{seed}.json", key.files)
+            steps.append(
+                Step(replace(fit, seed=seed), growth, stored, f"{key.hash}-{seed}", inputs)
+            )
         return steps
 
     def call(self, call: Call) -> Step:
@@ -70,10 +73,11 @@ class Keys:
         name = f"{slug(fit.voters.name)}-{key.hash[:KEY_LENGTH]}"
         folder = self.cache / "votes" / slug(fit.dataset["name"]) / name
         prepared = Item(task.path, task.key.files)
-        return [
-            Growth(replace(fit, seed=seed), prepared, Item(folder / f"seed{seed}.npz", key.files))
-            for seed in seeds
-        ]
+        known = self._known_growths.setdefault(key.hash, {})
+        for seed in set(seeds) - known.keys():
+            votes = Item(folder / f"seed{seed}.npz", key.files)
+            known[seed] = Growth(replace(fit, seed=seed), prepared, votes)
+        return [known[seed] for seed in seeds]
 
     def _task(self, dataset: Dataset) -> _Task:
         settings = digest({**dataset, "title": None, "large": None})

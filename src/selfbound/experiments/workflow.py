@@ -2,6 +2,7 @@
 
 import atexit
 import copy
+import gc
 import hashlib
 import os
 import pickle
@@ -71,6 +72,7 @@ class Workflow:
     def __init__(self, snakemake: Any, config: Mapping[str, Any]) -> None:
         self._snakemake, self._started = snakemake, time.time()
         self._planned: list[str] = []
+        gc.set_threshold(50_000)  # a plan is many small objects, none of them garbage
         self._conda = any(
             m.name == "CONDA" for m in snakemake.deployment_settings.deployment_method
         )
@@ -99,7 +101,7 @@ class Workflow:
         self.paper = {r.name: r for r in self._reports if _is_written_out(r)}
         self.other_reports = [r for r in self._reports if not _is_written_out(r)]
 
-    @property
+    @cached_property
     def worker(self) -> str:
         """The command that runs a job."""
         if not self._conda:
@@ -131,6 +133,8 @@ class Workflow:
     def describe(self, wildcards: Any, output: Any) -> str:
         """Write a job down for its worker, under a name that no other run's job can have."""
         job = self._job(str(output[0]))
+        if self._snakemake.output_settings.dryrun:
+            return "JOB"
         if isinstance(job, Batch) and not self._snakemake.remote_exec:
             job.forced_at = self._started if self._is_forced(str(output[0])) else None
         content = pickle.dumps(
