@@ -103,7 +103,7 @@ KEYS = [uuid.UUID(int=2**127 + i).bytes for i in range(60)]
         JOINED.to_csv(),
         JOINED.reset_index().to_csv(index=False),
         FRAME.assign(note=NOTES).to_csv(index=False),
-        FRAME.assign(joined=45_000 + FRAME["count"] % 9).to_csv(index=False),
+        FRAME.assign(BirthDate=15_000 + 4 * FRAME["count"]).to_csv(index=False),
         parquet(key=pa.array(KEYS, pa.binary()), fixed=pa.array(KEYS, pa.binary(16))),
         parquet(key=pa.array(KEYS, pa.uuid())) if hasattr(pa, "uuid") else parquet(),
         r_table(","),
@@ -120,8 +120,22 @@ def test_only_the_true_columns_are_used(fit, tmp_path, content):
     assert sorted(predict(tmp_path / "m", tmp_path, content)[0]["prediction"]) == sorted(expected)
 
 
-def test_numbers_that_may_be_dates_draw_a_warning(fit):
-    assert "spreadsheet's dates" in fit(as_csv(changed(ROWS, 1, lambda n: 45_000 + n % 99))).err
+def test_numbers_that_look_like_dates_are_left_out_unless_kept(fit, tmp_path):
+    content = as_csv(changed(ROWS, 1, lambda n: 45_000 + n % 99))
+    assert "spreadsheet's dates" in fit(content).err
+    assert used(tmp_path) == ["amount", "city"]
+    fit(content, "--keep", "count", "--overwrite")
+    assert used(tmp_path) == HEADER[:3]
+    fit(FRAME.assign(candidate_pay=20_000 + 9 * FRAME["count"]).to_csv(), "--overwrite")
+    assert used(tmp_path) == [*HEADER[:3], "candidate_pay"]
+
+
+def test_a_row_of_sums_is_not_labelled(fitted, tmp_path):
+    rows = [[f"r{i}", *row[:3]] for i, row in enumerate(ROWS)]
+    sums = ["Total", FRAME["amount"].sum(), FRAME["count"].sum(), ""]
+    found, said = predict(fitted / "model", tmp_path, as_csv([*rows, sums], ["key", *HEADER[:3]]))
+    assert found["prediction"] == LABELS
+    assert "of totals" in said
 
 
 @pytest.mark.parametrize("cell", ["", "#REF!"])

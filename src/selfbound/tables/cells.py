@@ -39,7 +39,7 @@ _DATE = re.compile(
 )
 _DURATION = re.compile(r"(?:([+-]?\d{1,5}) days?,? ?)?\+?(?:(\d{1,6}):(\d\d):(\d\d(?:\.\d+)?))?")
 DAY_ZERO = datetime(1899, 12, 30)  # of spreadsheets
-SERIAL_DAYS = 20_000, 80_000  # the years 1954 to 2118
+SERIAL_DAYS = 3_000, 80_000  # the years 1908 to 2118
 
 
 def tidy(cell: str) -> str:

@@ -22,11 +22,10 @@ ID_NAME = re.compile(
 )
 DATE_NAME = re.compile(r"(.*[ _.-])?(date|datetime|timestamp)([ _.-].*)?", re.IGNORECASE)
 # Numbers of the right size under such a name are a spreadsheet's dates.
-_DAY_NAME = re.compile(
-    r"(?i:.*(date|datum|fecha|timestamp).*|(.*[ _.-])?(day|time|when|dob|born|joined|created"
-    r"|updated|modified|start|started|end|ended|since|seen|due|at|on|dt))"
+_DAY_WORD = re.compile(
+    r"(birth|start|end|order|due)?date|.*datum|fecha|timestamp|dob|born|birth(day)?|joined|created"
 )
-_RECENT_DAYS = 36_526, 49_675  # the years 2000 to 2035
+_RECENT_DAYS = 36_526, 49_675  # the years 2000 to 2035, which few measurements stay within
 _INDEX_NAME = re.compile(r"unnamed: 0(\.\d+)?|__index_level_\d+__|\(column 1\)", re.IGNORECASE)
 SAMPLE_SIZE = 1_000
 NEARLY_ALL = 0.9
@@ -35,6 +34,7 @@ MIN_ID_ROWS = 8  # fewer values may differ, or rise, by chance
 _LEFT_OUT = {
     "id": "as ids or free text, which say nothing about new rows; --keep COLUMN uses one",
     "date": "as dates, since new rows will have later ones; --keep COLUMN uses one",
+    "serial": "as numbers that look like a spreadsheet's dates; --keep COLUMN uses one",
     "index": "as the names or numbers of the rows; --keep COLUMN uses one",
     "empty": "as empty",
 }
@@ -50,13 +50,7 @@ def choose_columns(
     for name in names:
         column, reason = _describe(grid, rows, name, options, name in as_text)
         reason = "index" if name in grid.row_names else reason
-        if reason == "serial" and name not in kept:
-            warnings.warn(
-                f"column {name!r} is read as numbers, but they may be a spreadsheet's dates, which "
-                "new rows will exceed. If so, --ignore it; if not, --keep it.",
-                stacklevel=2,
-            )
-        if reason in _LEFT_OUT and name not in kept:
+        if reason and name not in kept:
             left_out[reason].append(name)
         elif len(column.categories) > MAX_CATEGORIES:
             raise InputError(
@@ -133,13 +127,19 @@ def _numbers(
     name: str, unit: str, values: np.ndarray, all_differ: bool | None = None
 ) -> tuple[Column, str]:
     low, high = values.min(), values.max()
-    named = DATE_NAME.fullmatch(name) or _DAY_NAME.fullmatch(name)
-    if not unit and named and SERIAL_DAYS[0] < low <= high < SERIAL_DAYS[1]:
+    dated = not unit and SERIAL_DAYS[0] < low <= high < SERIAL_DAYS[1] and high > 20_000
+    if dated and (DATE_NAME.fullmatch(name) or any(map(_DAY_WORD.fullmatch, _words(name)))):
         return Column(name, "date"), "date"
     if is_id(name, values, all_differ):
         return Column(name, "number", unit), "id"
-    serial = not unit and _RECENT_DAYS[0] <= low < high <= _RECENT_DAYS[1]
+    serial = (
+        dated and len(values) >= MIN_ID_ROWS and _RECENT_DAYS[0] <= low < high <= _RECENT_DAYS[1]
+    )
     return Column(name, "number", unit), "serial" if serial else ""
+
+
+def _words(name: str) -> list[str]:
+    return [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)]
 
 
 def is_id(name: str, values: np.ndarray, all_differ: bool | None = None) -> bool:

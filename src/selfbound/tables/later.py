@@ -29,17 +29,26 @@ def read_like(
     """The features of a new table, in its row order, and the text of its ``copied`` columns."""
     with naming_file(path):
         grid = grid_like(path, schema, options)
-        # A last row called Total is data, unless the word stands where a number or a date belongs.
-        if (name := grid.total_column()) is not None:
-            if any(grid.match(c.name) == name and c.kind != "text" for c in schema.columns):
-                grid = grid.without_total()
-            else:
-                line = grid.lines[-1]
-                warnings.warn(f"line {line} may hold totals, but is labelled too.", stacklevel=2)
+        # A last row called Total is data, unless it cannot be read as data or holds the sums.
+        name = grid.total_column()
+        if name and any(grid.match(c.name) == name and c.kind != "text" for c in schema.columns):
+            grid, name = grid.without_total(), None
         features = features_like(grid, schema, options)
+        if name and _ends_in_sums(features):
+            grid, features = grid.without_total(), features[:-1]
+        elif name:
+            line = grid.lines[-1]
+            warnings.warn(f"line {line} may hold totals, but is labelled too.", stacklevel=2)
         copies = {name: grid.written(grid.find(name, "given to --copy")) for name in copied}
     warn_of_changes(features, schema)
     return features, copies
+
+
+def _ends_in_sums(features: pd.DataFrame) -> bool:
+    numbers = features.select_dtypes(float)
+    last = numbers.iloc[-1].dropna()
+    sums = numbers[:-1].sum()[last.index]
+    return len(features) > 2 and bool(last.any()) and np.allclose(last, sums, rtol=1e-4)
 
 
 def read_again(
