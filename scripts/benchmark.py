@@ -3,6 +3,7 @@
 import argparse
 import multiprocessing
 import os
+import resource
 import shutil
 import subprocess
 import tempfile
@@ -15,7 +16,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.ensemble import RandomForestClassifier
+from sklearn.datasets import make_classification
+from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
 from sklearn.tree import DecisionTreeClassifier
 
 import selfbound as sb
@@ -138,6 +140,23 @@ def tables() -> None:
     print(f" = {ours / theirs:.1f}x")
 
 
+def _on_a_million_rows(model: Any) -> tuple[float, float, float]:
+    """Seconds, the process's peak in gigabytes, and the error on 50,000 further rows."""
+    X, y = make_classification(1_050_000, 20, n_informative=12, flip_y=0.05, random_state=0)
+    taken = seconds(partial(model.fit, X[50_000:], y[50_000:]), 1)
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
+    return taken, peak, 1 - model.score(X[:50_000], y[:50_000])
+
+
+def strong() -> None:
+    models = [HistGradientBoostingClassifier(), sb.SelfBoundingClassifier("strong")]
+    with multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=1) as pool:
+        seeded = [model.set_params(random_state=0) for model in models]
+        (theirs, _, their_error), (ours, peak, error) = pool.map(_on_a_million_rows, seeded, 1)
+    print(f"strong, 1,000,000 x 20: {ours:.0f} s / boosting {theirs:.0f} s = {ours / theirs:.1f}x,")
+    print(f"  {peak:.1f} GB at the peak; test risk {error:.4f} against {their_error:.4f}")
+
+
 def grow_trees(seeds: range) -> None:
     for task, _ in paper_tasks().values():
         half = len(task.y_train) // 2
@@ -161,7 +180,9 @@ def workflow() -> None:
     )
 
 
-SECTIONS = {section.__name__: section for section in (solver, rows, voters, tables, workflow)}
+SECTIONS = {
+    section.__name__: section for section in (solver, rows, voters, tables, strong, workflow)
+}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

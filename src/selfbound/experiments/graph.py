@@ -97,13 +97,20 @@ class Graph:
                 / slug(grid)
                 / "-".join([*words[:3], f"{key}.json"])
             )
-            growths = [] if missing else [step.growth for step in steps.values() if step.growth]
-            inputs = dict.fromkeys(file for each in growths for file in self._add_votes(each))
+            needy = [] if missing else steps.values()
+            inputs = dict.fromkeys(file for step in needy for file in self._add_inputs(step))
             self.jobs[str(path)] = Batch(path, list(steps.values()), missing, inputs=list(inputs))
             paths.append(str(path))
             if store.is_cut_short(path):
                 self.outdated.add(str(path))
         return list(dict.fromkeys(paths))
+
+    def _add_inputs(self, step: Step) -> list[str]:
+        if step.growth is None:
+            return []
+        if step.takes_task:
+            return self._add_source(step.growth.fit.dataset)
+        return self._add_votes(step.growth)
 
     def _add_votes(self, growth: Growth) -> list[str]:
         """Add the jobs behind these votes, and return the files that a fit on them waits for."""

@@ -59,6 +59,8 @@ class Keys:
         growth = self.growth(call.votes) if call.votes else None
         code = combine(hash_code(module_of(call.function)), hash_files(call.reads))
         votes = Inputs(growth.votes.path.parent.name, growth.votes.made_from) if growth else None
+        if call.votes and call.takes_task:
+            votes = self._task(call.votes.dataset).key
         key = combine(call.function, call.as_stored(), votes, code, self._libraries)
         path = self.cache / "store" / slug(call.function.rpartition(".")[2]) / f"{key.hash}.json"
         files = self._task(call.votes.dataset).files if call.votes else hash_files([])

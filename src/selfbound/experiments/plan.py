@@ -149,6 +149,11 @@ class Plan:
     def _calls(self, grid: CallGrid) -> Iterator[Row]:
         for case, point in itertools.product(grid.cases, _points(grid)):
             arguments = {**grid.settings, **case, **point}
+            varied = {k: v for k, v in (case | point).items() if not isinstance(v, dict | list)}
+            label = ", ".join([grid.function, *(f"{k}={v}" for k, v in varied.items())])
+            if grid.datasets is not None or grid.seeds is not None:
+                yield from self._calls_on_tasks(grid, arguments, label)
+                continue
             check_arguments(grid.function, arguments)
             axes, fit = dict(arguments), None
             if arguments.get("votes"):
@@ -156,17 +161,35 @@ class Plan:
                 if not self._keeps("datasets", wanted.dataset):
                     continue
                 fit = self._votes(wanted, grid)
-            varied = {k: v for k, v in (case | point).items() if not isinstance(v, dict | list)}
-            label = ", ".join([grid.function, *(f"{k}={v}" for k, v in varied.items())])
             call = Call(grid.function, arguments, fit, grid.reads, label)
             yield self._row(grid, self._keys.call(call), axes, list(axes))
 
-    def _votes(self, wanted: WantedVotes, grid: Grid) -> Fit:
+    def _calls_on_tasks(self, grid: CallGrid, arguments: Tree, label: str) -> Iterator[Row]:
+        if grid.datasets is None or arguments.keys() & {"votes", "task", "seed"}:
+            raise InputError(
+                f"Grid {grid.label!r} calls its function on tasks. It needs `datasets`, and can "
+                "have no setting called votes, task or seed."
+            )
+        check_arguments(grid.function, [*arguments, "task", "seed"])
+        for entry in _entries(grid, "dataset"):
+            if not self._keeps("datasets", entry.use):
+                continue
+            fit = self._votes(WantedVotes(entry.use, set=entry.set), grid, ("dataset",))
+            for seed in _seeds(grid, 0, given=False):
+                name, given = fit.dataset["name"], arguments | {"seed": seed}
+                own = replace(fit, seed=seed)
+                call = Call(grid.function, given, own, grid.reads, f"{label}, {name}", True)
+                axes = {"dataset": name, **given}
+                yield self._row(grid, self._keys.call(call), axes, ["dataset"])
+
+    def _votes(
+        self, wanted: WantedVotes, grid: Grid, sections: tuple[str, ...] = ("dataset", "voters")
+    ) -> Fit:
         # Votes do not depend on the algorithm.
         choices = {"dataset": wanted.dataset, "voters": wanted.voters, "algorithm": "auto"}
         tree = self._configs.tree(**self._always, **choices)
         _set_all(tree, wanted.set, grid)
-        for given in self._apply_overrides(tree, choices, ["dataset", "voters"]):
+        for given in self._apply_overrides(tree, choices, list(sections)):
             self._overrides.note(given)
         return parse_fit({**tree, "seed": wanted.seed})
 
@@ -198,7 +221,7 @@ class Plan:
         return kept
 
 
-def _entries(grid: FitGrid, group: str) -> list[Entry]:
+def _entries(grid: Grid, group: str) -> list[Entry]:
     listed = getattr(grid, _LISTS[group])
     return [entry if isinstance(entry, Entry) else Entry(entry) for entry in listed]
 
@@ -208,7 +231,7 @@ def _points(grid: Grid) -> list[Tree]:
     return [dict(zip(grid.sweep, values, strict=True)) for values in combinations]
 
 
-def _seeds(grid: FitGrid, seed: Any, given: bool) -> list[Any]:
+def _seeds(grid: FitGrid | CallGrid, seed: Any, given: bool) -> list[Any]:
     if grid.seeds is None:
         return [seed]
     if given:

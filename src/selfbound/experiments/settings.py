@@ -79,15 +79,18 @@ class Fit:
 
 @dataclass(frozen=True)
 class Call:
-    """One call of a grid's function. It gets the votes of ``votes``, if there are any."""
+    """One call of a grid's function. It gets the votes of ``votes``, or just their task."""
 
     function: str
     arguments: Tree
     votes: Fit | None
     reads: list[str]
     label: str
+    takes_task: bool = False
 
     def as_stored(self) -> Tree:
+        if self.votes and self.takes_task:
+            return self.arguments | {"task": self.votes.as_stored()["dataset"]}
         return self.arguments | ({"votes": self.votes.as_stored()} if self.votes else {})
 
     def __str__(self) -> str:

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from selfbound.experiments import store
 from selfbound.experiments.cache import cached
@@ -82,29 +82,40 @@ class Step:
     key: str
     inputs: dict[str, str]  # hashes of the data, the code and the versions, for all seeds alike
 
+    @property
+    def takes_task(self) -> bool:
+        """Whether it needs the task of ``growth`` and no votes."""
+        return isinstance(self.work, Call) and self.work.takes_task
+
     def load_records(self, data: "Data") -> list[Record]:
         """A step that raises leaves nothing in the cache."""
         return self.stored.get(store.read, partial(self._compute, data), store.write)
 
     def _compute(self, data: "Data") -> list[Record]:
-        votes = self.growth.load_votes(data) if self.growth else None
         if isinstance(self.work, Call):
-            records = _call(self.work, votes)
+            given: dict[str, Any] = {}
+            if self.growth and self.takes_task:
+                given["task"] = self.growth.load_task(data)
+            elif self.growth:
+                given["votes"] = self.growth.load_votes(data)
+            records = _call(self.work, given)
         else:
             from selfbound.experiments.fitting import fit
 
-            assert votes is not None
-            records = fit(self.work, votes)
+            assert self.growth is not None
+            records = fit(self.work, self.growth.load_votes(data))
         return [{**record, "key": self.key, "inputs": self.inputs} for record in records]
 
     def __str__(self) -> str:
         return str(self.work)
 
 
-def _call(call: Call, votes: "Votes | None") -> list[Record]:
+def _call(call: Call, given: dict[str, Any]) -> list[Record]:
     function = import_function(call.function)
     start = time.perf_counter()
-    rows = list(function(**call.arguments, **({} if votes is None else {"votes": votes})))
+    rows = list(function(**call.arguments, **given))
     seconds = time.perf_counter() - start
     scalars = {key: v for key, v in call.arguments.items() if not isinstance(v, dict | list)}
+    if call.votes and call.takes_task:
+        scalars["dataset"] = call.votes.dataset["name"]
     return [new_record(call.as_stored(), {**scalars, "seconds": seconds, **row}) for row in rows]

@@ -36,6 +36,8 @@ class CallGrid(Grid):
     function: str
     settings: Tree = field(default_factory=dict)
     cases: list[Tree] = field(default_factory=lambda: [{}])
+    datasets: list[str | Entry] | None = None
+    seeds: int | list[int] | None = None
     reads: list[str] = field(default_factory=list)
 
 

@@ -36,7 +36,7 @@ _BOOSTED_CLASSES, _BOOSTED_WORK = 100, 2e9  # Work is cells × trees in a round.
 _REFITTED_ROWS, _REFITTED_CELLS = 60_000, 5_000_000
 _CELL_BYTES = 24  # our float32 copies, and scikit-learn's float64 one
 _THREADED_CELLS = 200_000  # Below, threads spend their time waiting for each other.
-_LEAST_WEIGHT = 0.02
+_LEAST_WEIGHT, _MINOR_WEIGHT = 0.02, 0.15
 # Penalties on uneven weights and on large ones, against the log loss summed over held-out rows.
 _EVENNESS, _RIDGE = 0.3, 0.005
 
@@ -101,9 +101,7 @@ def _strong(lesson: Lesson, units: np.ndarray) -> tuple[dict[str, Scorer], np.nd
 
     def rehearse(name: str) -> None:
         bar.set_postfix_str(name, refresh=False)
-        held, teacher = [], teachers[name]
-        if refits and isinstance(teacher, Trees):
-            teacher = replace(teacher, n_trees=40)
+        held, teacher = [], _smaller(teachers[name]) if refits else teachers[name]
         for rehearsal in rehearsals:
             members[name] = teacher(rehearsal)
             held.append(members[name].shares(rehearsal.X_held))
@@ -122,7 +120,8 @@ def _strong(lesson: Lesson, units: np.ndarray) -> tuple[dict[str, Scorer], np.nd
         weights = weights_of(shares, truth)
         for name in weights if refits else ():
             bar.set_postfix_str(name, refresh=False)
-            members[name] = teachers[name](lesson)
+            is_minor = weights[name] < _MINOR_WEIGHT * sum(weights.values())
+            members[name] = (_smaller(teachers[name]) if is_minor else teachers[name])(lesson)
             bar.update()
     return {name: members[name] for name in weights}, np.array(list(weights.values()))
 
@@ -130,7 +129,7 @@ def _strong(lesson: Lesson, units: np.ndarray) -> tuple[dict[str, Scorer], np.nd
 def _teachers(lesson: Lesson) -> dict[str, Teacher]:
     """The members that are quick enough at this size."""
     n_rows, n_columns = lesson.X.shape
-    n_trees = 100 if n_rows <= _REFITTED_ROWS and _refits(lesson) else 60
+    n_trees = 100 if _refits(lesson) else 60
     teachers: dict[str, Teacher] = {"linear": logistic}
     if n_rows <= _MANY_ROWS:
         teachers["random forest"] = Trees(RandomForestClassifier, n_trees, _FOREST_ROWS)
@@ -140,6 +139,13 @@ def _teachers(lesson: Lesson) -> dict[str, Teacher]:
     if _can_boost(lesson, min(n_columns, _BOOSTED_COLUMNS)) and lesson.n_classes <= 30:
         teachers["boosting"] = Boosting(n_rows, _BOOSTED_COLUMNS)
     return teachers
+
+
+def _smaller(teacher: Teacher) -> Teacher:
+    """Good enough for a rehearsal, or for a member with little weight."""
+    if isinstance(teacher, Trees):
+        return replace(teacher, n_trees=40)
+    return replace(teacher, max_rows=4000) if isinstance(teacher, KernelMachine) else teacher
 
 
 def _can_boost(lesson: Lesson, n_columns: int) -> bool:
@@ -155,10 +161,9 @@ def _refits(lesson: Lesson) -> bool:
 
 
 def _folds(units: np.ndarray, n_folds: int) -> list[np.ndarray]:
-    """The units are dealt out in the order of their first rows, which is random."""
-    _, first, which = np.unique(units, return_index=True, return_inverse=True)
-    dealt = (first.argsort().argsort() % n_folds)[which]
-    return [rows for fold in range(n_folds) if len(rows := np.flatnonzero(dealt == fold))]
+    shuffled = units[np.sort(np.unique(units, return_index=True)[1])]
+    runs = np.array_split(shuffled, n_folds)
+    return [np.flatnonzero(np.isin(units, own)) for own in runs if len(own)]
 
 
 def _rehearsals(lesson: Lesson, units: np.ndarray, enough: int) -> list[Lesson]:
@@ -166,7 +171,9 @@ def _rehearsals(lesson: Lesson, units: np.ndarray, enough: int) -> list[Lesson]:
     refits = _refits(lesson)
     n_folds = _FOLDS if refits else max(2 * _FOLDS, len(units) // _MOST_HELD)
     found: list[Lesson] = []
-    for fold in _folds(units, n_folds):
+    folds = _folds(units, n_folds)
+    # Subjects may differ much in size.
+    for fold in sorted(folds, key=lambda rows: abs(len(rows) - len(units) / n_folds)):
         if len(np.unique(np.delete(lesson.y, fold))) > 1:
             found.append(lesson.holding_out(fold))
             if not refits or sum(len(rehearsal.y_held) for rehearsal in found) >= enough:
@@ -204,5 +211,10 @@ def _progress(name: str, n_steps: int) -> tqdm:
     """On a terminal or in a notebook's cell, once the fit has taken two seconds."""
     layout = "{desc}: {percentage:3.0f}%|{bar}| {elapsed}{postfix}"
     return tqdm(
-        desc=f"growing {name} voters", total=n_steps, delay=2, leave=False, bar_format=layout
+        desc=f"growing {name} voters",
+        total=n_steps,
+        delay=2,
+        leave=False,
+        bar_format=layout,
+        mininterval=1,
     )

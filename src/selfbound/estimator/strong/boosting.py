@@ -13,7 +13,7 @@ from selfbound.estimator.voters.scorers import Boosted, dense
 FEW_ROWS = 2000  # Below, held-out rows are too few to say when to stop.
 _MANY_ROWS = 200_000
 _MUCH_WORK = 5e7  # cells × trees in a round
-_FEW_COLUMNS = 100
+_FEW_COLUMNS = 200
 
 
 def trees_in_a_round(n_classes: int) -> int:
@@ -34,7 +34,7 @@ class Boosting:
         settings, stages = self._settings(len(columns), lesson.n_classes)
         model = HistGradientBoostingClassifier(
             l2_regularization=1,
-            max_bins=255 if len(columns) <= _FEW_COLUMNS * 2 and self.n_rows > FEW_ROWS else 63,
+            max_bins=255 if len(columns) <= _FEW_COLUMNS and self.n_rows > FEW_ROWS else 63,
             early_stopping=False,
             warm_start=True,
             random_state=lesson.seed,
@@ -47,7 +47,7 @@ class Boosting:
             model.set_params(max_iter=stage).fit(X, lesson.y)
             losses = _losses(model, dense(lesson.X_held, columns), lesson.y_held)
             self.rounds = int(np.argmin(losses)) + 1
-            if losses.min() > 0.995 * losses[int(0.7 * stage)] - 1e-4:
+            if losses.min() > 0.985 * losses[int(0.7 * stage)] - 2e-4:
                 break
         return flattened(model, self.rounds or 1, columns, lesson.n_classes)
 
@@ -60,8 +60,9 @@ class Boosting:
             return {"learning_rate": 0.2, "max_leaf_nodes": 63}, [120]
         if self.n_rows * n_columns * trees_in_a_round(n_classes) > _MUCH_WORK:
             return {"learning_rate": 0.2, "max_features": 0.3}, [100]
-        stages = [100] if n_columns > _FEW_COLUMNS * 2 else [100, 200, 400]
-        return {"learning_rate": 0.15 if len(stages) == 1 else 0.1, "max_features": 0.5}, stages
+        if n_columns > _FEW_COLUMNS or n_classes > 2:
+            return {"learning_rate": 0.2, "max_features": 0.3}, [70, 140]
+        return {"learning_rate": 0.1, "max_features": 0.5}, [120, 240, 480]
 
 
 def _losses(model: Any, X: np.ndarray, y: np.ndarray) -> np.ndarray:

@@ -11,7 +11,7 @@ from selfbound.estimator.strong.lesson import Lesson
 from selfbound.estimator.voters.scorers import Kernel, likeness, squared_distances
 
 MAX_CENTRES = 10_000  # Their matrix takes 400 MB.
-_TUNING_ROWS = 1500
+_TUNING_ROWS, _ENOUGH_SCORED = 1200, 350
 _SHAPES = ((0.25, False), (1.0, False), (3.0, False), (0.5, True))  # γ, and whether it is Laplace's
 _RIDGES = (0.005, 0.05, 0.4, 2.0)
 
@@ -22,6 +22,7 @@ class KernelMachine:
     gamma: float
     is_laplace: bool
     ridge: float
+    max_rows: int = MAX_CENTRES
 
     @classmethod
     def tuned(cls, rehearsals: list[Lesson]) -> "KernelMachine":
@@ -43,12 +44,12 @@ class KernelMachine:
                     for ridge in _RIDGES:
                         shares = reach @ _solve(gram.copy, ridge, targets) + baseline
                         losses[cls(name, *shape, ridge)] += ((shares.clip(0, 1) - truth) ** 2).sum()
-            if (n_scored := n_scored + len(truth)) >= _TUNING_ROWS / 2:
+            if (n_scored := n_scored + len(truth)) >= _ENOUGH_SCORED:
                 break
         return min(losses, key=losses.__getitem__)
 
     def __call__(self, lesson: Lesson) -> Kernel:
-        X, y = lesson.first(MAX_CENTRES)
+        X, y = lesson.first(self.max_rows)
         scaling = lesson.scalings[self.scaling]
         rows = scaling.apply(X).astype(np.float32)
         targets, baseline = _centred_indicators(y, lesson.n_classes)

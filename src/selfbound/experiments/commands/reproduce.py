@@ -13,7 +13,8 @@ from selfbound.experiments.locations import PAPER_RULES, SNAKEFILE, config_names
 
 _SNAKEMAKES_KEYS = ("overrides=", "config_dir=")
 _EXAMPLES = """\
-TARGET is paper (the default), quick, followups, study, audit or all; it writes results/TARGET/.
+TARGET is paper (the default), quick, followups, study, audit, by_hand or all.
+It writes results/TARGET/.
 KEY=VALUE overrides a setting. Other flags go to Snakemake; put them last.
 
 examples:

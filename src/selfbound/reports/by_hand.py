@@ -1,0 +1,113 @@
+"""The tables, figure and page of the target ``by_hand``."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from selfbound.experiments.contenders import BY_HAND
+from selfbound.experiments.report_options import ReportOptions
+from selfbound.experiments.results import Results
+from selfbound.rendering import plots
+from selfbound.rendering.page import Figure, Section
+from selfbound.rendering.tables import Cell, Table
+from selfbound.reports.jobs import FIGURES, report
+from selfbound.reports.provenance import write_report, write_tables
+
+_METHOD = (
+    "For each table and seed, every contender learns from the same rows and is certified on the "
+    "same others, by the hold-out bound. By hand means scikit-learn's RandomForestClassifier or "
+    "HistGradientBoostingClassifier with its default settings. The other three are the choices of "
+    "voters in SelfBoundingClassifier. Test risks come from rows that played neither part."
+)
+_PARTS = {True: "Tables of the design", False: "Other tables"}
+_TOLERATED = 1.1
+
+
+@report(*FIGURES)
+def write(results: Results, files: list[Path], options: ReportOptions) -> None:
+    table, folder = results.table, files[0].parent
+    in_design = table["dataset"].isin(results.experiment["design"])
+    table = table.assign(part=in_design.map(_PARTS)).sort_values("part", kind="stable")
+    bounds = _means(table, "bound")
+    blocks = [
+        _by_table(table, "bound", "certificates", "Mean certificate"),
+        _by_table(table, "test_risk", "test_risks", "Mean test risk"),
+    ]
+    summary = f"Mean certificates and test risks on {len(bounds)} tables."
+    overview: list[str | Table | Figure] = [_METHOD, _summary(table, results.experiment["paper"])]
+    ratios = _ratios(bounds)
+    caption = (
+        "Each mean certificate over that of the better contender by hand. Left of the solid line "
+        "is better; the dashed line is a tenth worse."
+    )
+    overview.append(Figure(_figure(ratios, folder), caption))
+    if "strong" in ratios and len(strong := ratios["strong"].dropna()):
+        summary = (
+            f"strong certifies lower than both contenders by hand on {(strong < 1).sum()} of "
+            f"{len(strong)} tables, and more than a tenth higher on {(strong > _TOLERATED).sum()}. "
+            f"Its worst ratio is {strong.max():.2f}, on {strong.idxmax()[1]}."
+        )
+    sections = [Section("Overview", overview), Section("Table by table", blocks)]
+    write_tables(results, sections, folder)
+    write_report(results, files[0], summary, sections)
+
+
+def _means(table: pd.DataFrame, metric: str) -> pd.DataFrame:
+    """A row for each table and a column for each contender."""
+    return table.pivot_table(metric, ["part", "dataset"], "contender", sort=False)
+
+
+def _ratios(bounds: pd.DataFrame) -> pd.DataFrame:
+    better = bounds.reindex(columns=list(BY_HAND)).min(axis=1)
+    return bounds.drop(columns=list(BY_HAND), errors="ignore").div(better, axis=0)
+
+
+def _cells(values: pd.Series, digits: int = 4) -> list[Cell]:
+    return [Cell(value, f"{value:.{digits}f}", bold=value <= values.min() + 1e-9) for value in values]
+
+
+def _by_table(table: pd.DataFrame, metric: str, name: str, title: str) -> Table:
+    means, groups = _means(table, metric), table.groupby("dataset")
+    seeds, sizes = groups["seed"].nunique(), groups["n_train"].max()
+    rows = [
+        [dataset, part == _PARTS[True], int(sizes[dataset]), int(seeds[dataset]), *_cells(values)]
+        for (part, dataset), values in means.iterrows()
+    ]
+    columns = ["Table", "In the design", "Rows", "Seeds", *means.columns]
+    return Table(name, title, columns, rows, notes=["The lowest of each row is in bold."])
+
+
+def _summary(table: pd.DataFrame, paper: list[str]) -> Table:
+    subsets = {"The paper's tasks": table[table["dataset"].isin(paper)]}
+    subsets |= {part: table[table["part"] == part] for part in _PARTS.values()}
+    metrics = {"bound": "certificate", "test_risk": "test risk", "cpu_seconds": "CPU-seconds"}
+    rows = [
+        [name, words, len(means), *_cells(means.mean(), 1 if metric == "cpu_seconds" else 4)]
+        for name, subset in subsets.items()
+        for metric, words in (metrics.items() if len(subset) else ())
+        for means in [_means(subset, metric)]
+    ]
+    columns = ["Tables", "Mean", "Count", *_means(table, "bound").columns]
+    note = "The design of strong was settled on rows of the tables of the design, and on no others."
+    return Table("summary", "Means over tables", columns, rows, notes=[note])
+
+
+def _figure(ratios: pd.DataFrame, folder: Path) -> Path:
+    sizes = ratios.groupby("part", sort=False).size()
+    size = (6, 1.1 + 0.3 * len(sizes) + 0.15 * len(ratios))
+    figure, axes = plots.new_figure(len(sizes), size=size, sharex=True, height_ratios=sizes + 1)
+    for part, (axis,) in zip(sizes.index, axes, strict=True):
+        own = ratios.loc[part]
+        for index, contender in enumerate(own, start=4 - own.shape[1]):
+            look = plots.style(index - 1) | {"linestyle": ""}
+            look["fillstyle"] = "full" if contender == "strong" else "none"
+            axis.plot(own[contender], range(len(own)), label=contender, **look)
+        axis.axvline(1, color="0.2", linewidth=0.7)
+        axis.axvline(_TOLERATED, color="0.4", linestyle="--", linewidth=0.7)
+        axis.set_yticks(range(len(own)), map(plots.plain, own.index))
+        axis.grid(axis="y", color="0.92")
+        axis.set(ylim=(len(own) - 0.4, -0.6), axisbelow=True)
+        axis.set_title(part, loc="left")
+    axes[-1, 0].set_xlabel("Certificate, relative to the better one by hand")
+    plots.legend_below(figure, axes[0, 0], columns=3)
+    return plots.save(figure, folder, "ratios")

@@ -1,0 +1,25 @@
+"""The target that sets the classifier beside doing it by hand."""
+
+import pytest
+from scipy.stats import binom
+from sklearn.ensemble import RandomForestClassifier
+from support.rows import noisy_rows
+
+import selfbound as sb
+from selfbound.experiments.contenders import by_hand, ours
+from selfbound.experiments.datasets.task import Task
+
+
+def test_both_sides_meet_the_same_rows_and_the_same_bound():
+    X, y = noisy_rows(400)
+    X, y = X.astype("f4"), (2 * y - 1).astype("i1")
+    task = Task(X[:200], y[:200], X[200:], y[200:], ("a", "b"))
+    (hand,) = by_hand.compete(task=task, seed=3, contender="forest by hand", delta=0.1)
+    forest = [RandomForestClassifier(random_state=3)]
+    twin = sb.SelfBoundingClassifier(forest, delta=0.1, random_state=3).fit(X[:200], y[:200])
+    assert hand["bound"] == pytest.approx(twin.certificate_.bound)
+    assert hand["test_risk"] == pytest.approx(1 - twin.score(X[200:], y[200:]))
+    errors = twin.certificate_.statistics["errors"]
+    assert binom.cdf(errors, hand["m"], hand["bound"]) == pytest.approx(0.1)
+    (own,) = ours.compete(task=task, seed=3, contender="boosting", delta=0.1)
+    assert own["m"] == hand["m"]
