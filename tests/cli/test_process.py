@@ -64,10 +64,12 @@ def test_full_disk_behind_standard_output():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("page", ["command-line.md", "tables.md"])
+@pytest.mark.parametrize(
+    "page", ["reference/command-line.md", "reference/tables.md", "tutorials/practitioner.md"]
+)
 def test_examples_in_the_docs(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    assert check_console_examples(Path(__file__).parents[2] / "docs/reference" / page) > 3
+    assert check_console_examples(Path(__file__).parents[2] / "docs" / page) > 3
 
 
 @pytest.mark.skipif(os.name != "posix", reason="closes streams with the shell")

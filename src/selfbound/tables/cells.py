@@ -83,6 +83,10 @@ def amount(cell: str, decimal: str) -> tuple[float, str] | None:
     return float(sign + parts["digits"].translate(_TO_PYTHON[decimal])), unit
 
 
+def is_number(cell: str) -> bool:
+    return bool(amount(tidy(cell), "point") or amount(tidy(cell), "comma"))
+
+
 def is_date(cell: str) -> bool:
     return _DATE.fullmatch(cell) is not None
 

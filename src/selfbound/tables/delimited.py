@@ -118,4 +118,5 @@ def _lines(text: bytes, separator: str) -> Iterator[str]:
     while line := stream.readline(MAX_LINE + 1):
         if len(line) > MAX_LINE:
             raise InputError(f"a line has more than {MAX_LINE:,} characters, which is the limit.")
-        yield spaces_after_quote.sub('"', line) if '"' in line and separator != " " else line
+        spaced = '"' in line and '" ' in line and separator != " "  # the first test is far faster
+        yield spaces_after_quote.sub('"', line) if spaced else line

@@ -17,6 +17,7 @@ from selfbound.tables.cells import (
     canonical,
     day_number,
     duration,
+    is_number,
     loose,
     moment,
     serial_day,
@@ -88,7 +89,7 @@ def _all_at_once(grid: Grid, column: Column, schema: Schema, absent: set[str]) -
         fits = schema.origin == "encoder"  # it may have held numbers of that size
     else:
         fits = lasting if column.kind == "duration" else stored and grid.in_memory and not lasting
-    if not fits or any(amount(word, "point") or amount(word, "comma") for word in absent):
+    if not fits or any(map(is_number, absent)):
         return None
     plain = grid.plain_numbers(column.name)
     if not plain or (np.abs(plain.values) > LARGEST).any():

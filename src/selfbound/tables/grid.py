@@ -139,6 +139,7 @@ def read_grid(
 
 
 def _is_quantity(kind: pa.DataType) -> bool:
+    kind = kind.value_type if pa.types.is_dictionary(kind) else kind
     tests = (pa.types.is_integer, pa.types.is_floating, pa.types.is_decimal, pa.types.is_boolean)
     return pa.types.is_duration(kind) or any(test(kind) for test in tests)
 

@@ -9,7 +9,15 @@ import numpy as np
 import pyarrow as pa
 
 from selfbound.errors import InputError
-from selfbound.tables.cells import MISSING_WORDS, SERIAL_DAYS, amount, is_date, loose, tidy
+from selfbound.tables.cells import (
+    MISSING_WORDS,
+    SERIAL_DAYS,
+    amount,
+    is_date,
+    is_number,
+    loose,
+    tidy,
+)
 from selfbound.tables.grid import Grid
 from selfbound.tables.labels import commonest, spelling_counts
 from selfbound.tables.messages import listing
@@ -73,8 +81,9 @@ def _describe(
     """The column, and the reason for leaving it out, if there is one."""
     if not as_text and name in grid.types and pa.types.is_duration(grid.types[name]):
         return Column(name, "duration"), ""
+    quick = not as_text and not any(map(is_number, options.missing))
     # The whole column is needed later anyway; the values of ``rows`` are the same either way.
-    if (quick := not as_text and not options.missing) and (plain := grid.plain_numbers(name)):
+    if quick and (plain := grid.plain_numbers(name)):
         values = plain.values[rows]
         if not (gaps := np.isnan(values)).all():
             return _numbers(name, "", values[~gaps])
