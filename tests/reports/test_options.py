@@ -79,6 +79,17 @@ def test_folders_merge_and_a_repeated_fit_counts_once(tmp_path):
     assert len(pd.read_csv(out / "results.csv")) == 12
 
 
+def test_a_sweep_stands_beside_one_grid_of_a_target(tmp_path):
+    target = fits(algorithms=["lacasse"]) + fits(algorithms=["tandem", "seeger"], grid="exact")
+    results(tmp_path / "target", target).write()
+    own = sweep(tmp_path / "own", fits(algorithms=["tandem", "mine"]))
+    flags = ["--grid", "table1", "--format", "png", "--out", tmp_path / "both"]
+    assert run("report", tmp_path / "target", own, *flags).status == 0
+    assert list(pd.read_csv(tmp_path / "both/table1.csv"))[2::2] == [
+        f"{name} bound" for name in ("Alg.3", "Masegosa", "mine")
+    ]
+
+
 @pytest.mark.parametrize(
     ("words", "message"),
     [

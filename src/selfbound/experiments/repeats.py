@@ -7,6 +7,7 @@ Sharing a name or a title does not make them so.
 import json
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from typing import Any
 
 from selfbound.experiments.cache import digest
@@ -21,6 +22,8 @@ _METHOD = ("algorithm.name", "certificate")
 _NAMES = ("dataset.name", *_METHOD)
 # The paper's protocol gives large tasks other settings, and still counts as one method.
 _SAME_AT_ANY_SIZE = ("algorithm.learn", "algorithm.solver")
+# A large target has half a million values, and few distinct ones.
+_json = lru_cache(maxsize=None, typed=True)(json.dumps)
 
 
 def is_fit(record: Record) -> bool:
@@ -33,7 +36,7 @@ def identity(record: Record) -> Identity:
     inputs = {"versions": digest(record["versions"]), **record.get("inputs", {})}
     whole = {**record["settings"], "certificate": record["row"]["certificate"], "inputs": inputs}
     return {
-        key: json.dumps(value, sort_keys=True)
+        key: json.dumps(value) if isinstance(value, list) else _json(value)
         for key, value in flatten(whole)
         if key not in _NOT_IDENTITY and value not in (None, [])
     }
@@ -42,13 +45,14 @@ def identity(record: Record) -> Identity:
 def fit_key(record: Record) -> str:
     """Equal for copies of one fit. Version 1 lacks the inputs, so its outcome stands in."""
     row = record["row"]
-    outcome = [row.get(column) for column in ("status", "fingerprint", "bound", "test_risk")]
+    outcome = [row.get(column) for column in ("error", "fingerprint", "bound", "test_risk")]
     known = "inputs" in record and row["status"] == "ok"
     return digest(identity(record), row["seed"], draw_of(record), None if known else outcome)
 
 
 def draw_of(record: Record) -> int:
-    return int(record["settings"].get("draw") or 0)
+    draw = record["settings"].get("draw")
+    return draw if isinstance(draw, int) else 0  # a fit may have failed for this very setting
 
 
 def differences(identities: Iterable[Identity], swept: Sequence[str] = ()) -> list[str]:

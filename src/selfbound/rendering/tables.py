@@ -105,7 +105,7 @@ class Table:
     def latex(self) -> str:
         numeric = self._right_aligned()
         leading_text = len(list(takewhile(lambda right: not right, numeric[:-1])))
-        stub = self.stub or (leading_text if any(numeric) else 1) or 1
+        stub = max(leading_text * any(numeric), 1) if self.stub is None else self.stub
         body = self._styled(breakable_text, r"\textbf{%s}", r"\textit{%s}", r"\underline{%s}")
         return fitting_table(
             self.title, self.columns, self.groups, numeric, stub, body, self._notes()

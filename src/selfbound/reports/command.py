@@ -32,8 +32,8 @@ def main(argv: list[str]) -> int:
     folders = list({folder.resolve(): folder for folder in arguments.folders}.values())
     parts = [Results.read(folder) for folder in folders]
     out = _destination(parts, arguments.out)
-    # A fit that two folders share keeps the grid of the first, so the chosen grid goes first.
-    parts.sort(key=lambda part: not any(r["row"].get("grid") == options.grid for r in part.records))
+    if options.grid and any(options.grid in set(part.table.get("grid", ())) for part in parts):
+        parts = [_of_grid(part, options.grid) for part in parts]
     with TemporaryDirectory() as name:
         draft = Path(name)
         results = merge(parts, out)
@@ -49,6 +49,12 @@ def main(argv: list[str]) -> int:
         _publish(draft, out, keeps_results=out.resolve() == folders[0].resolve())
     print(out / "report.html")
     return 0
+
+
+def _of_grid(results: "Results", grid: str) -> "Results":
+    """Chosen before merging, where a fit that two folders share keeps only its first grid."""
+    kept = [record for record in results.records if record["row"].get("grid") in (grid, None)]
+    return replace(results, records=kept)
 
 
 def _destination(parts: list["Results"], out: Path | None) -> Path:
@@ -135,7 +141,7 @@ def _parser() -> argparse.ArgumentParser:
     )
     add("--out", type=Path, help="where to write (default: the FOLDER of a single sweep)")
     add = parser.add_argument_group("which fits").add_argument
-    add("--grid", metavar="NAME", help="only this grid of a target")
+    add("--grid", metavar="NAME", help="of a target, only this grid")
     add(
         "--where",
         action=_Where,

@@ -78,13 +78,10 @@ class Fits:
         for key in keys:
             text, owner, end = self.texts[key], repeats.owner(key), key.rpartition(".")[2]
             if key != owner:
-                differs = (
-                    text.groupby(self.texts[owner]).transform("nunique") > 1
-                    if owner in keys
-                    else None
-                )
                 text = f"{end if ends.count(end) == 1 else key}=" + text
-                text = text if differs is None else text.where(differs, "")
+                if owner in keys:
+                    names = self.texts[owner].str.rstrip("†*" if owner == "algorithm" else "")
+                    text = text.where(text.groupby(names).transform("nunique") > 1, "")
             parts.append(text)
         labels = [", ".join(filter(None, row)) for row in zip(*parts, strict=True)]
         return pd.Series(labels if keys else "", self.table.index, dtype=str)

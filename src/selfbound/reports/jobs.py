@@ -62,7 +62,7 @@ def rows_for(results: Results, options: ReportOptions, grid: str | None = None) 
             raise InputError(f"No result in {results.folder} matches `where`. Check its values.")
     if not options.grid and (grid not in grids or any("grid" in each for each in options.where)):
         return table
-    return table[table["grid"] == (options.grid or grid)]
+    return table[(table["grid"] == (options.grid or grid)) | table["grid"].isna()]  # a sweep's
 
 
 def stems(files: Sequence[Path], *suffixes: str) -> dict[Path, list[str]]:

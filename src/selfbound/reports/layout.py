@@ -1,11 +1,13 @@
 """The layout of Table 1 for any fits: a test risk and a bound in each cell of rows and columns."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from math import fsum
 from typing import Any
 
 import pandas as pd
 
+from selfbound.experiments.repeats import owner
 from selfbound.experiments.report_options import ReportOptions
 from selfbound.experiments.results import Results
 from selfbound.rendering.tables import Cell, Table
@@ -45,10 +47,17 @@ def risks_and_bounds(
     counts = cells.loc[~cells["over_tasks"], "count"].unique()
     # Where the cells are means of different numbers of fits, each says of how many.
     pairs = {
-        (cell["down"], cell["across"]): _pair(cell, spread, digits, len(counts) > 1)
+        (cell["down_place"], cell["across_place"]): _pair(cell, spread, digits, len(counts) > 1)
         for cell in cells.to_dict("records")
     }
-    lines, heads = (cells.sort_values(f"{s}_place").drop_duplicates(s) for s in ("down", "across"))
+    lines, heads = (
+        cells.sort_values(place).drop_duplicates(place) for place in ("down_place", "across_place")
+    )
+    body = []
+    for line in lines.to_dict("records"):
+        found = (pairs.get((line["down_place"], place)) for place in heads["across_place"])
+        numbers = [cell for pair in found for cell in pair or [None, None]]
+        body.append([*(line[key] for key in down), *numbers])
     deltas = (fits.table if len(fits.table) else results.table)["delta"].unique()
     title = f"{options.title or title}, δ = {', '.join(f'{delta:g}' for delta in deltas)}"
     if len(repeated):
@@ -58,13 +67,7 @@ def risks_and_bounds(
         name,
         _partial(title, results),
         [*(_HEADINGS.get(key, key) for key in down), *[*_PAIR.values()] * len(heads)],
-        [
-            [
-                *(line[key] for key in down),
-                *(c for h in heads["across"] for c in pairs.get((line["down"], h), [None] * 2)),
-            ]
-            for line in lines.to_dict("records")
-        ],
+        body,
         groups=[*[""] * len(down), *(head for head in heads["across"] for _ in _PAIR)],
         notes=[
             *_legend(cells, across, len(counts) > 1),
@@ -83,16 +86,15 @@ def _sides(fits: Fits, results: Results, options: ReportOptions) -> tuple[list[s
     down, across = ([key for key in side if key in fits.texts] for side in asked)
     methods = down if "algorithm" in down else across
     tasks = across if "dataset" in across else down
-    if methods is tasks and not (down and across):
-        # With one of the two named, the other takes the empty side.
-        if "dataset" not in tasks:
-            tasks = down if methods is across else across
-        elif "algorithm" not in methods:
-            methods = down if tasks is across else across
-    for side, owner in (tasks, "dataset"), (down, "shared"), (methods, "algorithm"):
-        for key in fits.keys(owner):
+    # With one of the two moved, the other takes the side that it left empty.
+    if methods is down and not across and "dataset" not in down:
+        tasks = across
+    elif tasks is across and not down and "algorithm" not in across:
+        methods = down
+    for side, whose in (tasks, "dataset"), (down, "shared"), (methods, "algorithm"):
+        for key in fits.keys(whose):
             if key not in down + across:
-                side.insert(0 if key == owner else len(side), key)
+                side.insert(0 if key == whose else len(side), key)
     return down, across
 
 
@@ -102,9 +104,8 @@ def _cells(fits: Fits, down: list[str], across: list[str], mean: str) -> pd.Data
     table = fits.table.drop(columns=keys, errors="ignore").join(fits.texts)
     for side, own in ("down", down), ("across", across):
         table[side] = fits.labels(own)
-        table[f"{side}_place"] = pd.Series(
-            pd.factorize(table.loc[order := fits.in_order(own).table.index, side])[0], order
-        )
+        ordered = fits.in_order(own).labels(own)
+        table[f"{side}_place"] = pd.Series(pd.factorize(ordered)[0], ordered.index)
     by = [*keys, "down", "across", "down_place", "across_place"]
     cells = over_repeats(table, by, list(_PAIR)).reset_index().assign(over_tasks=False)
     side, own = ("down", down) if "dataset" in down else ("across", across)
@@ -160,9 +161,7 @@ def _pair(cell: dict[Any, Any], spread: Spread, digits: int, counted: bool) -> l
 
 
 def _legend(cells: pd.DataFrame, across: list[str], counted: bool) -> list[str]:
-    plain = (
-        all(key.startswith(("algorithm", "inputs.")) for key in across) and "algorithm" in across
-    )
+    plain = "algorithm" in across and {owner(key) for key in across} == {"algorithm"}
     scope = "In each row" if plain else "Among the methods on one task and setting"
     sentences = [_EMPHASIS.format(scope)] * bool(cells["test_risk_place"].notna().any())
     sentences.append("A bound of 1 or more is vacuous.")
@@ -173,21 +172,15 @@ def _legend(cells: pd.DataFrame, across: list[str], counted: bool) -> list[str]:
 
 def _marks(fits: Fits, results: Results) -> list[str]:
     """Why each † is there."""
-    void = fits.table[~fits.table["certified"]]
-    published = [
-        bool(results.records[index]["settings"]["algorithm"].get("published_bound"))
-        for index in void.index
-    ]
-    notes = [_MINCQ] * any(published)
-    others = void.loc[[not each for each in published]]
-    reasons = (
-        others["protocol"].dropna().str.split("; ").explode()
-        if others["protocol"].notna().any()
-        else pd.Series()
-    )
-    for reason, own in reasons.groupby(reasons, sort=False):
-        names = fits.texts.loc[own.index, "algorithm"].str.rstrip("†*").unique()
-        notes.append(f"† No certificate for {', '.join(names)}: {reason}.")
+    notes: list[str] = []
+    affected: dict[str, dict[str, None]] = defaultdict(dict)
+    for index, protocol in fits.table.loc[~fits.table["certified"], "protocol"].items():
+        if results.records[index]["settings"]["algorithm"].get("published_bound"):
+            notes = [_MINCQ]
+        elif pd.notna(protocol):
+            for reason in protocol.split("; "):
+                affected[reason][fits.texts.at[index, "algorithm"].rstrip("†*")] = None
+    notes += [f"† No certificate for {', '.join(names)}: {why}." for why, names in affected.items()]
     general = footnotes(list(fits.texts["algorithm"].unique()))
     return [*notes, *(note for note in general if note != MARKS["†"] or not notes)]
 

@@ -35,21 +35,15 @@ class Pairs:
         self._options = options
         fits = Fits.of(results, rows).clipped()
         self._variants, tasks = fits.settings("algorithm"), fits.keys("dataset", "shared")
-        table = fits.named(task=tasks, label=["algorithm", *self._variants])
+        methods = ["algorithm", *self._variants]
+        table = fits.named(task=tasks, label=methods)
         # The paper's figure has no mark on its MinCq, and Table 1 explains that protocol.
-        published = [
-            results.records[i]["settings"]["algorithm"].get("published_bound") for i in table.index
-        ]
-        table["label"] = table["label"].mask(
-            np.array(published, dtype=bool), table["label"].str.replace("†", "", n=1)
-        )
-        self._texts = fits.texts
-        self._methods = table.loc[
-            fits.in_order(["algorithm", *self._variants]).table.index
-        ].drop_duplicates("label")
-        self.tasks = (
-            table.loc[fits.in_order(tasks).table.index].drop_duplicates("task").set_index("task")
-        )
+        for index in table.index:
+            if results.records[index]["settings"]["algorithm"].get("published_bound"):
+                table.at[index, "label"] = table.at[index, "label"].replace("†", "", 1)
+        by_method, by_task = (table.loc[fits.in_order(k).table.index] for k in (methods, tasks))
+        self._texts, self._methods = fits.texts, by_method.drop_duplicates("label")
+        self.tasks = by_task.drop_duplicates("task").set_index("task")
         self._means = over_repeats(table, ["task", "label"])
         named = [self._named(*pair, strict=not results.partial) for pair in options.pairs]
         self.pairs = [p for each in named for p in each] if options.pairs else self._default_pairs()
@@ -77,7 +71,7 @@ class Pairs:
         for index, pair in enumerate(self.pairs):
             band, column = divmod(index, across)
             for axis, metric in zip(axes[2 * band :, column], _QUANTITIES, strict=False):
-                panels.append((axis, self._panel(axis, pair, metric, spread)))
+                panels.append((axis, self._panel(axis, pair, metric, width / shape[1])))
         if not self.pairs:
             figure.text(0.5, 0.6, "This run has no two methods to compare.", ha="center")
         key = [
@@ -98,7 +92,8 @@ class Pairs:
         """For each task, a column of `over_repeats` for both methods."""
         return self._means[column].unstack("label").reindex(self.tasks.index, columns=list(pair))
 
-    def _panel(self, axis: Axes, pair: Sequence[str], metric: str, spread: Spread) -> pd.DataFrame:
+    def _panel(self, axis: Axes, pair: Sequence[str], metric: str, inches: float) -> pd.DataFrame:
+        spread = Spread.of(self._options)
         points = self.points(pair, metric).dropna()
         sds, counts = (self.points(pair, c).loc[points.index] for c in (f"{metric}_sd", "count"))
         widths = np.nan_to_num(spread.width(sds, counts))
@@ -106,16 +101,8 @@ class Pairs:
             spread.width(self._means[f"{metric}_sd"], self._means["count"])
         )
         _diagonal_axes(axis, 1.1 * min(np.nan_to_num(reach.max()), 1), self._options.axes)
-        across, up = (
-            plots.plain(
-                plots.wrapped(
-                    f"{name} {_QUANTITIES[metric]}",
-                    0.8 * axis.figure.get_figwidth() / axis.get_gridspec().ncols,
-                    8,
-                )
-            )
-            for name in pair
-        )
+        names = (plots.wrapped(f"{name} {_QUANTITIES[metric]}", 0.8 * inches, 8) for name in pair)
+        across, up = map(plots.plain, names)
         axis.set(xlabel=across, ylabel=up)
         if widths.any():
             below = np.minimum(widths, points.to_numpy())
@@ -179,7 +166,8 @@ class Pairs:
         alike = [(a, b) for a, b in pairs if settings.loc[a].equals(settings.loc[b])]
         if {a for a, _ in alike} == set(found[0]) and {b for _, b in alike} == set(found[1]):
             pairs = alike
-        return [(methods["label"][a], methods["label"][b]) for a, b in pairs]
+        labels = [(methods["label"][a], methods["label"][b]) for a, b in pairs]
+        return [pair for pair in labels if len(self.points(pair, "count").dropna())] or labels[:1]
 
 
 def _diagonal_axes(axis: Axes, top: float, scale: str) -> None:

@@ -66,16 +66,10 @@ class Scores:
         return means.assign(front=statistics.on_pareto_front(means[list(METRICS)].to_numpy()))
 
     def means_table(self) -> Table:
-        first = self.table.drop_duplicates("label")["label"]
-        index_of, settings = (
-            dict(zip(first, first.index, strict=True)),
-            self.fits.settings("shared", "algorithm"),
-        )
-        seconds = (
-            over_repeats(self.table, ["task", "label"], ["seconds"])
-            .groupby("label")["seconds"]
-            .mean()
-        )
+        settings = self.fits.settings("shared", "algorithm")
+        index_of = dict(zip(self.table["label"], self.table.index, strict=True))
+        each_task = over_repeats(self.table, ["task", "label"], ["seconds"])
+        seconds = each_task["seconds"].groupby("label").mean()
         rows = []
         for label, mean in self.means().iterrows():
             row = self._names(index_of[label], ["algorithm", *settings])
