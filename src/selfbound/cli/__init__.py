@@ -36,6 +36,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Run ``selfbound COMMAND ...`` and return its exit status."""
     _occupy_closed_streams()
     words = list(sys.argv[1:] if argv is None else argv)
+    if words[:1] == ["-sc"]:  # how Hydra's tab completion calls back
+        words.insert(0, "run")
     if not words:
         _parser().print_help(sys.stderr)
         return BAD_INPUT

@@ -15,6 +15,7 @@ from selfbound.errors import InputError
 from selfbound.experiments.settings import Tree
 
 _UNKNOWN = ("extra_forbidden", "unexpected_keyword_argument")
+_START_FROM_OURS = "A data set can start from one of ours, as with `defaults: [csv, _self_]`."
 _PLAIN_WORDS = {
     "a valid boolean": "true or false",
     "a valid integer": "an integer",
@@ -57,19 +58,18 @@ def parse(
     faults = [(path, error) for path, error in faults if not _helper(where, path, error, read)]
     if not faults:
         return _adapter(kind).validate_json(text, strict=True, extra="ignore")
-    # A misspelt key also leaves one missing, and each side of a union complains: take the deepest.
+    # Each side of a union complains, so take the deepest fault.
     path, error = max(faults, key=lambda fault: (len(fault[0]), fault[1]["type"] in _UNKNOWN))
     key = _dotted(where, path)
     if error["type"] in _UNKNOWN:
-        for step in path[:-1]:
-            value = value[step]
-        known = _keys_beside(kind, value, str(path[-1]))
-        raise InputError(f"Nothing reads {key}. {_choices(path[-1], known)}")
+        schema = _adapter(kind).json_schema()
+        known = [name for name in _keys_at(schema, path[:-1], schema) if name != "resolved"]
+        lacking = any(at[:-1] == path[:-1] and e["type"] == "missing" for at, e in faults)
+        remedy = f" {_START_FROM_OURS}" if lacking and path[0] == "dataset" else ""
+        raise InputError(f"Nothing reads {key}. {_choices(path[-1], known)}{remedy}")
     if error["type"].startswith("missing"):
-        raise InputError(
-            f"{key} is missing. Give it a value, or start your file from one of ours, as in "
-            "`defaults: [csv, _self_]`."
-        )
+        remedy = f" {_START_FROM_OURS}" if path[0] == "dataset" else ""
+        raise InputError(f"{key} is missing. Give it a value.{remedy}")
     forms = [other["msg"].removeprefix("Input should be ") for at, other in faults if at == path]
     wanted = " or ".join(dict.fromkeys(_PLAIN_WORDS.get(form, form) for form in forms))
     if error["input"] is None:
@@ -137,17 +137,17 @@ def _dotted(where: str, path: list[Any]) -> str:
     return ".".join(map(str, [where, *path] if where else path))
 
 
-def _keys_beside(kind: Any, given: Tree, unknown: str) -> list[str]:
-    schema = _adapter(kind).json_schema()
-    groups = [
-        list(part.get("properties", ())) for part in [schema, *schema.get("$defs", {}).values()]
-    ]
-    best = max(
-        (group for group in groups if unknown not in group),
-        key=lambda group: (len(set(group) & set(given)), bool(get_close_matches(unknown, group))),
-        default=[],
-    )
-    return [key for key in best if key != "resolved"]
+def _keys_at(part: Tree, path: list[Any], schema: Tree) -> list[str]:
+    """The keys that a JSON schema allows in the mapping at ``path``."""
+    if "$ref" in part:
+        return _keys_at(schema["$defs"][part["$ref"].rpartition("/")[2]], path, schema)
+    if "anyOf" in part:
+        return [key for side in part["anyOf"] for key in _keys_at(side, path, schema)]
+    if not path:
+        return list(part.get("properties", ()))
+    inner = part.get("properties", {}).get(path[0]) or part.get("items")
+    inner = inner or part.get("additionalProperties")
+    return _keys_at(inner, path[1:], schema) if isinstance(inner, dict) else []
 
 
 def _referred(value: Any, path: tuple[str, ...]) -> Iterator[str]:

@@ -1,6 +1,7 @@
 """`selfbound run`: one fit, or a sweep, configured by Hydra."""
 
 import os
+import re
 import sys
 
 from selfbound.errors import require_extra
@@ -20,5 +21,10 @@ def main(argv: list[str]) -> int:
     sys.argv = ["selfbound run", *argv]
     if any(word.startswith(("install=", "uninstall=")) for word in argv):
         sys.argv[0] = "selfbound"  # the program that the shell is to complete
+    if any(word.startswith("query=") for word in argv) and "COMP_LINE" in os.environ:
+        # Hydra expects the overrides straight after the program's name.
+        os.environ["COMP_LINE"], found = re.subn(r"^\S+\s+run\s", "run ", os.environ["COMP_LINE"])
+        if not found:
+            return 0
     run_from_command_line()
     return 0
