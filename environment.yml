@@ -31,6 +31,6 @@ dependencies:
   - tqdm>=4.66
   - pip
   - pip:
-      - snakemake>=9.9,<10 # not on conda-forge
+      - snakemake>=9.27,<10 # not on conda-forge
       - openml>=0.15.1 # conda-forge's build holds NumPy below 2
       - --editable .[cluster]
