@@ -63,7 +63,9 @@ def _ratios(bounds: pd.DataFrame) -> pd.DataFrame:
 
 
 def _cells(values: pd.Series, digits: int = 4) -> list[Cell]:
-    return [Cell(value, f"{value:.{digits}f}", bold=value <= values.min() + 1e-9) for value in values]
+    return [
+        Cell(value, f"{value:.{digits}f}", bold=value <= values.min() + 1e-9) for value in values
+    ]
 
 
 def _by_table(table: pd.DataFrame, metric: str, name: str, title: str) -> Table:
