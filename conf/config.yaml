@@ -31,6 +31,16 @@ algorithm: # all that a file of algorithm/ may set
   also_certify: {} # label: {method, options}; a further row for the same weights
   published_bound: false # published MinCq: report the bound with KL = 0 and delta / 20
   balanced_rows: null # published MinCq: train on this many rows, as many of each class
+  slips: # what the authors' code did, as docs/background/ lists it; any makes `certified` false
+    previous_kl: false # KL from the step before the last
+    dropped_tie: false # the binomial loss leaves out the 50-50 tie
+    one_delta: false # two halves pay for delta, not its square
+    estimate: false # Monte Carlo estimates in the bound and the test risk
+    lost_gradient: false # training ignores the gradient of the divergence
+    zero_label: false # naive Bayes compares votes of -1 and +1 with labels of 0 and 1
+    optimiser: null # sign_steps, adam or cocob
+    epochs: null
+    batch_size: null # null: all rows
 
 data:
   cache: results/cache

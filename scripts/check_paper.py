@@ -1,11 +1,12 @@
-"""Hold a run of `snakemake paper` to the known optima, and to the authors' results if given.
+"""Hold a run of `snakemake paper` to the printed table, the optima and the authors' results.
 
-Run it in the folder where the workflow ran: it refits MinCq from the cached votes.
+Run it in the folder where the workflow ran: it refits a few cells from the cached votes.
 """
 
 import argparse
 import copy
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +16,7 @@ from selfbound.experiments.fitting import fit
 from selfbound.experiments.notebook import votes_of
 from selfbound.experiments.parsing import parse_stored
 from selfbound.experiments.results import Results
+from selfbound.reports.paper.comparison import AS_PUBLISHED, cells
 from selfbound.reports.paper.tables import table1_fits
 
 # (what is measured, its value, the least and the most that it may be)
@@ -22,23 +24,63 @@ Check = tuple[str, float, float, float]
 
 REFITTED = "mincq at the published margin"
 OPTIMA = Path(__file__).parents[1] / "tests" / "fixtures" / "optima.csv"
+ROUNDING = [("first_order", "mnist_1_7"), ("cb_boost", "glass")]
+# The largest gaps as published: in the bound, and in the joint error or the disagreement.
+LIMITS = {
+    "mcallester": (1e-6, 1e-6),
+    "seeger": (1e-6, 1e-6),
+    "lacasse": (1e-4, 1e-3),
+    "first_order": (1e-6, 1e-6),
+    "tandem": (1e-7, 1e-7),
+    "cb_boost": (5e-5, 1e-6),
+    REFITTED: (9e-4, 1e-6),
+}
 
 
 def optimum_check(exact: pd.DataFrame) -> Check:
-    cells = pd.read_csv(OPTIMA).merge(exact, "left", ["dataset", "algorithm"])
-    gaps = (cells["bound_x"] - cells["bound_y"]).to_numpy()
+    known = pd.read_csv(OPTIMA).merge(exact, "left", ["dataset", "algorithm"])
+    gaps = (known["bound_x"] - known["bound_y"]).to_numpy()
     return f"exact solver: gap to the {len(gaps)} optima", float(np.abs(gaps).max()), 0, 2e-6
 
 
-def checks(ours: pd.DataFrame, published: pd.DataFrame) -> list[Check]:
-    """A cell that is missing from ``ours`` is NaN, and fails every check on its bound."""
-    mincq = published[(published["algorithm"] == "mincq") & published["mu"].isna()]
-    published = pd.concat([published, mincq.assign(algorithm=REFITTED)])
+def printed_checks(results: Results) -> list[Check]:
+    found = cells(results)
+    tandem = found.loc[found["algorithm"] == "tandem", "agrees"]
+    return [
+        ("as published: pairs that agree with the printed ones", found["agrees"].sum(), 98, 112),
+        ("as published: Masegosa's among them", tandem.sum(), 16, 16),
+    ]
+
+
+def as_published_checks(ours: pd.DataFrame, published: pd.DataFrame) -> list[Check]:
+    """The bounds in full precision, and the points of Figures 2 and 3.
+
+    MinCq's point follows from its margin, so it is compared at the authors' margin.
+    """
+    gaps = _gaps(ours, published, ["bound", "joint_error", "disagreement"]).abs()
+    groups = {name: gaps.loc[[name]].drop(ROUNDING, errors="ignore") for name in LIMITS}
+    groups["where rounding decides"] = gaps.loc[ROUNDING]
+    found = []
+    for name, own in groups.items():
+        of_bound, of_point = LIMITS.get(name, (1e-2, 5e-3))
+        bounds, points = np.hsplit(own.to_numpy(), [1])
+        found.append((f"as published, {name}: bound gap", bounds.max(), 0, of_bound))
+        found.append((f"as published, {name}: gap in Figures 2 and 3", points.max(), 0, of_point))
+    return found
+
+
+def _gaps(ours: pd.DataFrame, published: pd.DataFrame, columns: list[str]) -> pd.DataFrame:
+    """A cell that is missing from ``ours`` is NaN, and fails every check on it."""
+    small = published[(published["algorithm"] == "mincq") & published["mu"].isna()]
+    published = pd.concat([published, small.assign(algorithm=REFITTED)])
     ours, published = (t.set_index(["algorithm", "dataset"]) for t in (ours, published))
-    columns = ["bound", "test_risk", "gibbs_risk"]
-    gaps = ours[columns].reindex(published.index) - published[columns]
+    return ours[columns].reindex(published.index) - published[columns]
+
+
+def checks(ours: pd.DataFrame, published: pd.DataFrame) -> list[Check]:
+    gaps = _gaps(ours, published, ["bound", "test_risk", "gibbs_risk"])
     bound, risk, same_risk = gaps["bound"], gaps["test_risk"], gaps["test_risk"].abs() < 1e-9
-    descent, small = ["seeger", "lacasse", "first_order"], list(mincq["dataset"])
+    descent, small = ["seeger", "lacasse", "first_order"], list(bound[REFITTED].index)
     # MinCq's margin is 1 − 2·gibbs_risk, on a grid with steps of 0.026.
     same_margin = gaps["gibbs_risk"]["mincq"][small].abs() < 1e-3
 
@@ -76,17 +118,41 @@ def refit_mincq(results: Results, published: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(rows)
 
 
+def over_orders(results: Results, algorithm: str, task: str, count: int) -> str:
+    """A cell's range with the voters in their own order and in shuffled ones."""
+    fits = table1_fits(results, AS_PUBLISHED)
+    [index] = fits.index[(fits["algorithm"] == algorithm) & (fits["dataset"] == task)]
+    settings = results.records[index]["settings"]
+    votes, rows = votes_of(settings, results.data), []
+    for seed in range(count):
+        order = np.random.default_rng(seed).permutation(votes.votes.shape[1]) if seed else ...
+        shuffled = replace(
+            votes, votes=votes.votes[:, order], test_votes=votes.test_votes[:, order]
+        )
+        rows.append(fit(parse_stored(settings), shuffled)[0]["row"])
+    ranges = pd.DataFrame(rows)[["test_risk", "bound"]].agg(["min", "max"])
+    spans = [f"{name} {low:.4f} to {high:.4f}" for name, (low, high) in ranges.items()]
+    return f"{algorithm} on {task}, over {count} orders of the voters: {', '.join(spans)}"
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help="results/paper")
     parser.add_argument("published", type=Path, nargs="?", help="the authors' results, by cell")
+    parser.add_argument(
+        "--orders", type=int, default=0, help="refit the cells that depend on rounding this often"
+    )
     arguments = parser.parse_args()
-    ours = pd.read_csv(arguments.folder / "results.csv")
-    found = [optimum_check(ours.query("grid == 'table1_exact'"))]
+    results, ours = Results.read(arguments.folder), pd.read_csv(arguments.folder / "results.csv")
+    found = [*printed_checks(results), optimum_check(ours.query("grid == 'table1_exact'"))]
     if arguments.published:
         published = pd.read_csv(arguments.published)
-        refitted = refit_mincq(Results.read(arguments.folder), published)
+        refitted = refit_mincq(results, published)
         found += checks(pd.concat([ours.query("grid == 'table1'"), refitted]), published)
+        as_published = pd.concat([ours[ours["grid"] == AS_PUBLISHED], refitted])
+        found += as_published_checks(as_published, published)
+    for cell in ROUNDING if arguments.orders > 0 else ():
+        print("    ", over_orders(results, *cell, arguments.orders))
     passed = []
     for name, value, least, most in found:
         passed.append(least <= value <= most)

@@ -20,6 +20,18 @@ grids:
     datasets: [wdbc_sklearn]
     algorithms: [mcallester, seeger, lacasse, tandem, first_order]
     set: {algorithm.solver: exact}
+  table1_as_published: # shares the descents, CB-Boost and MinCq with table1
+    datasets: [wdbc_sklearn]
+    algorithms:
+      - {use: mcallester, set: &stale {algorithm.slips.previous_kl: true}}
+      - {use: seeger, set: *stale}
+      - {use: lacasse, set: *stale}
+      - cb_boost
+      - {use: mincq_published, set: {algorithm.name: mincq}}
+      - {use: tandem_published, set: {algorithm.name: tandem}}
+      - {use: first_order, set: *stale}
+    set: {algorithm.solver: paper}
+    jobs_of: table1
   moons:
     datasets: [moons]
     voters: [{use: stumps, set: {voters.thresholds: 8}}]

@@ -6,9 +6,13 @@ import numpy as np
 import pytest
 from scipy.optimize import brentq
 from scipy.special import expit, rel_entr, softmax
+from support import pipeline
 
 import selfbound as sb
 from selfbound.errors import InputError
+from selfbound.experiments import fitting
+from selfbound.experiments.datasets.loading import load_task
+from selfbound.experiments.families import inner_stumps
 from selfbound.experiments.published import learning, sign_steps, training
 from selfbound.experiments.published.learning import Labelled
 from selfbound.experiments.published.slips import Slips
@@ -125,8 +129,8 @@ def test_sign_steps_grow_by_a_tenth_and_a_round_keeps_its_last_iterate():
     [
         ("lacasse", {"dropped_tie": True}, "applies to binomial"),
         ("binomial", {"optimiser": "sgd"}, "use one of"),
-        ("binomial", {"optimiser": "adam"}, "needs epochs"),
-        ("binomial", {"epochs": 3}, "need an optimiser"),
+        ("binomial", {"optimiser": "adam"}, "go together"),
+        ("binomial", {"epochs": 3}, "go together"),
         ("binomial", {"batch_size": 3}, "needs an optimiser"),
         ("binomial", {"one_delta": True}, "two halves"),
         ("tandem", {"previous_kl": True}, "sign_steps"),
@@ -136,4 +140,102 @@ def test_sign_steps_grow_by_a_tenth_and_a_round_keeps_its_last_iterate():
 )
 def test_a_slip_that_would_do_nothing_is_refused(algorithm, slips, message):
     with pytest.raises(InputError, match=message):
-        Slips(**slips).check(algorithm, "paper", halves=False, out_of_bag=False)
+        Slips(**slips).check(algorithm, "auto", {}, "one_way")
+
+
+STALE = {"algorithm.slips.previous_kl": True, "algorithm.paper.steps": 30}
+FEW = {"voters.n_trees": 7}
+
+
+def test_the_previous_kl_is_that_of_a_descent_one_step_shorter_and_no_descent_is_repeated(
+    tmp_path, monkeypatch
+):
+    data = pipeline.data(tmp_path)
+
+    def record(**changes):
+        step = pipeline.step(data, algorithm="first_order", changes=FEW | changes)
+        return step.load_records(data)[0]
+
+    shorter, valid = (record(**{"algorithm.paper.steps": steps})["row"] for steps in (29, 30))
+    step = pipeline.step(data, algorithm="first_order", changes=FEW | STALE)
+    [alone] = fitting.fit(step.work, step.growth.load_votes(data))
+    monkeypatch.delattr(fitting, "fit")
+    stale = record(**STALE)
+    row, budget = stale["row"], (shorter["kl"] + log(2 * sqrt(143) / 0.05)) / 143
+    assert row["bound"] == pytest.approx(2 * upper(valid["gibbs_risk"], budget), abs=1e-9)
+    assert row["bound"] != pytest.approx(valid["bound"], abs=1e-6)
+    assert (row["certified"], stale["certificate"], stale["vote"]["certificate"]) == (
+        False,
+        None,
+        None,
+    )
+    assert valid["certified"]
+    assert row | {"grow_seconds": 0} == alone["row"] | {"grow_seconds": 0}
+
+
+@pytest.mark.parametrize(
+    ("choices", "changes", "reason"),
+    [
+        (("wdbc_sklearn", "trees", "tandem_published"), FEW, "only ever grow"),
+        (("wdbc_sklearn", "trees", "binomial"), FEW | {"algorithm.slips.dropped_tie": True}, "tie"),
+        (
+            ("wdbc_sklearn", "trees_halves", "dirichlet"),
+            FEW | {"algorithm.slips.one_delta": True},
+            "δ²",
+        ),
+        (
+            ("wdbc_sklearn",),
+            FEW | {"dataset.split": {"kind": "fixed", "train_rows": 300}},
+            "official",
+        ),
+        (
+            ("wdbc_sklearn",),
+            FEW | {"dataset.split": {"kind": "training_file", "train_rows": 300}},
+            "test rows too",
+        ),
+        (("moons_even",), FEW, "evenly spaced"),
+    ],
+)
+def test_a_row_with_a_slip_is_not_certified_and_says_why(tmp_path, choices, changes, reason):
+    data = pipeline.data(tmp_path)
+    [record] = pipeline.step(data, *choices, changes=changes).load_records(data)
+    assert 0 < record["row"]["bound"] < 1
+    assert reason in record["row"]["protocol"]
+    assert (record["row"]["certified"], record["certificate"]) == (False, None)
+
+
+def test_a_fixed_split_is_the_same_for_every_seed_and_the_training_file_is_tested_on():
+    def task(kind, seed):
+        changes = {"dataset.split": {"kind": kind, "train_rows": 300}}
+        return load_task(pipeline.fit(changes=changes).dataset, seed, {})
+
+    assert task("fixed", 3).fingerprint == task("official", 0).fingerprint
+    assert task("official", 3).fingerprint != task("official", 0).fingerprint
+    twice = task("training_file", 3)
+    assert np.array_equal(twice.X_test, task("official", 0).X_train)
+    assert np.array_equal(twice.X_train, twice.X_test)
+
+
+def test_inner_stumps_skip_the_minimum_and_constant_features():
+    X = np.array([[0.0, 5], [4, 5]])
+    votes = inner_stumps(X, CLASSES, CLASSES, 0, thresholds=3).vote(np.array([[0.5, 9], [2.5, 9]]))
+    assert votes.tolist() == [[-1, -1, -1, 1, 1, 1], [1, 1, -1, -1, -1, 1]]
+
+
+@pytest.mark.parametrize(
+    ("algorithm", "changes", "message"),
+    [
+        ("binomial", {"algorithm.slips.dropped_tie": "yes please"}, "true or false"),
+        ("binomial", {"algorithm.slips.dropped_tie": True, "algorithm.solver": "paper"}, "auto"),
+        (
+            "binomial",
+            {"algorithm.slips.dropped_tie": True, "algorithm.options.sharp": True},
+            "draws",
+        ),
+        ("lacasse", STALE | {"algorithm.solver": "exact"}, "solver=paper"),
+        ("lacasse", STALE | {"algorithm.also_certify": {"x": {"method": "tandem"}}}, "neither"),
+    ],
+)
+def test_a_setting_that_a_slip_would_ignore_is_refused(algorithm, changes, message):
+    with pytest.raises(InputError, match=message):
+        pipeline.fit(algorithm=algorithm, changes=changes)

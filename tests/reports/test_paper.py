@@ -25,24 +25,92 @@ def test_table_1_has_the_papers_emphasis_and_means(tmp_path):
     assert table.notes[-1].startswith("† MinCq")
 
 
+def fits(dataset, algorithm, valid, as_published, **changes):
+    """A cell of both tables, each given as its risk and bound, with the paper's settings."""
+    settings = {
+        "voters": {"name": "trees", "family": "trees", "split": "one_way"},
+        "use": {"rows": None, "voters": None},
+        "algorithm": {"solver": "paper", "paper": {}},
+    }
+    settings["voters"] |= {"n_trees": 100, "share": 0.5}
+    slipped = settings | {"algorithm": settings["algorithm"] | {"slips": {"previous_kl": True}}}
+    shared = {"large": dataset == "adult", **changes}
+    return [
+        record(dataset, algorithm, *valid, settings=settings, **shared),
+        record(
+            dataset,
+            algorithm,
+            *as_published,
+            settings=slipped,
+            grid="table1_as_published",
+            **shared,
+        ),
+    ]
+
+
 @pytest.mark.parametrize(
-    ("dataset", "algorithm", "risk", "bound", "cause"),
+    ("dataset", "algorithm", "valid", "as_published", "cause"),
     [
-        ("wdbc", "lacasse", 0.0317, 0.5234, ""),
-        ("heart", "tandem", 0.243, 1.187, ""),
-        ("wdbc", "lacasse", 0.032, 0.524, "last step"),
-        ("wdbc", "lacasse", 0.032, 0.54, "unexplained"),
-        ("wdbc", "lacasse", 0.06, 0.523, "unexplained"),
-        ("wdbc", "mcallester", 0.06, 0.726, "unexplained"),
-        ("wdbc", "tandem", 0.035, 0.505, "stopped short"),
-        ("wdbc", "tandem", 0.035, 0.52, "unexplained"),
-        ("wdbc", "mincq", 0.039, 0.9, "many solutions"),
-        ("adult", "mincq", 0.21, 0.9, "other 400 rows"),
+        ("wdbc", "lacasse", (0.0317, 0.5234), (0.0317, 0.5226), ""),
+        ("heart", "tandem", (0.243, 1.187), (0.243, 1.194), ""),
+        ("wdbc", "lacasse", (0.032, 0.524), (0.032, 0.523), "shown: previous_kl"),
+        ("wdbc", "lacasse", (0.032, 0.524), (0.032, 0.524), "unexplained"),
+        ("wdbc", "lacasse", (0.032, 0.523), (0.033, 0.523), "unexplained"),
+        ("wdbc", "tandem", (0.035, 0.505), (0.035, 0.512), "unexplained"),
+        ("wdbc", "mincq", (0.039, 0.9), (0.039, 0.9), "suspected: many solutions"),
+        ("adult", "mincq", (0.21, 0.9), (0.21, 0.9), "suspected: other 400 rows"),
     ],
 )
-def test_a_cause_is_given_only_if_it_fits(tmp_path, dataset, algorithm, risk, bound, cause):
-    run = results(tmp_path, [record(dataset, algorithm, risk, bound, large=dataset == "adult")])
+def test_a_cause_is_shown_only_if_its_switch_gives_the_printed_pair(
+    tmp_path, dataset, algorithm, valid, as_published, cause
+):
+    run = results(tmp_path, fits(dataset, algorithm, valid, as_published))
     assert comparison.comparison(run).rows[0][-1].value == cause
+
+
+@pytest.mark.parametrize(
+    ("overrides", "changes", "named"),
+    [
+        (["data.routes=[local]", "datasets=[wdbc]"], {}, True),
+        (["dataset.scale=none"], {}, False),
+        ([], {"delta": 1e-6}, False),
+        ([], {"seed": 1}, False),
+    ],
+)
+def test_with_changed_settings_no_cause_is_named(tmp_path, overrides, changes, named):
+    records = fits("wdbc", "mincq", (0.039, 0.9), (0.039, 0.9), **changes)
+    text = comparison.comparison(results(tmp_path, records, overrides=overrides)).markdown()
+    assert ("suspected" in text, "unexplained" in text) == (named, named)
+    assert "| 0.039 | 0.039 | 0.039 | 0.992 | 0.900 | 0.900 |" in text
+
+
+@pytest.mark.parametrize(
+    ("wrong", "passes"),
+    [
+        ("algorithm == 'mincq' and index < 98", True),
+        ("algorithm == 'mincq' and index < 105", False),
+        ("algorithm == 'tandem' and dataset == 'glass'", False),
+    ],
+)
+def test_the_check_needs_98_printed_pairs_and_all_of_masegosas(tmp_path, wrong, passes):
+    script = runpy.run_path(str(ROOT / "scripts" / "check_paper.py"))
+    ours = PRINTED.assign(bound=PRINTED["bound"] - 0.001 * PRINTED.eval(wrong))
+    run = results(tmp_path, [record(*row, grid="table1_as_published") for row in ours.to_numpy()])
+    checks = script["printed_checks"](run)
+    assert all(least <= value <= most for _, value, least, most in checks) == passes
+
+
+@pytest.mark.parametrize("column", [None, "bound", "joint_error", "disagreement"])
+@pytest.mark.parametrize("algorithm", ["lacasse", "tandem", "first_order", "cb_boost"])
+def test_the_check_catches_a_point_of_figures_2_and_3_that_has_moved(algorithm, column):
+    script = runpy.run_path(str(ROOT / "scripts" / "check_paper.py"))
+    published = PRINTED.assign(joint_error=0.1, disagreement=0.2, mu=None)
+    refitted = published[published["algorithm"] == "mincq"].assign(algorithm=script["REFITTED"])
+    ours = pd.concat([published, refitted], ignore_index=True)
+    if column:
+        ours.loc[(ours["algorithm"] == algorithm) & (ours["dataset"] == "adult"), column] += 0.002
+    checks = script["as_published_checks"](ours, published)
+    assert all(least <= value <= most for _, value, least, most in checks) == (column is None)
 
 
 @pytest.mark.parametrize(("version", "warned"), [("1.9.1", False), ("1.6.0", True)])

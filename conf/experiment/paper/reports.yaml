@@ -3,7 +3,8 @@ reports:
   table1:
     caption: Test risks and bounds, with the published solvers and with the exact one.
     function: selfbound.reports.paper.tables.write_table1
-    files: [table1.md, table1.tex, table1.csv, table1_exact.md, table1_exact.tex, table1_exact.csv]
+    files: [table1.md, table1.tex, table1.csv, table1_exact.md, table1_exact.tex, table1_exact.csv,
+            table1_as_published.md, table1_as_published.tex, table1_as_published.csv]
   table2:
     caption: The size and the source of each task.
     function: selfbound.reports.paper.tables.write_table2

@@ -56,19 +56,35 @@ def forest(
 def stumps(X: Array, y: Array, classes: Array, seed: int, *, thresholds: int) -> Voters:
     """Cuts at min + i (max − min) / thresholds on each feature, then their negations."""
     _require_count("thresholds", thresholds)
+    return _stumps(X, classes, np.arange(X.shape[1]), np.arange(thresholds), thresholds)
+
+
+def inner_stumps(X: Array, y: Array, classes: Array, seed: int, *, thresholds: int) -> Voters:
+    """Cuts that part the range of each varying feature evenly, then their negations."""
+    _require_count("thresholds", thresholds)
+    varying = np.flatnonzero(np.fmax.reduce(X) > np.fmin.reduce(X))
+    return _stumps(X, classes, varying, np.arange(1, thresholds + 1), thresholds + 1)
+
+
+def _stumps(X: Array, classes: Array, features: Array, steps: Array, parts: int) -> Voters:
     if len(classes) != 2:
         raise InputError(f"Stumps vote on two classes, not {len(classes)}. Use voters=forest.")
-    low, high = np.fmin.reduce(X).astype(float), np.fmax.reduce(X).astype(float)
-    cuts = low[:, None] + (high - low)[:, None] * np.arange(thresholds) / thresholds
+    low, high = (limit.reduce(X[:, features]).astype(float) for limit in (np.fmin, np.fmax))
+    cuts = low[:, None] + (high - low)[:, None] * steps / parts
 
     def vote(rows: Array) -> Array:
-        above = (rows[:, :, None] > cuts).reshape(len(rows), cuts.size)
+        above = (rows[:, features, None] > cuts).reshape(len(rows), cuts.size)
         return np.where(np.hstack([above, ~above]), classes[1], classes[0])
 
     return Voters(vote)
 
 
-FAMILIES: dict[str, Callable[..., Voters]] = {"trees": trees, "forest": forest, "stumps": stumps}
+FAMILIES: dict[str, Callable[..., Voters]] = {
+    "trees": trees,
+    "forest": forest,
+    "stumps": stumps,
+    "inner_stumps": inner_stumps,
+}
 
 
 def _predictions(grown: list[Any], rows: Array, dtype: Any) -> Array:

@@ -11,7 +11,8 @@ from selfbound.api import certify, learn, learn_halves
 from selfbound.bounds.values import Array
 from selfbound.errors import InputError
 from selfbound.experiments.cache import stable_seed
-from selfbound.experiments.published_mincq import published_columns
+from selfbound.experiments.published import learning
+from selfbound.experiments.published.bounds import mincq_columns, with_previous_kl
 from selfbound.experiments.records import Record, new_record
 from selfbound.experiments.settings import ABSENT, Fit, Request, Tree, select
 from selfbound.experiments.votes import Votes
@@ -38,8 +39,15 @@ def fit(settings: Fit, votes: Votes) -> list[Record]:
     """A record for the learned vote, then one for each entry of `also_certify`."""
     votes = _cut(votes, settings.use.rows, settings.use.voters)
     start = time.perf_counter()
+    slips = settings.algorithm.slips
+    if slips.names and not slips.restates:
+        vote, columns = _learn_with_slips(settings, votes)
+        record = _record(settings, votes, vote, "own", time.perf_counter() - start, slips.protocol)
+        return [record | {"row": record["row"] | {k: float(v) for k, v in columns.items()}}]
     vote, doubt = _learn(settings, votes)
     records = [_record(settings, votes, vote, "own", time.perf_counter() - start, doubt)]
+    if slips.restates:
+        return [with_previous_kl(records[0], settings.as_stored())]
     for label, request in settings.algorithm.also_certify.items():
         start = time.perf_counter()
         again = _certified(vote.weights, settings, votes, request)
@@ -58,7 +66,7 @@ def failed_record(settings: Tree, error: BaseException) -> Record:
 def _learn(settings: Fit, votes: Votes) -> tuple[Vote, str | None]:
     """The vote, and why the certificate that it came with was taken from it."""
     algorithm, name = settings.algorithm, settings.algorithm.learn
-    seed = stable_seed(settings.dataset["name"], name, settings.seed, settings.draw)
+    seed = _seed(settings)
     options: Tree = {"delta": settings.delta, "classes": votes.classes, "random_state": seed}
     options |= algorithm.options | algorithm.solver_options
     if algorithm.outside:
@@ -69,11 +77,32 @@ def _learn(settings: Fit, votes: Votes) -> tuple[Vote, str | None]:
         if isinstance(learned, Vote):
             return outside.checked(learned, settings, votes)
         return _certified(learned, settings, votes, Request(algorithm.method)), None
-    if (middle := votes.first_half) is None:
+    if votes.first_half is None:
         return learn(_sample(votes), None, name, solver=algorithm.solver, **options), None
+    first, second = _parts(votes)
+    return learn_halves(first, second, name, solver=algorithm.solver, **options), None
+
+
+def _learn_with_slips(settings: Fit, votes: Votes) -> tuple[Vote, dict[str, Any]]:
+    algorithm, test = settings.algorithm, learning.Labelled(votes.test_votes, votes.test_y)
+    method = algorithm.learn, algorithm.slips, algorithm.options
+    return learning.learn(
+        *method, _parts(votes), test, votes.classes, settings.delta, _seed(settings)
+    )
+
+
+def _seed(settings: Fit) -> int:
+    name = settings.dataset["name"]
+    return stable_seed(name, settings.algorithm.learn, settings.seed, settings.draw)
+
+
+def _parts(votes: Votes) -> list[learning.Labelled]:
+    """The bound sample, or its two halves, each with the voters that have not seen it."""
+    if (middle := votes.first_half) is None:
+        return [learning.Labelled(votes.votes, votes.y)]
     first, second = np.hsplit(votes.votes, 2)
     halves = (first[:middle], votes.y[:middle]), (second[middle:], votes.y[middle:])
-    return learn_halves(*halves, name, solver=algorithm.solver, **options), None
+    return [learning.Labelled(*half) for half in halves]
 
 
 def _certified(weights: Array, settings: Fit, votes: Votes, request: Request) -> Vote:
@@ -116,7 +145,7 @@ def _record(
     else:
         row["protocol"] = doubt or "the method gives no certificate"
     if settings.algorithm.published_bound and label == "own":
-        row |= published_columns(row)
+        row |= mincq_columns(row)
     row["protocol"] = "; ".join(filter(None, [row["protocol"], votes.protocol])) or None
     row["certified"] = row["protocol"] is None
     if not row["certified"]:

@@ -12,6 +12,12 @@ from selfbound.experiments.families import FAMILIES, Array, Voters
 from selfbound.experiments.settings import Fit
 from selfbound.experiments.votes import Votes
 
+_SLIPS_OF_THE_DATA = {
+    "fixed": "the official split is never reshuffled, so its test rows may follow another law",
+    "training_file": "the training rows are the test rows too",
+    "even_moons": "the angles are evenly spaced, so the rows are not independent",
+}
+
 
 def grow_votes(fit: Fit, task: Task) -> Votes:
     start = time.perf_counter()
@@ -21,6 +27,8 @@ def grow_votes(fit: Fit, task: Task) -> Votes:
         protocol = "the voters were made from the rows that carry the bound"
     if balanced_rows := fit.algorithm.balanced_rows:
         protocol = f"{balanced_rows} training rows, as many of each class"
+    of_data = fit.dataset["split"]["kind"], fit.dataset["source"].get("reader", "")
+    protocol = "; ".join(filter(None, [protocol, *map(_SLIPS_OF_THE_DATA.get, of_data)]))
     return Votes(
         votes=voters.vote(task.X_train[sample]),
         y=_compact(task.y_train[sample], task),

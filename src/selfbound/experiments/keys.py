@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import asdict, dataclass, replace
+from itertools import zip_longest
 from pathlib import Path
 
 from selfbound.experiments.cache import digest
@@ -9,6 +10,7 @@ from selfbound.experiments.datasets import loading
 from selfbound.experiments.datasets.settings import Data, Dataset
 from selfbound.experiments.hashing import Inputs, combine, hash_code, hash_files
 from selfbound.experiments.importing import module_of
+from selfbound.experiments.published.slips import Slips
 from selfbound.experiments.records import versions
 from selfbound.experiments.settings import Algorithm, Call, Fit
 from selfbound.experiments.steps import Growth, Item, Step
@@ -46,12 +48,13 @@ class Keys:
         key = combine({**fit.resolved, "seed": None}, task.key, code, self._libraries)
         inputs = self._inputs(task.files, combine(code, self._task_code(fit.dataset)))
         folder = self.cache / "store" / slug(fit.dataset["name"])
+        valid = self.steps(_without_slips(fit), seeds) if fit.algorithm.slips.restates else []
         steps = []
         label = slug(fit.algorithm.name)
-        for seed, growth in zip(seeds, growths, strict=True):
+        for seed, growth, base in zip_longest(seeds, growths, valid):
             stored = Item(folder / f"{label}-{key.hash}-seed{seed}.json", key.files)
             steps.append(
-                Step(replace(fit, seed=seed), growth, stored, f"{key.hash}-{seed}", inputs)
+                Step(replace(fit, seed=seed), growth, stored, f"{key.hash}-{seed}", inputs, base)
             )
         return steps
 
@@ -109,6 +112,11 @@ class Keys:
 def slug(name: object) -> str:
     """A name as it may stand in a path. The key beside it tells similar names apart."""
     return re.sub(r"[^\w.-]|^\.", "_", str(name), flags=re.ASCII)[:40] or "_"
+
+
+def _without_slips(fit: Fit) -> Fit:
+    resolved = fit.resolved | {"algorithm": fit.resolved["algorithm"] | {"slips": asdict(Slips())}}
+    return replace(fit, algorithm=replace(fit.algorithm, slips=Slips()), resolved=resolved)
 
 
 def _fit_code(algorithm: Algorithm) -> Inputs:

@@ -7,9 +7,11 @@ from typing import Any
 from selfbound.errors import InputError
 from selfbound.experiments.composing import resolve
 from selfbound.experiments.datasets.loading import check_dataset
+from selfbound.experiments.datasets.preparation import BY_ROWS
 from selfbound.experiments.datasets.settings import Data
 from selfbound.experiments.families import FAMILIES
 from selfbound.experiments.importing import check_arguments
+from selfbound.experiments.published.slips import SlipError
 from selfbound.experiments.settings import FIT_KEYS, Algorithm, Fit, Tree, VoterSettings
 from selfbound.experiments.validation import (
     References,
@@ -37,6 +39,7 @@ def parse_fit(tree: Tree, references: References | None = None) -> Fit:
     fit = replace(fit, voters=_checked_voters(fit.voters, options, read), resolved=resolved)
     check_dataset(fit.dataset)
     _check_algorithm(fit.algorithm, halves=fit.voters.split == "halves")
+    _check_slips(fit.algorithm, fit.voters.split)
     checked_delta(fit.delta)
     checked_count(fit.seed, "seed", least=0)
     checked_count(fit.draw, "draw", least=0)
@@ -67,7 +70,7 @@ def idle_reason(fit: Fit, key: str) -> str | None:
     block, _, option = key.removeprefix("algorithm.").partition(".")
     if not any(within(key, section) for section in FIT_KEYS):
         return "it is no setting of a fit"
-    if key == ("dataset.split.test_share" if split == "official" else "dataset.split.train_rows"):
+    if key == f"dataset.split.{'test_share' if split in BY_ROWS else 'train_rows'}":
         return f"the split is {split}"
     if not within(key, "algorithm"):
         return None
@@ -125,6 +128,14 @@ def _check_algorithm(algorithm: Algorithm, halves: bool) -> None:
         checked_options(options, method.learn, name)
         check_types(options, method.learn, f"algorithm.{block}")
         checked_adam({key: v for key, v in options.items() if key not in keywords(method.learn)})
+
+
+def _check_slips(algorithm: Algorithm, split: str) -> None:
+    slips = algorithm.slips
+    own = {} if slips.restates else algorithm.solver_options
+    slips.check(algorithm.learn, algorithm.solver, algorithm.options | own, split)
+    if slips.names and (algorithm.also_certify or algorithm.published_bound):
+        raise SlipError("algorithm.slips goes with neither also_certify nor published_bound.")
 
 
 def _escaped(value: Any) -> Any:

@@ -3,7 +3,7 @@
 import itertools
 import json
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from selfbound.errors import InputError
@@ -12,10 +12,11 @@ from selfbound.experiments.importing import check_arguments
 from selfbound.experiments.keys import Keys, slug
 from selfbound.experiments.overrides import Overrides
 from selfbound.experiments.parsing import idle_reason, parse_fit
+from selfbound.experiments.published.slips import SlipError, Slips
 from selfbound.experiments.settings import Call, Fit, Tree
 from selfbound.experiments.steps import Step
 from selfbound.experiments.targets import CallGrid, Entry, FitGrid, Grid, Target, WantedVotes
-from selfbound.experiments.validation import References, check_names, parse
+from selfbound.experiments.validation import References, check_names, parse, within
 from selfbound.methods.registry import METHODS
 
 _LISTS = {"dataset": "datasets", "voters": "voters", "algorithm": "algorithms"}
@@ -124,6 +125,7 @@ class Plan:
                     self._overrides.note(given)
                 continue
             references = References.of(tree)
+            _drop_displaced_slips(tree, references, list(applied.values()))
             seeds = _seeds(grid, tree["seed"], given="seed" in [*made, *own, *point])
             for fit, its_seeds in _for_seeds(tree, seeds, references):
                 idle = {
@@ -252,6 +254,17 @@ def _set_all(tree: Tree, changes: Tree, grid: Grid) -> None:
             raise InputError(
                 f"Grid {grid.label!r} sets {key}, which a fit of {names} does not have."
             )
+
+
+def _drop_displaced_slips(tree: Tree, references: References, overridden: list[str]) -> None:
+    """A slip of the file goes with what the command line replaces, such as the paper's solver."""
+    slips = tree["algorithm"].get("slips")
+    asked = any(within(key, "algorithm.slips") for key in overridden)
+    if overridden and not asked and isinstance(slips, dict) and any(slips.values()):
+        try:
+            parse_fit(tree, references)
+        except SlipError:
+            tree["algorithm"]["slips"] = asdict(Slips())
 
 
 def _for_seeds(

@@ -18,7 +18,9 @@ def votes_behind(record: Record, vote: Vote, data: dict[str, Any]) -> Votes:
         raise InputError(
             f"The data of {row['dataset']} have changed since this result was made. Restore them."
         )
-    same = isclose(vote.risk(votes.test_votes, votes.test_y), row["test_risk"], abs_tol=1e-9)
+    risk, slips = row["test_risk"], record["settings"]["algorithm"].get("slips", {})
+    restated = slips.get("estimate") or slips.get("zero_label")  # the row has another test risk
+    same = restated or isclose(vote.risk(votes.test_votes, votes.test_y), risk, abs_tol=1e-9)
     if same and vote.certificate and votes.first_half is None:
         sample = Sample(votes.votes, votes.y, votes.classes, votes.oob_mask)
         same = sample.summary.fingerprints["votes"] == vote.certificate.fingerprints["votes"]

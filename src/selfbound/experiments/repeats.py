@@ -38,7 +38,9 @@ def identity(record: Record) -> Identity:
     return {
         key: json.dumps(value) if isinstance(value, list) else _json(value)
         for key, value in flatten(whole)
-        if key not in _NOT_IDENTITY and value not in (None, [])
+        if key not in _NOT_IDENTITY
+        and value not in (None, [])
+        and not (key.startswith("algorithm.slips.") and value is False)  # version 1 has no slips
     }
 
 

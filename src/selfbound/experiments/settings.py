@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from selfbound.experiments.datasets.settings import Dataset
+from selfbound.experiments.published.slips import Slips
 
 Tree = dict[str, Any]  # settings as they are composed and stored
 
@@ -42,6 +43,7 @@ class Algorithm:
     published_bound: bool
     balanced_rows: int | None
     reads: list[str] = field(default_factory=list)
+    slips: Slips = field(default_factory=Slips)
 
     @property
     def outside(self) -> bool:

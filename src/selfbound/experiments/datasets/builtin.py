@@ -13,10 +13,7 @@ from selfbound.experiments.datasets.rows import Rows
 
 def moons(source: Mapping[str, Any], seed: int) -> Rows:
     """Independent draws. ``make_moons`` spaces its angles evenly, which no certificate covers."""
-    n_rows, noise = source["rows"], source["noise"]
-    numeric = isinstance(n_rows, int) and isinstance(noise, int | float)
-    if not (numeric and 4 <= n_rows <= 10**7 and 0 <= noise < np.inf):
-        raise InputError("Two moons need 4 to 10,000,000 rows and a finite noise of at least 0.")
+    n_rows, noise = _moons_size(source)
     random = np.random.default_rng([seed, *b"moons"])
     lower = random.random(n_rows) < 0.5
     angles = random.uniform(0, np.pi, n_rows)
@@ -24,6 +21,22 @@ def moons(source: Mapping[str, Any], seed: int) -> Rows:
     points[lower] = (1, 0.5) - points[lower]
     points += random.normal(scale=noise, size=points.shape)
     return Rows.build(points, np.where(lower, "1", "0"))
+
+
+def even_moons(source: Mapping[str, Any], seed: int) -> Rows:
+    from sklearn.datasets import make_moons
+
+    n_rows, noise = _moons_size(source)
+    points, lower = make_moons(n_rows, noise=noise, random_state=seed)
+    return Rows.build(points, np.where(lower, "1", "0"))
+
+
+def _moons_size(source: Mapping[str, Any]) -> tuple[int, float]:
+    n_rows, noise = source["rows"], source["noise"]
+    numeric = isinstance(n_rows, int) and isinstance(noise, int | float)
+    if not (numeric and 4 <= n_rows <= 10**7 and 0 <= noise < np.inf):
+        raise InputError("Two moons need 4 to 10,000,000 rows and a finite noise of at least 0.")
+    return n_rows, noise
 
 
 def wdbc(source: Mapping[str, Any], seed: int) -> Rows:
@@ -63,9 +76,16 @@ def user_file(source: Mapping[str, Any]) -> Path:
     return path
 
 
-READERS = {"moons": moons, "sklearn_wdbc": wdbc, "libsvm": libsvm, "table": table}
+READERS = {
+    "moons": moons,
+    "even_moons": even_moons,
+    "sklearn_wdbc": wdbc,
+    "libsvm": libsvm,
+    "table": table,
+}
 READER_KEYS = {
     "moons": ("rows", "noise"),
+    "even_moons": ("rows", "noise"),
     "sklearn_wdbc": (),
     "libsvm": ("path",),
     "table": ("path", "target", "options"),

@@ -11,6 +11,7 @@ from selfbound.experiments.datasets.task import Task, class_codes
 from selfbound.limits import MAX_CLASSES
 
 PAPER_SEED = 42
+BY_ROWS = ("official", "fixed", "training_file")  # the splits that take `train_rows`
 
 Settings = Mapping[str, Any]
 Split = tuple[np.ndarray, np.ndarray]
@@ -35,7 +36,7 @@ def prepare(rows: Rows, dataset: Settings, seed: int) -> Task:
 
 def check_split(split: Settings) -> None:
     choose(split, "kind", _SPLITS, "dataset.split")
-    if split["kind"] == "official":
+    if split["kind"] in BY_ROWS:
         if split.get("train_rows") is None:
             raise InputError("An official split needs dataset.split.train_rows, a number of rows.")
     elif not 0 < ((share := split.get("test_share")) or 0) < 1:
@@ -78,8 +79,19 @@ def _shuffled(classes: np.ndarray, split: Settings, seed: int) -> Split:
 
 
 def _official(classes: np.ndarray, split: Settings, seed: int) -> Split:
+    return _reshuffled(*_fixed(classes, split, seed), seed)
+
+
+def _training_file(classes: np.ndarray, split: Settings, seed: int) -> Split:
+    """The official training rows serve as the test rows too."""
+    train, _ = _fixed(classes, split, seed)
+    return train, train
+
+
+def _fixed(classes: np.ndarray, split: Settings, seed: int) -> Split:
+    """The official split, whatever the seed."""
     boundary, kept = split["train_rows"], np.flatnonzero(classes >= 0)
-    return _reshuffled(kept[kept < boundary], kept[kept >= boundary], seed)
+    return kept[kept < boundary], kept[kept >= boundary]
 
 
 def _reshuffled(train: np.ndarray, test: np.ndarray, seed: int) -> Split:
@@ -141,7 +153,13 @@ def _first_seen(column: np.ndarray) -> np.ndarray:
     return first.argsort().argsort()[inverse, None].astype(np.float32)
 
 
-_SPLITS = {"shuffled": _shuffled, "official": _official, "stratified": _stratified}
+_SPLITS = {
+    "shuffled": _shuffled,
+    "official": _official,
+    "stratified": _stratified,
+    "fixed": _fixed,
+    "training_file": _training_file,
+}
 _CODINGS = {"one_hot": _one_hot, "first_seen": _first_seen}
 # Each gives an offset and a spread, from all rows of the source and the training rows.
 _SCALES: dict[str, Callable[[np.ndarray, np.ndarray], tuple[Any, Any]]] = {

@@ -9,11 +9,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import softmax
 
-from selfbound.bounds import cbound, markov
+from selfbound.bounds import markov
 from selfbound.bounds.kl import categorical_kl
 from selfbound.bounds.values import Array
-from selfbound.errors import InputError, require_extra
+from selfbound.errors import require_extra
 from selfbound.experiments.published import sign_steps
+from selfbound.experiments.published.bounds import Columns, with_kl
 from selfbound.experiments.published.slips import Slips
 from selfbound.learners import quasi_newton
 from selfbound.learners.surrogates import DirichletVote, DrawnVoters, Part, Surrogate, objective
@@ -21,17 +22,6 @@ from selfbound.methods.drawn import ONE_VOTER, TWO_VOTERS
 from selfbound.vote import Vote
 from selfbound.votes.rows import ErrorRows
 from selfbound.votes.sample import Sample
-
-Columns = dict[str, Any]
-
-_BOUNDS = {
-    "mcallester": cbound.mcallester,
-    "seeger": cbound.seeger,
-    "lacasse": cbound.lacasse,
-    "first_order": markov.first_order,
-    "tandem": markov.tandem,
-}
-_MARGINS_TRIED = 20
 
 
 class Labelled(NamedTuple):
@@ -46,19 +36,6 @@ class Labelled(NamedTuple):
     def rows(self, classes: Array) -> ErrorRows:
         rows = Sample(self.votes, self.y, classes).rows
         return replace(rows, patterns=rows.patterns.astype(float))
-
-
-def with_kl(algorithm: str, row: Columns, kl: float) -> Columns:
-    """The columns that change when a row's bound takes another KL."""
-    moments = row["gibbs_risk"], row["joint_error"], kl
-    return {"bound": _BOUNDS[algorithm](*moments, row["m"], row["delta"]).value, "kl": kl}
-
-
-def mincq_columns(row: Columns) -> Columns:
-    """The columns that change when MinCq's bound takes KL = 0 and δ/20."""
-    paid = row | {"delta": row["delta"] / _MARGINS_TRIED}
-    reason = "KL is taken as 0, for which no proof is known"
-    return with_kl("lacasse", paid, 0.0) | {"protocol": reason}
 
 
 def learn(
@@ -124,8 +101,6 @@ def _surrogate(
 ) -> Surrogate:
     from selfbound.experiments.published.training import SampledVote, loss_without_tie
 
-    if options.get("sharp") or options.get("stochastic") is False:
-        raise InputError("algorithm.slips repeats the published forms: leave sharp and stochastic.")
     if algorithm == "binomial":
         draws = options.get("draws", 100)
         loss = loss_without_tie if slips.dropped_tie else markov.binomial_loss

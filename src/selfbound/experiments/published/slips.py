@@ -1,6 +1,8 @@
 """The switches of ``algorithm.slips``: what each repeats, and which algorithms it applies to."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, fields
+from typing import Any
 
 from selfbound.errors import InputError
 
@@ -19,6 +21,12 @@ _KNOWN = {
     "cocob": (ON_ROWS, "the authors' optimiser, COCOB from the prior"),
 }
 OPTIMISERS = ("sign_steps", "adam", "cocob")
+_FREE_OPTIONS = ("draws", "samples")
+_PUBLISHED_OPTIONS = (("sharp", False), ("stochastic", True), ("estimate", "bayesian"))
+
+
+class SlipError(InputError):
+    """A slip that does not go with the other settings of its fit."""
 
 
 @dataclass(frozen=True)
@@ -43,42 +51,55 @@ class Slips:
     def protocol(self) -> str:
         return "; ".join(_KNOWN[name][1] for name in self.names)
 
-    def check(self, algorithm: str, solver: str, halves: bool, out_of_bag: bool) -> None:
-        """Refuse a switch that would change nothing in this fit."""
+    @property
+    def restates(self) -> bool:
+        """Whether the weights are those of the valid fit, and only the bound differs."""
+        return self.names == ["previous_kl"]
+
+    def check(self, algorithm: str, solver: str, options: Mapping[str, Any], split: str) -> None:
+        """Refuse a switch that would change nothing, or that would make a setting idle."""
         if self.optimiser not in (None, *OPTIMISERS):
-            raise InputError(
+            raise SlipError(
                 f"algorithm.slips.optimiser is {self.optimiser!r}; use one of "
                 f"{', '.join(OPTIMISERS)}, or null."
             )
         for name in self.names:
             if algorithm not in _KNOWN[name][0]:
-                raise InputError(
+                raise SlipError(
                     f"The slip {name} applies to {', '.join(_KNOWN[name][0])}, not to {algorithm}."
                 )
-        signs = self.optimiser == "sign_steps"
-        descends = self.optimiser is None and solver == "paper" and algorithm != "tandem"
-        rules = {
-            "no slip applies out of bag": not (self.names and out_of_bag),
-            "an optimiser needs epochs of at least 1, and epochs need an optimiser": (
-                (self.epochs or 0) >= 1 if self.optimiser else self.epochs is None
-            ),
-            "batch_size must be at least 1, and needs an optimiser": (
-                self.batch_size is None or (self.batch_size >= 1 and bool(self.optimiser))
-            ),
+        if (self.epochs or 0) < 1 if self.optimiser else self.epochs is not None:
+            raise SlipError("algorithm.slips.optimiser and .epochs, of at least 1, go together.")
+        if self.batch_size is not None and (self.batch_size < 1 or not self.optimiser):
+            raise SlipError(
+                "algorithm.slips.batch_size must be at least 1, and needs an optimiser."
+            )
+        if self.names:
+            for rule, holds in self._rules(algorithm, solver, options, split).items():
+                if not holds:
+                    raise SlipError(f"In algorithm.slips, {rule}.")
+
+    def _rules(
+        self, algorithm: str, solver: str, options: Mapping[str, Any], split: str
+    ) -> dict[str, bool]:
+        signs, halves = self.optimiser == "sign_steps", split == "halves"
+        descends = self.restates and solver == "paper" and algorithm != "tandem"
+        return {
+            "no slip applies out of bag": split != "out_of_bag",
             "one_delta needs voters on two halves": halves or not self.one_delta,
             "previous_kl, zero_label and sign_steps need one bound sample, not two halves": not (
                 halves and (self.previous_kl or self.zero_label or signs)
             ),
-            "previous_kl needs solver=paper, or for tandem optimiser=sign_steps": (
+            "previous_kl needs algorithm.solver=paper, or for tandem optimiser=sign_steps": (
                 not self.previous_kl or descends or signs
             ),
             "lost_gradient needs optimiser=adam or cocob": (
                 not self.lost_gradient or self.optimiser in ("adam", "cocob")
             ),
-            "dirichlet_mc needs an optimiser": (
-                algorithm != "dirichlet_mc" or not self.names or bool(self.optimiser)
+            "dirichlet_mc needs an optimiser": algorithm != "dirichlet_mc" or bool(self.optimiser),
+            "these switches train by themselves: set algorithm.solver=auto": (
+                self.restates or solver == "auto" or (signs and solver == "paper")
             ),
+            "these switches take no algorithm.options but draws and samples": self.restates
+            or all(o[0] in _FREE_OPTIONS or o in _PUBLISHED_OPTIONS for o in options.items()),
         }
-        for rule, holds in rules.items():
-            if not holds:
-                raise InputError(f"In algorithm.slips, {rule}.")

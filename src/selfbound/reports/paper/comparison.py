@@ -1,74 +1,54 @@
-"""Each cell of our Table 1 beside the printed one, with the cause of every difference."""
+"""Table 1 as printed, as published and valid, and what this run shows of each gap's cause."""
 
-from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
+from selfbound.experiments.published.slips import Slips
 from selfbound.experiments.results import Results
 from selfbound.files import write_text
 from selfbound.rendering.escaping import markdown_text
 from selfbound.rendering.names import method_name
 from selfbound.rendering.tables import Cell, Table
-from selfbound.reports.paper.tables import table1_fits
-from selfbound.reports.provenance import caveats
+from selfbound.reports.provenance import caveats, grid_rows
 
 PINNED_SCIKIT_LEARN = "1.9.1"
-_UNEXPLAINED = "unexplained"
+VALID, AS_PUBLISHED = "table1", "table1_as_published"
 
-
-@dataclass(frozen=True)
-class Cause:
-    """A known reason to differ, and the largest gaps (ours minus theirs) that it accounts for."""
-
-    name: str
-    bound_gap: tuple[float, float]
-    risk_gap: float
-    explanation: str
-
-
-_LAST_STEP = Cause(
-    "last step",
-    (-2e-3, 2e-3),
-    0.005,
-    "The authors' code takes the Gibbs risk, joint error and disagreement from the weights after "
-    "the last step, but the KL from those of the step before. We certify the final weights. "
-    "Where the descent has not settled, its end point also depends on rounding.",
-)
-_TIED_VOTERS = Cause(
-    "tied voters",
-    (-2e-3, 2e-3),
-    0,
-    "Several voters lower the C-bound equally, and rounding decides which one CB-Boost adds.",
-)
-_STOPPED_SHORT = Cause(
-    "stopped short",
-    (-0.022, 0),
-    0.021,
-    "The authors' optimiser for the tandem bound stops short of the minimum; ours reaches it.",
-)
-_MANY_SOLUTIONS = Cause(
-    "many solutions",
-    (-1, 1),
-    0.05,
-    "MinCq's quadratic program has many solutions, so the weights depend on the solver, and so "
-    "does the margin that cross-validation picks.",
-)
-_OTHER_ROWS = Cause(
-    "other 400 rows",
-    (-0.27, 0.27),
-    0.04,
-    "On the large tasks the paper runs MinCq on 400 rows, which could not be recovered. "
-    "We follow the stated recipe and get different ones.",
-)
-_CAUSES = {
-    "seeger": _LAST_STEP,
-    "lacasse": _LAST_STEP,
-    "first_order": _LAST_STEP,
-    "cb_boost": _TIED_VOTERS,
-    "tandem": _STOPPED_SHORT,
-    "mincq": _MANY_SOLUTIONS,
+_CELL = ["dataset", "algorithm"]
+_PROTOCOL = {
+    "seed": 0,
+    "delta": 0.05,
+    "use": {"rows": None, "voters": None},
+    "voters": {
+        "name": "trees",
+        "family": "trees",
+        "split": "one_way",
+        "n_trees": 100,
+        "share": 0.5,
+    },
+}
+# Overrides that choose what runs, and so change no cell.
+_SUBSETS = {"dataset", "datasets", "algorithm", "algorithms", "grids", "without"}
+_SUSPECTS = {
+    ("glass", "cb_boost"): "rounding",
+    ("mnist_1_7", "first_order"): "rounding",
+    ("mnist_5_6", "lacasse"): "their solver",
+}
+_EXPLANATIONS = {
+    "previous_kl": "The authors' code takes the Gibbs risk, joint error and disagreement from the "
+    "final weights, but KL from those of the step before.",
+    "sign_steps": "The authors' optimiser for the tandem bound stops short of the minimum.",
+    "rounding": "Voters tie, or the descent has not settled, so the result changes with the order "
+    "of the voters and with the machine.",
+    "their solver": "The authors find the worst case by a coarse bisection. Ours moves the joint "
+    "error to theirs, but not the one test row that differs.",
+    "many solutions": "MinCq's quadratic program has many solutions, so the weights depend on the "
+    "solver, and so does the margin that cross-validation picks.",
+    "other 400 rows": "On the large tasks the paper runs MinCq on 400 rows. The stated recipe does "
+    "not give the printed cells.",
 }
 
 
@@ -78,39 +58,62 @@ def write_comparison(results: Results, files: list[Path]) -> None:
 
 
 def comparison(results: Results) -> Table:
+    found = cells(results)
+    title = (
+        f"Table 1 beside the printed one. Of {len(found)} pairs, {found['agrees'].sum()} as "
+        f"published and {found['valid_agrees'].sum()} valid ones agree to the printed digits"
+    )
+    rows = [
+        [
+            cell["dataset_title"],
+            method_name(cell["algorithm"]),
+            *(
+                Cell(value, None if pd.isna(value) else f"{value:.3f}")
+                for number in ("test_risk", "bound")
+                for value in (cell[f"{number}_printed"], cell[number], cell[f"{number}_valid"])
+            ),
+        ]
+        for cell in found.to_dict("records")
+    ]
+    columns = ["Task", "Algorithm", *["printed", "as published", "valid"] * 2]
+    groups = ["", "", *["Risk"] * 3, *["Bound"] * 3]
+    if _changed(results):
+        note = (
+            "This run's settings are not the paper's, so no causes are named. Where a cell has "
+            "several fits, the first is listed."
+        )
+        return Table("comparison", title, columns, rows, groups, [note])
+    verdicts = [_verdict(results, cell) for cell in found.to_dict("records")]
+    for row, (verdict, causes) in zip(rows, verdicts, strict=True):
+        text = f"{verdict}: {', '.join(causes)}" if causes else verdict
+        row.append(Cell(text, bold=verdict == "unexplained"))
+    count = [verdict for verdict, _ in verdicts].count
+    title += (
+        f". Of the gaps, {count('shown')} have a cause that this run shows, {count('suspected')} "
+        f"a suspected one, and {count('unexplained')} are unexplained"
+    )
+    named = dict.fromkeys(cause for _, causes in verdicts for cause in causes)
+    notes = ["A cause is shown where the valid pair differs and its switch gives the printed one."]
+    notes += [f"{cause}: {_EXPLANATIONS[cause]}" for cause in named if cause in _EXPLANATIONS]
+    return Table("comparison", title, [*columns, "Cause"], rows, [*groups, ""], notes)
+
+
+def cells(results: Results) -> pd.DataFrame:
+    """A row for each printed pair that was run. Plain columns are those of the published grid."""
     with files(__package__).joinpath("table1_as_printed.csv").open(encoding="utf-8") as stream:
         printed = pd.read_csv(stream)
-    ours = table1_fits(results).replace({"dataset": {"wdbc_sklearn": "wdbc"}})
-    cells = ours.merge(printed, on=["dataset", "algorithm"], suffixes=("", "_printed"))
-    rows, causes = [], []
-    for _, cell in cells.iterrows():
-        cause = _cause(cell)
-        causes.append(cause)
-        numbers = cell[["test_risk", "test_risk_printed", "bound", "bound_printed"]]
-        label = cause.name if isinstance(cause, Cause) else cause
-        rows.append(
-            [
-                cell["dataset_title"],
-                method_name(cell["algorithm"]),
-                *(Cell(number, f"{number:.3f}") for number in numbers),
-                Cell(label, bold=label == _UNEXPLAINED),
-            ]
-        )
-    differing, unexplained = sum(map(bool, causes)), causes.count(_UNEXPLAINED)
-    return Table(
-        "comparison",
-        f"Our Table 1 beside the printed one: {len(rows) - differing} of {len(rows)} pairs agree "
-        f"to the printed digits, {differing - unexplained} differ by no more than a known cause "
-        f"accounts for, and {unexplained} are unexplained",
-        ["Task", "Algorithm", "ours", "printed", "ours", "printed", "Cause of the difference"],
-        rows,
-        groups=["", "", "Risk", "Risk", "Bound", "Bound", ""],
-        notes=[
-            f"{cause.name.capitalize()}. {cause.explanation}"
-            for cause in dict.fromkeys(causes)
-            if isinstance(cause, Cause)
-        ],
+    valid, published = (
+        grid_rows(results, grid)
+        .replace({"dataset": {"wdbc_sklearn": "wdbc"}})
+        .drop_duplicates(_CELL)
+        .reset_index(names="record")[[*_CELL, "dataset_title", "record", "test_risk", "bound"]]
+        for grid in (VALID, AS_PUBLISHED)
     )
+    ours = published.merge(valid, "outer", [*_CELL, "dataset_title"], suffixes=("", "_valid"))
+    found = printed.merge(ours, on=_CELL, suffixes=("_printed", ""))
+    order = found["record_valid"].fillna(found["record"]).argsort(kind="stable")
+    agrees = {"agrees": _as_printed(found, ""), "valid_agrees": _as_printed(found, "_valid")}
+    return found.assign(**agrees).iloc[order]
 
 
 def warnings(results: Results) -> list[str]:
@@ -124,18 +127,36 @@ def warnings(results: Results) -> list[str]:
     return [*caveats(results), *([trees] if others else [])]
 
 
-def _cause(cell: pd.Series) -> Cause | str:
-    """The cause of a difference; an empty string if there is none to the printed digits."""
+def _as_printed(found: pd.DataFrame, suffix: str) -> pd.Series:
+    bound, printed = found[f"bound{suffix}"], found["bound_printed"]
     # The paper prints three digits, so 1.19 has one decimal fewer than .323.
-    rounding = 5e-3 if min(cell["bound"], cell["bound_printed"]) >= 1 else 5e-4
-    bound_gap = cell["bound"] - cell["bound_printed"]
-    risk_gap = abs(cell["test_risk"] - cell["test_risk_printed"]) - 5e-4 - 1e-12
-    if abs(bound_gap) <= rounding and risk_gap <= 0:
-        return ""
-    short_sample = cell["algorithm"] == "mincq" and cell["large"]
-    cause = _OTHER_ROWS if short_sample else _CAUSES.get(cell["algorithm"])
-    if cause is None:
-        return _UNEXPLAINED
-    low, high = cause.bound_gap
-    within = low - rounding <= bound_gap <= high + rounding and risk_gap <= cause.risk_gap
-    return cause if within else _UNEXPLAINED
+    rounding = ((bound >= 1) & (printed >= 1)).map({True: 5e-3, False: 5e-4})
+    risk_gap = (found[f"test_risk{suffix}"] - found["test_risk_printed"]).abs()
+    return ((bound - printed).abs() <= rounding) & (risk_gap <= 5e-4 + 1e-12)
+
+
+def _verdict(results: Results, cell: dict[Any, Any]) -> tuple[str, list[str]]:
+    if pd.isna(cell["record"]) or pd.isna(cell["record_valid"]):
+        return "" if cell["agrees"] or cell["valid_agrees"] else "not tried", []
+    settings = results.records[int(cell["record"])]["settings"]
+    if cell["agrees"]:
+        slips = Slips(**settings["algorithm"].get("slips", {})).names
+        return ("", []) if cell["valid_agrees"] else ("shown", slips)
+    suspect = _SUSPECTS.get((cell["dataset"], cell["algorithm"]))
+    if cell["algorithm"] == "mincq":
+        suspect = "other 400 rows" if settings["dataset"]["large"] else "many solutions"
+    return ("suspected", [suspect]) if suspect else ("unexplained", [])
+
+
+def _changed(results: Results) -> bool:
+    """Whether an override, or an edited file, takes the run off the paper's protocol."""
+    if {word.partition("=")[0] for word in results.changes} - _SUBSETS:
+        return True
+    for grid in VALID, AS_PUBLISHED:
+        for index in grid_rows(results, grid).index:
+            settings = results.records[index]["settings"]
+            algorithm, steps = settings["algorithm"], 200 if settings["dataset"]["large"] else 2000
+            ran = {key: settings.get(key) for key in _PROTOCOL}, algorithm.get("solver")
+            if ran != (_PROTOCOL, "paper") or algorithm["paper"].get("steps", steps) != steps:
+                return True
+    return False

@@ -8,7 +8,7 @@ from selfbound.rendering.page import Figure, Section
 from selfbound.reports.jobs import report
 from selfbound.reports.layout import PAIRS_CAPTION
 from selfbound.reports.paper.comparison import comparison, warnings, write_comparison
-from selfbound.reports.paper.tables import table1, table1_exact, table2
+from selfbound.reports.paper.tables import table1, table1_as_published, table1_exact, table2
 from selfbound.reports.provenance import write_report
 
 _MAP = (
@@ -20,7 +20,12 @@ _MAP = (
 def write_tables(results: Results, files: list[Path]) -> None:
     """The work of the three jobs that write tables, in one."""
     folder = files[0].parent
-    for table in table1(results), table1_exact(results), table2(results):
+    for table in (
+        table1(results),
+        table1_as_published(results),
+        table1_exact(results),
+        table2(results),
+    ):
         table.write(folder)
     write_comparison(results, [folder / "comparison.md"])
 
@@ -36,7 +41,7 @@ def write_html(results: Results, files: list[Path], options: ReportOptions) -> N
         Section("Exact solver", [table1_exact(results, options)]),
         Section("The C-bound", [figure2, figure3]),
         Section("Tasks", [table2(results)]),
-        Section("Against the paper", [comparison(results)]),
+        Section("Against the paper", [table1_as_published(results, options), comparison(results)]),
     ]
     summary = (
         "A reproduction of Viallard, Germain, Habrard and Morvant, “Self-Bounding Majority Vote "

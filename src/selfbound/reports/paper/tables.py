@@ -1,4 +1,4 @@
-"""Tables 1 and 2, and Table 1 again with the exact solver."""
+"""Tables 1 and 2, and Table 1 again as published and with the exact solver."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -18,9 +18,10 @@ _SUFFIXES = ("md", "tex", "csv")
 
 @report("layout")
 def write_table1(results: Results, files: list[Path], options: ReportOptions) -> None:
-    """The layout of Table 1 under the names in ``files``; `table1_exact` has a grid of its own."""
+    """The layout of Table 1 under the names in ``files``; two names have grids of their own."""
     for path, suffixes in stems(files, *_SUFFIXES).items():
-        table = (table1_exact if path.name == "table1_exact" else table1)(results, options)
+        own = {"table1_exact": table1_exact, "table1_as_published": table1_as_published}
+        table = own.get(path.name, table1)(results, options)
         replace(table, name=path.name).write(path.parent, *suffixes)
 
 
@@ -33,6 +34,17 @@ def write_table2(results: Results, files: list[Path], options: ReportOptions) ->
 def table1(results: Results, options: ReportOptions | None = None) -> Table:
     rows = rows_for(results, options or ReportOptions(), "table1")
     return risks_and_bounds(results, rows, "table1", "Table 1: test risks and bounds", [], options)
+
+
+def table1_as_published(results: Results, options: ReportOptions | None = None) -> Table:
+    options, name = (
+        replace(options or ReportOptions(), grid=None, title=None),
+        "table1_as_published",
+    )
+    chosen = rows_for(results, options)
+    rows = chosen[chosen["grid"] == name] if "grid" in chosen else chosen[:0]
+    title = "Table 1 by the authors' procedure, with its slips"
+    return risks_and_bounds(results, rows, name, title, [], options)
 
 
 def table1_exact(results: Results, options: ReportOptions | None = None) -> Table:
