@@ -6,8 +6,10 @@ defaults:
   - _self_
 
 title: Stochastic votes, margins and many classes
+optional: [cod_rna] # no package carries it; without it the other rows are still made
 seeds: 10
 image_seeds: 3 # on MNIST and Fashion-MNIST
+large_seeds: 3 # on cod-rna and sensorless
 thesis_seeds: 3 # for the protocol of Viallard's thesis, which is run only for comparison
 thesis_image_seeds: 1
 draws: [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19] # on the ladder

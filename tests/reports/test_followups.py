@@ -8,8 +8,9 @@ from support.made_up_results import record, results
 from support.pipeline import ROOT, SELFBOUND, run
 
 from selfbound.methods.registry import METHODS
-from selfbound.reports.followups import ladder, table
+from selfbound.reports.followups import comparison, ladder, table
 from selfbound.reports.followups.fits import named_fits
+from selfbound.reports.followups.means import NOTEBOOKS, means
 from selfbound.reports.followups.moons import chance_of_second_class
 from selfbound.reports.followups.panels import bar_panels
 from selfbound.vote import Vote
@@ -122,7 +123,7 @@ def on_target():
 def published():
     rows = [
         (
-            SCRIPT["NOTEBOOKS"],
+            NOTEBOOKS,
             "binary",
             dataset,
             "stumps_10_per_feature",
@@ -139,7 +140,7 @@ def published():
 
 
 def misses(made):
-    found = SCRIPT["checks"](made, SCRIPT["in_published_terms"](made), published())
+    found = SCRIPT["checks"](made, means(made), published())
     return [name for name, value, most in found if not value <= most]
 
 
@@ -156,10 +157,49 @@ def test_the_checks_pass_on_target_and_name_a_worse_or_missing_result(tmp_path):
     ]
 
 
-def test_a_gap_that_no_cause_covers_is_called_unexplained(tmp_path):
-    ours = SCRIPT["in_published_terms"](results(tmp_path, on_target()))
-    rows = published().assign(mean=[0.1, *[0.315] * 14])
-    assert list(SCRIPT["compare"](ours, rows)["cause"]) == ["unexplained", *[""] * 14]
+def verdict(tmp_path, plain, *runs):
+    """The published mean is 0.3 ± 0.01. A run is its slips, its mean and its number of seeds."""
+    records = [
+        fit("stumps_published", "adult", "tandem", 0.1, bound, seed=seed, settings=settings)
+        for slips, bound, seeds in [({}, plain, 10), *runs]
+        for settings in [{"algorithm": {"slips": slips}}]
+        for seed in range(seeds)
+    ]
+    theirs = published().query("dataset == 'adult' and method == 'second_order'").assign(std=0.01)
+    [row] = comparison.compare(means(results(tmp_path, records)), theirs).to_dict("records")
+    return row["verdict"], row["switches"]
+
+
+ONE, TWO = {"one_delta": True}, {"one_delta": True, "optimiser": "adam"}
+
+
+@pytest.mark.parametrize(
+    ("plain", "runs", "expected"),
+    [
+        (0.31, [(ONE, 0.3, 10)], ("", "")),
+        (0.4, [], ("unexplained", "")),
+        (0.4, [(ONE, 0.41, 10)], ("unexplained", "one_delta")),
+        (0.4, [(ONE, 0.35, 10)], ("suspected", "one_delta")),
+        (0.4, [(ONE, 0.35, 10), (TWO, 0.31, 10)], ("shown", "one_delta, adam")),
+        (0.4, [(TWO, 0.3, 10), (ONE, 0.31, 10)], ("shown", "one_delta")),
+        # One seed cannot tell 0.32 from 0.3, with the switch or without it.
+        (0.32, [(ONE, 0.319, 1)], ("suspected", "one_delta")),
+    ],
+)
+def test_a_cause_is_shown_only_where_its_switch_closes_a_gap(tmp_path, plain, runs, expected):
+    assert verdict(tmp_path, plain, *runs) == expected
+
+
+def test_a_page_keeps_the_means_that_a_run_does_not_replace(tmp_path):
+    page = tmp_path / "page.md"
+    page.write_text(f"# Ours\n{SCRIPT['MARKER']}old")
+    SCRIPT["write_page"](page, means(results(tmp_path, on_target())), published())
+    assert "Of 15 published means, 0 agree with ours and 15 differ" in page.read_text("utf-8")
+    better = means(results(tmp_path, [fit("stumps_published", "adult", "tandem", 0.1, 0.3)]))
+    ours = SCRIPT["with_stored"](better, page.with_suffix(".csv"))
+    SCRIPT["write_page"](page, ours, published())
+    assert page.read_text("utf-8").startswith("# Ours")
+    assert "Of 15 published means, 1 agree with ours and 14 differ" in page.read_text("utf-8")
 
 
 @pytest.mark.slow

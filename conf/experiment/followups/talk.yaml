@@ -2,6 +2,8 @@
 binary: [haberman, tictactoe_ordinal, svmguide1, mushrooms, phishing, a1a]
 multiclass: [pendigits, shuttle]
 images: [mnist, fashion]
+large_binary: [cod_rna]
+large_multiclass: [sensorless]
 
 grids:
   moons:
@@ -13,7 +15,8 @@ grids:
     set: {algorithm.solver: auto}
     job_per: []
 
-  stumps:
+  stumps: &stumps
+    label: stumps
     datasets: ${experiment.binary}
     voters: [stumps]
     algorithms:
@@ -33,11 +36,20 @@ grids:
       seeds: ${experiment.seeds}
       set: {algorithm.solver: auto}
       job_per: [seed]
-  stumps_published:
+  stumps_on_large:
+    <<: *stumps
+    datasets: ${experiment.large_binary}
+    seeds: ${experiment.large_seeds}
+  stumps_published: &stumps_published
     <<: *repeated
+    label: stumps_published
     datasets: ${experiment.binary}
     voters: [stumps_published]
     algorithms: [first_order, tandem, binomial, dirichlet, naive_bayes]
+  stumps_published_on_large:
+    <<: *stumps_published
+    datasets: ${experiment.large_binary}
+    seeds: ${experiment.large_seeds}
 
   halves: &halves
     <<: *repeated
@@ -45,6 +57,10 @@ grids:
     datasets: ${experiment.multiclass}
     voters: [forest_halves]
     algorithms: [first_order, tandem, binomial, dirichlet, dirichlet_mc]
+  halves_on_large:
+    <<: *halves
+    datasets: ${experiment.large_multiclass}
+    seeds: ${experiment.large_seeds}
   halves_on_images:
     <<: *halves
     datasets: ${experiment.images}
@@ -62,6 +78,10 @@ grids:
         set:
           algorithm.also_certify:
             plurality: &plurality {method: dirichlet_margin, options: {form: plurality}}
+  forest_on_large:
+    <<: *forest
+    datasets: ${experiment.large_multiclass}
+    seeds: ${experiment.large_seeds}
   forest_on_images:
     <<: *forest
     datasets: ${experiment.images}
@@ -91,10 +111,18 @@ grids:
             gao_zhou: {method: gao_zhou}
             biggs_guedj_plus: {method: biggs_guedj_plus}
             plurality: *plurality
+  margins_on_large:
+    <<: *margins
+    datasets: ${experiment.large_binary}
+    seeds: ${experiment.large_seeds}
   margins_on_multiclass: &first_ten_trees # of the forests above, so nothing more is grown
     <<: *margins
     datasets: ${experiment.multiclass}
     voters: [{use: forest, set: {use.voters: 10}}]
+  margins_on_large_multiclass:
+    <<: *first_ten_trees
+    datasets: ${experiment.large_multiclass}
+    seeds: ${experiment.large_seeds}
   margins_on_images:
     <<: *first_ten_trees
     datasets: ${experiment.images}
@@ -106,6 +134,14 @@ grids:
     datasets: ${experiment.binary}
     voters: [forest_oob]
     algorithms: [first_order, tandem, cctnd, split_kl, ccpbb]
+  out_of_bag_on_large:
+    <<: *out_of_bag
+    datasets: ${experiment.large_binary}
+    seeds: ${experiment.large_seeds}
   out_of_bag_on_multiclass:
     <<: *out_of_bag
     datasets: ${experiment.multiclass}
+  out_of_bag_on_large_multiclass:
+    <<: *out_of_bag
+    datasets: ${experiment.large_multiclass}
+    seeds: ${experiment.large_seeds}

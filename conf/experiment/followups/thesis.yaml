@@ -13,6 +13,7 @@ thesis_multiclass:
   - {use: glass, set: {dataset.classes: null}}
   - {use: pendigits, set: {dataset.split: {kind: shuffled, test_share: 0.3183}}}
   - {use: shuttle, set: {dataset.split: {kind: shuffled, test_share: 0.25}}}
+  - {use: sensorless, set: {dataset.split: {kind: shuffled, test_share: 0.15}}}
 thesis_images:
   - {use: mnist, set: {dataset.split: {kind: shuffled, test_share: 0.14286}}}
   - {use: fashion, set: {dataset.split: {kind: shuffled, test_share: 0.14286}}}
