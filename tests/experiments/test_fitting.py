@@ -30,7 +30,11 @@ def fitted(data, **choices):
 
 
 def test_every_method_of_the_library_has_a_config():
-    assert set(pipeline.configs().files.names("algorithm")) == {*METHODS, "mincq_published"}
+    assert set(pipeline.configs().files.names("algorithm")) == {
+        *METHODS,
+        "mincq_published",
+        "tandem_published",
+    }
 
 
 @pytest.mark.parametrize("name", sorted(METHODS))
