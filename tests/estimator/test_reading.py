@@ -99,3 +99,8 @@ def test_trees_that_would_not_fit_are_refused_with_a_size_that_does(monkeypatch)
 def test_the_default_refuses_500_classes_on_40_000_rows():
     with pytest.raises(InputError, match="at most"):
         fit(np.random.default_rng(0).random((40_000, 1)), np.arange(40_000) % 500, None)
+
+
+def test_a_date_in_the_year_9999_is_a_date():
+    table = pd.DataFrame({"until": np.where(Y, "9999-12-31", "2020-01-01").astype("M8[s]")})
+    assert fit(table).score(table, Y) == 1

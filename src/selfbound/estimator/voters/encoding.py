@@ -129,7 +129,7 @@ def _read(
     kind = column.dtype.kind
     keys, is_text = np.empty(0, object), np.zeros(0, bool)
     if kind in "mM":
-        origin = pd.Timestamp(0, tz=getattr(column.dtype, "tz", None))
+        origin = pd.Timestamp(0, tz=getattr(column.dtype, "tz", None)).as_unit("s")
         elapsed = pd.Series(column) - origin if kind == "M" else pd.Series(column)
         column, kind = elapsed.dt.total_seconds(), "f"
     if kind in "biuf" and not with_keys:
