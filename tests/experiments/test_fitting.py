@@ -63,7 +63,7 @@ def test_every_kind_of_voters_can_be_certified(voters, data):
     changes = changes | {"algorithm.solver": "auto"}
     _, [record] = fitted(data, voters=voters, algorithm="first_order", changes=changes)
     assert record["row"]["test_risk"] < record["row"]["bound"] < 0.7
-    valid = voters != "stumps_published"
+    valid = voters not in ("stumps_published", "stumps_inner")
     assert record["row"]["certified"] == valid == (record["certificate"] is not None)
 
 

@@ -50,6 +50,25 @@ def test_the_paper_has_the_published_protocol():
     assert [found[name, "mincq"].balanced_rows for name in ("wdbc", "adult")] == [None, 400]
 
 
+def test_table_1_as_published_adds_no_job_and_no_descent():
+    rows = plan("quick").rows
+    valid, published = ([r for r in rows if r.grid == g] for g in ("table1", "table1_as_published"))
+    assert [row.batch for row in published] == [row.batch for row in valid]
+    shared = [
+        (new.step.valid or new.step).key == old.step.key
+        for old, new in zip(valid, published, strict=True)
+    ]
+    assert shared == [True] * 5 + [False, True]  # all but the tandem optimiser
+
+
+def test_a_slip_goes_when_the_command_line_replaces_its_solver_unless_it_is_asked_for():
+    words = ["grids=[table1_as_published]", "algorithm.seeger.solver=exact"]
+    slips = {fit.algorithm.name: fit.algorithm.slips.names for fit in fits(plan("quick", *words))}
+    assert (slips["seeger"], slips["lacasse"]) == ([], ["previous_kl"])
+    with pytest.raises(InputError, match="solver=paper"):
+        plan("quick", *words, "algorithm.seeger.slips.previous_kl=true")
+
+
 def test_a_change_to_one_algorithm_renames_only_its_fits():
     changed = plan("paper", "grids=[table1]", "algorithm.seeger.paper.steps=7")
     old = keys(plan("paper", "grids=[table1]"))
