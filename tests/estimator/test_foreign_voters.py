@@ -1,5 +1,8 @@
 """Voters that were built, fitted or saved in other ways than ours."""
 
+from functools import partial
+
+import joblib
 import numpy as np
 import pandas as pd
 import pytest
@@ -13,6 +16,7 @@ from sklearn.compose import make_column_transformer
 from sklearn.ensemble import (
     BaggingClassifier,
     ExtraTreesClassifier,
+    GradientBoostingClassifier,
     HistGradientBoostingClassifier,
     RandomForestClassifier,
     StackingClassifier,
@@ -89,6 +93,22 @@ def test_xgboost_copes_with_a_class_that_the_split_drops(labels):
     booster = xgboost.XGBClassifier(n_estimators=5, n_jobs=1, objective="multi:softprob")
     for voters in (booster, [booster, clone(booster), GaussianNB()], make_pipeline(booster)):
         assert fit(voters, X, y).score(X, y) > 0.95
+
+
+def test_a_reloaded_model_verifies_and_says_what_could_be_compared(tmp_path):
+    xgboost = pytest.importorskip("xgboost")
+    (X, y), train = noisy_rows(), noisy_rows(seed=1)
+    booster, again = xgboost.XGBClassifier(n_estimators=3, n_jobs=1), xgboost.XGBClassifier()
+    booster.fit(*train).save_model(tmp_path / "m.json")
+    again.load_model(tmp_path / "m.json")
+    gradient = GradientBoostingClassifier(n_estimators=3).fit(*train)
+    joblib.dump(gradient, tmp_path / "m")
+    for model, reloaded in ((booster, again), (gradient, joblib.load(tmp_path / "m"))):
+        certificate = sb.certify_model(model, X, y)
+        assert "Only the predictions" in str(sb.verify(certificate, X, y, model=reloaded))
+        assert "Only the predictions" not in str(sb.verify(certificate, X, y, model=model))
+        with pytest.raises(ValueError, match="not those that were certified"):
+            sb.verify(certificate, X, y, model=clone(model).fit(*noisy_rows(seed=2)))
 
 
 def test_class_weights_never_go_to_other_classes():
@@ -178,8 +198,6 @@ def test_a_part_that_cannot_be_saved_is_named(tmp_path):
 
 
 def test_neither_a_distribution_nor_another_partial_is_loaded():
-    from functools import partial
-
     for part in (loguniform(1, 2), FunctionTransformer(partial(np.mean, axis=0))):
         with pytest.raises(InputError, match="never loads"):
             objects.loads(skops.io.dumps([part]))

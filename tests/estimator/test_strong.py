@@ -17,9 +17,10 @@ from support.rows import mixed_table, noisy_rows
 import selfbound as sb
 from selfbound.cli import main
 from selfbound.errors import InputError
-from selfbound.estimator.strong import blending, boosting
+from selfbound.estimator.strong import blending
 from selfbound.estimator.strong.kernel import KernelMachine
 from selfbound.estimator.strong.lesson import Lesson
+from selfbound.estimator.voters.histogram_trees import flattened
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*(as ids|repeat an earlier)")
 BLENDS = ["strong", "boosting"]
@@ -107,7 +108,7 @@ def test_flattened_boosting_scores_as_scikit_learn_does(labels):
     X, y = noisy_rows(n_classes=len(labels))
     X, y = X.astype("f4"), np.array(labels)[y]
     model = HistGradientBoostingClassifier(max_iter=8).fit(X[:, 1:], y)
-    shares = boosting.flattened(model, 5, np.arange(1, 6), 4).shares(X)
+    shares = flattened(model, 5, np.arange(1, 6), 4).shares(X)
     assert shares[:, labels] == pytest.approx(list(model.staged_predict_proba(X[:, 1:]))[4])
 
 

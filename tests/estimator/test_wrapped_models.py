@@ -13,6 +13,7 @@ from sklearn.compose import make_column_transformer
 from sklearn.decomposition import PCA
 from sklearn.ensemble import (
     BaggingClassifier,
+    HistGradientBoostingClassifier,
     RandomForestClassifier,
     RandomForestRegressor,
     StackingClassifier,
@@ -58,6 +59,7 @@ WRAPPED = [
     make_pipeline(SelectFromModel(FOREST), LogisticRegression()),
     make_pipeline(make_column_transformer((StandardScaler(), [0, 1, 3, 4])), GaussianNB()),
     LabelSpreading(gamma=2),
+    FixedThresholdClassifier(HistGradientBoostingClassifier(max_iter=30)),
 ]
 
 
@@ -131,6 +133,14 @@ def test_our_classifier_is_refused_a_part_of_its_rows_however_it_is_held(voters)
         assert sb.certify_model(model, fresh, labels).statements == {}
     with pytest.raises(InputError, match="seem to have trained"):
         sb.SelfBoundingClassifier([FrozenEstimator(ours)]).fit(X[:100], y[:100])
+
+
+def test_a_saved_copy_of_a_frozen_forest_still_knows_the_forests_rows(tmp_path):
+    X, y = noisy_rows()
+    frozen = FrozenEstimator(clone(FOREST).fit(X, y))
+    sb.save(sb.SelfBoundingClassifier(frozen).fit(*noisy_rows(seed=1)), tmp_path)
+    refused(sb.load(tmp_path), X[50:], y[50:])
+    assert sb.certify_model(sb.load(tmp_path), *noisy_rows(seed=2)).statements == {}
 
 
 def test_our_classifier_knows_rows_with_text_and_accepts_its_certifying_rows():

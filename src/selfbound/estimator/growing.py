@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
-from sklearn.base import clone
 from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
@@ -14,7 +13,7 @@ from selfbound.errors import InputError
 from selfbound.estimator.members import members
 from selfbound.estimator.out_of_bag import require_blind_to_gaps
 from selfbound.estimator.strong.blending import BLENDS, Blender
-from selfbound.estimator.teaching import teach
+from selfbound.estimator.teaching import teach, unfitted
 from selfbound.estimator.voters.encoding import TableEncoder
 from selfbound.estimator.voters.panel import Group, Panel, members_of, own_weights, unwrap
 from selfbound.estimator.voters.row_hashes import row_hashes
@@ -148,7 +147,7 @@ def _seeded(model: Any, rng: np.random.Generator, n_jobs: int | None) -> Any:
         )
     if isinstance(model, FrozenEstimator):
         return model
-    model, settings = clone(model), {}
+    model, settings = unfitted(model), {}
     for name in sorted(name for name, value in model.get_params().items() if value is None):
         if name.rpartition("__")[2] == "random_state":
             settings[name] = int(rng.integers(2**31))

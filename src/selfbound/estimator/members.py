@@ -19,6 +19,8 @@ from sklearn.tree import BaseDecisionTree
 
 from selfbound.errors import InputError
 from selfbound.estimator.inputs import count_rows
+from selfbound.estimator.voters.blend import Blend
+from selfbound.estimator.voters.flat_trees import FlatTrees
 from selfbound.estimator.voters.panel import Panel
 
 _READ_ROWS = (
@@ -48,12 +50,12 @@ def members(model: Any) -> list[Member]:
         if value is None or isinstance(value, _DATA) or id(value) in met:
             continue
         met[id(value)] = value
-        is_member = isinstance(value, BaseEstimator | Panel)
+        is_member = isinstance(value, BaseEstimator | Panel | FlatTrees)
         if isinstance(value, FrozenEstimator):
             place = replace(place, fitted_elsewhere=True)
         if is_member:
             found.append(place)
-        if trees_of(value):
+        if trees_of(value) or isinstance(value, FlatTrees | Blend):
             continue
         owner = place if is_member else place.owner
         elsewhere = place.fitted_elsewhere or isinstance(value, FunctionType)
@@ -128,6 +130,8 @@ def with_inputs(model: Any, X: Any) -> Iterator[tuple[Member, Any]]:
     for member in found:
         if asked.get(member) is not None:
             inputs[member] = asked[member]
+        elif isinstance(member.model, FlatTrees):
+            continue  # They read the encoding of the rows.
         elif member in asked or (member.shaped_owner and member.owner in inputs):
             inputs[member] = inputs.get(member.owner, X)
         else:

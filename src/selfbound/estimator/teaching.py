@@ -1,6 +1,7 @@
 """Fitting another library's classifier on our share of the rows, in a form that it accepts."""
 
 import re
+from copy import deepcopy
 from dataclasses import replace
 from typing import Any
 
@@ -45,20 +46,27 @@ def teach(model: Any, X: Any, encoded: Any, y: np.ndarray, as_one_voter: bool) -
     ) from failures[-1]
 
 
+def unfitted(model: Any) -> Any:
+    try:
+        return clone(model)
+    except RuntimeError:  # CatBoost copies a list of columns, which clone takes for a change.
+        return type(model)(**deepcopy(model.get_params(deep=False)))
+
+
 def _fit(model: Any, X: Any, y: np.ndarray) -> tuple[Any, np.ndarray | None]:
     """The fitted copy, and the labels if it had to be taught their positions instead.
 
     XGBoost takes the labels 0, 1, 2, … only, and a random split may leave one of them out.
     """
     try:
-        return clone(model).fit(X, y), None
+        return unfitted(model).fit(X, y), None
     except ValueError:
         labels, positions = np.unique(y, return_inverse=True)
         settings = {name: value for name, value in model.get_params().items() if value is not None}
         # Weights that name labels would go to other classes.
         if any(isinstance(value, dict) for name, value in settings.items() if "weight" in name):
             raise
-        copy = clone(model)
+        copy = unfitted(model)
         for name, value in settings.items():
             if name.endswith("objective") and len(labels) == 2 and str(value).startswith("multi:"):
                 classes = name.removesuffix("objective") + "num_class"

@@ -10,8 +10,14 @@ from scipy import sparse
 from scipy.special import pdtr
 from sklearn.utils import check_array
 
+from selfbound.estimator.voters.flat_trees import FlatTrees, round_down
+from selfbound.estimator.voters.histogram_trees import flat_trees, node_tables
 from selfbound.estimator.voters.panel import TREES
 from selfbound.estimator.voters.row_hashes import repeat_chance
+
+_COUNTED = "its trees' leaves count exactly these rows"
+_FILLED = "they fill every leaf of its trees, which fresh rows would not"
+_HALFWAY = "its trees split exactly halfway between them"
 
 
 @dataclass(frozen=True)
@@ -25,13 +31,13 @@ class TreeTraces:
 
     def signs(self) -> Iterator[str]:
         if self._counts_match():
-            yield "its trees' leaves count exactly these rows"
+            yield _COUNTED
         if self._fills_every_leaf():
-            yield "they fill every leaf of its trees, which fresh rows would not"
+            yield _FILLED
         if self._recalls_labels():
             yield "its trees recall their labels"
         if not sparse.issparse(self.X) and self._splits_between_rows():
-            yield "its trees split exactly halfway between them"
+            yield _HALFWAY
 
     def _view(self, j: int) -> Any:
         columns = getattr(self.owner, "estimators_features_", None)
@@ -104,19 +110,55 @@ class TreeTraces:
         return own if gives_labels else self.owner.classes_[own.astype(int)]
 
     def _splits_between_rows(self) -> bool:
-        n_trained = self.trees[0].tree_.weighted_n_node_samples[0]
-        both_repeats = min(1.0, max(n_trained, self._grown[0].sum()) * repeat_chance(self.X)) ** 2
-        halfway, expected = set(), 0.0
-        for j, tree in enumerate(self.trees[:10]):
-            X = self._view(j)[:10_000]
-            features, thresholds, below, above = _neighbours(tree.tree_, X)
-            # On a coarse grid of values, fresh rows often lie symmetrically about a threshold.
-            used, which = np.unique(features, return_inverse=True)
-            chance = np.array([_spacing(X[:, f]) for f in used])[which] / (above - below)
-            telling = chance < 0.02
-            expected += np.sum(chance[telling] + both_repeats)
-            halfway |= set(thresholds[telling & (below / 2 + above / 2 == thresholds)])
-        return len(halfway) > 10 + 5 * expected
+        n_trained = max(self.trees[0].tree_.weighted_n_node_samples[0], self._grown[0].sum())
+        views = [(tree.tree_, self._view(j)) for j, tree in enumerate(self.trees[:10])]
+        return _split_halfway(views, n_trained * repeat_chance(self.X))
+
+
+def flat_signs(trees: FlatTrees, X: Any) -> Iterator[str]:
+    """Our copies of trees keep their thresholds only, and not even the number of their rows."""
+    if sparse.issparse(X):
+        return
+    used, _, compiled = trees.compiled
+    X = np.asarray(X, np.float32)
+    n_trained, view = max(len(X), 20 * len(trees.feature) / len(trees)), X[:10_000, used]
+    if _split_halfway([(t, view) for t in compiled[:30]], n_trained * repeat_chance(X), True):
+        yield _HALFWAY
+
+
+def boosting_signs(model: Any, X: Any) -> Iterator[str]:
+    """Histogram boosting counts the rows in its leaves. It may have set some aside, to stop by."""
+    if model.is_categorical_ is not None:
+        return
+    tables = node_tables(model)[:50]
+    leaves = flat_trees(tables, np.arange(X.shape[1])).predict(X)
+    grown = [nodes["count"][nodes["is_leaf"] != 0].astype(int) for nodes in tables]
+    for reached, counts in zip(leaves.T, grown, strict=True):
+        if (np.bincount(reached, minlength=len(counts)) < counts).any():
+            return
+    # Trees overlap, so leaves of one size count once.
+    sizes = np.unique(np.concatenate(grown))
+    if len(leaves) == grown[0].sum() and len(sizes) > 6:
+        yield _COUNTED
+    elif pdtr(sizes - 1, (sizes + 0.5) * len(leaves) / grown[0].sum()).sum() >= 10:
+        yield _FILLED
+
+
+def _split_halfway(views: list[tuple[Any, Any]], repeats: float, rounded: bool = False) -> bool:
+    """``repeats`` is the chance that a fresh row equals some training row."""
+    halfway, expected = set(), 0.0
+    for tree, X in views:
+        X = X[:10_000]
+        features, thresholds, below, above = _neighbours(tree, X)
+        # On a coarse grid of values, fresh rows often lie symmetrically about a threshold.
+        used, which = np.unique(features, return_inverse=True)
+        chance = np.array([_spacing(X[:, f]) for f in used])[which] / (above - below)
+        telling, middles = chance < 0.02, below / 2 + above / 2
+        expected += np.sum(chance[telling] + min(1.0, repeats) ** 2)
+        halfway |= set(
+            thresholds[telling & (thresholds == (round_down(middles) if rounded else middles))]
+        )
+    return len(halfway) > 10 + 5 * expected
 
 
 def _neighbours(tree: Any, X: np.ndarray) -> tuple[np.ndarray, ...]:

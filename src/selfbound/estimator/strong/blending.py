@@ -14,12 +14,13 @@ from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
 from selfbound.errors import InputError
-from selfbound.estimator.strong.boosting import FEW_ROWS, Boosting, trees_in_a_round
+from selfbound.estimator.strong.boosting import FEW_ROWS, Boosting
 from selfbound.estimator.strong.kernel import KernelMachine
 from selfbound.estimator.strong.lesson import Lesson
 from selfbound.estimator.strong.rates import with_rates
 from selfbound.estimator.strong.simple import Trees, logistic
 from selfbound.estimator.voters.blend import Blend, Rates
+from selfbound.estimator.voters.histogram_trees import trees_in_a_round
 from selfbound.estimator.voters.scorers import Scorer
 from selfbound.limits import require_memory
 

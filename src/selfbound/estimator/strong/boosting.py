@@ -6,18 +6,14 @@ from typing import Any
 import numpy as np
 from sklearn.ensemble import HistGradientBoostingClassifier
 
-from selfbound.estimator.strong.lesson import NEVER, Lesson
-from selfbound.estimator.voters.flat_trees import FlatTrees, round_down
+from selfbound.estimator.strong.lesson import Lesson
+from selfbound.estimator.voters.histogram_trees import flattened, trees_in_a_round
 from selfbound.estimator.voters.scorers import Boosted, dense
 
 FEW_ROWS = 2000  # Below, held-out rows are too few to say when to stop.
 _MANY_ROWS = 200_000
 _MUCH_WORK = 5e7  # cells × trees in a round
 _FEW_COLUMNS = 200
-
-
-def trees_in_a_round(n_classes: int) -> int:
-    return 1 if n_classes == 2 else n_classes
 
 
 @dataclass
@@ -69,32 +65,3 @@ def _losses(model: Any, X: np.ndarray, y: np.ndarray) -> np.ndarray:
     """The Brier score after each round, which follows the error more closely than the log loss."""
     truth = y[:, None] == model.classes_
     return np.array([((p - truth) ** 2).sum(axis=1).mean() for p in model.staged_predict_proba(X)])
-
-
-def flattened(model: Any, rounds: int, columns: np.ndarray, n_classes: int) -> Boosted:
-    # scikit-learn has no public view of these trees; a test compares the two models' scores.
-    state = vars(model)
-    tables = [tree.nodes for step in state["_predictors"][:rounds] for tree in step]
-    values, pieces, start = np.zeros((len(tables), model.max_leaf_nodes)), [], 0
-    for j, nodes in enumerate(tables):
-        leaves = nodes["is_leaf"].astype(bool)
-        links = np.where(leaves, -np.cumsum(leaves), start + np.cumsum(~leaves) - 1)
-        values[j, : leaves.sum()] = nodes["value"][leaves]
-        splits = nodes[~leaves]
-        pieces.append(
-            (
-                links[:1].astype(np.int32),
-                links[np.column_stack([splits["left"], splits["right"]])].astype(np.int32),
-                columns[splits["feature_idx"]].astype(np.int32),
-                round_down(splits["num_threshold"]),
-                splits["missing_go_to_left"].astype(bool),
-            )
-        )
-        start += len(splits)
-    trees = FlatTrees(*(np.concatenate(arrays) for arrays in zip(*pieces, strict=True)))
-    # Of two classes, the trees score the second only.
-    scored = model.classes_[-trees_in_a_round(len(model.classes_)) :]
-    baseline = np.full(n_classes, NEVER)
-    baseline[model.classes_] = 0
-    baseline[scored] = state["_baseline_prediction"].ravel()
-    return Boosted(trees, values, np.tile(scored, rounds), baseline)

@@ -11,8 +11,6 @@ from selfbound.estimator.voters.scorers import Scaling, dense
 
 _SURVEYED = 4000  # rows
 _MAX_COLUMNS = 2000
-# The logit of a class that a member has not met.
-NEVER = -40.0
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -8,9 +8,9 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 
-from selfbound.estimator.strong.lesson import NEVER, Lesson
+from selfbound.estimator.strong.lesson import Lesson
 from selfbound.estimator.voters.flat_trees import FlatTrees
-from selfbound.estimator.voters.scorers import Forest, Linear
+from selfbound.estimator.voters.scorers import NEVER, Forest, Linear
 
 # scikit-learn keeps 8 bytes for each class and 64 more in every node, until we flatten its trees.
 _TREES_AT_ONCE = 20

@@ -64,7 +64,7 @@ class FlatTrees:
     def predict(self, X: Any, n_jobs: int | None = None) -> np.ndarray:
         """The class index that each tree gives each row."""
         X = check_array(X, dtype=np.float32, accept_sparse="csr", ensure_all_finite="allow-nan")
-        used, n_classes, trees = self._compiled
+        used, n_classes, trees = self.compiled
         n_rows = min(X.shape[0], _ROWS_AT_ONCE, max(1, _CELLS_AT_ONCE // len(used)))
         votes = np.empty((X.shape[0], len(self)), np.min_scalar_type(n_classes - 1))
         X = X[:, used] if sparse.issparse(X) else X
@@ -79,7 +79,7 @@ class FlatTrees:
         return votes
 
     @cached_property
-    def _compiled(self) -> tuple[np.ndarray, int, list[Tree]]:
+    def compiled(self) -> tuple[np.ndarray, int, list[Tree]]:
         """The columns that are read, the number of classes, and trees for scikit-learn's walk.
 
         That is several times faster than NumPy's. Each tree ends in one leaf for each class.

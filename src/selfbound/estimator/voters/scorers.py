@@ -14,6 +14,7 @@ from sklearn.utils import gen_batches
 from selfbound.estimator.voters.flat_trees import FlatTrees
 from selfbound.votes.tally import class_weights
 
+NEVER = -40.0  # the logit of a class that a model has not met
 _PAIRS_AT_ONCE = 2**22
 
 
