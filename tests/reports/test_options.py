@@ -168,7 +168,7 @@ def test_figure_1_sets_ones_own_algorithm_beside_the_papers(tmp_path):
 
 def test_a_declared_svg_is_written_in_its_size_and_style_whatever_the_matplotlibrc(tmp_path):
     style = tmp_path / "s.mplstyle"
-    style.write_text("# mine\naxes.prop_cycle: cycler(color=['123456'])\n")
+    style.write_text("# mine\r\naxes.prop_cycle : cycler(color=['123456'])\r\n", "utf-8-sig")
     with matplotlib.rc_context({"text.usetex": True, "savefig.bbox": "tight"}):
         made = results(tmp_path, fits())
         figures.against_algorithm_3(made, [tmp_path / "f.svg"], size="4x3", style=str(style))

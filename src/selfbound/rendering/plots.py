@@ -5,6 +5,7 @@ import re
 import textwrap
 from collections.abc import Iterable
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import matplotlib
@@ -165,11 +166,16 @@ def use_style() -> None:
 
 def _read_style(path: Path) -> dict[str, Any]:
     try:
+        text = path.read_text("utf-8-sig")
         # Matplotlib would only log a key that it does not know.
-        keys = re.findall(r"^[ \t]*([^#\s][^:\n]*)", path.read_text("utf-8"), re.MULTILINE)
+        keys = re.findall(r"^[ \t]*([^#\s][^:\n]*)", text, re.MULTILINE)
         if unknown := [key for key in keys if key.strip() not in matplotlib.rcParamsDefault]:
             raise ValueError(f"{unknown[0]!r} is not one of its settings")
-        own = matplotlib.rc_params_from_file(path, fail_on_error=True, use_default_template=False)
+        with TemporaryDirectory() as folder:  # its reader takes no byte order mark
+            (copy := Path(folder, path.name)).write_text(text, "utf-8")
+            own = matplotlib.rc_params_from_file(
+                copy, fail_on_error=True, use_default_template=False
+            )
     except ValueError as error:
         raise InputError(
             f"Matplotlib cannot use the style {path}: {error}. Write UTF-8 lines of KEY: VALUE."
