@@ -130,7 +130,9 @@ def boosting_signs(model: Any, X: Any) -> Iterator[str]:
     """Histogram boosting counts the rows in its leaves. It may have set some aside, to stop by."""
     if model.is_categorical_ is not None:
         return
-    tables = node_tables(model)[:50]
+    tables = [nodes.copy() for nodes in node_tables(model)[:50]]
+    for nodes in tables:  # A threshold may be a row's own value, and must round as that does.
+        nodes["num_threshold"] = nodes["num_threshold"].astype(np.float32)
     leaves = flat_trees(tables, np.arange(X.shape[1])).predict(X)
     grown = [nodes["count"][nodes["is_leaf"] != 0].astype(int) for nodes in tables]
     for reached, counts in zip(leaves.T, grown, strict=True):

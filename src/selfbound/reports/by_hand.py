@@ -10,7 +10,7 @@ from selfbound.experiments.results import Results
 from selfbound.rendering import plots
 from selfbound.rendering.page import Figure, Section
 from selfbound.rendering.tables import Cell, Table
-from selfbound.reports.jobs import FIGURES, report
+from selfbound.reports.jobs import report
 from selfbound.reports.provenance import write_report, write_tables
 
 _METHOD = (
@@ -23,7 +23,7 @@ _PARTS = {True: "Tables of the design", False: "Other tables"}
 _TOLERATED = 1.1
 
 
-@report(*FIGURES)
+@report("figures")
 def write(results: Results, files: list[Path], options: ReportOptions) -> None:
     table, folder = results.table, files[0].parent
     in_design = table["dataset"].isin(results.experiment["design"])
