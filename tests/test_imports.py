@@ -19,6 +19,7 @@ HOUSES = {
         {"votes"},
         {"learners"},
         {"certificate"},
+        {"claims"},
         {"vote"},
         {"methods"},
         {"api", "torch", "sample_size"},
@@ -74,7 +75,7 @@ def test_bounds_need_numpy_and_scipy_only():
 
 
 def test_the_verifier_shares_no_formula_with_the_library():
-    assert parts_imported_by("verification").isdisjoint({"bounds", "learners", "methods", "api"})
+    assert parts_imported_by("verification").isdisjoint({"bounds", "learners", "claims", "methods", "api"})
 
 
 @pytest.mark.parametrize(

@@ -12,6 +12,7 @@ from selfbound._version import __version__
 if TYPE_CHECKING:
     from selfbound.api import certify, learn, learn_halves
     from selfbound.certificate import Certificate
+    from selfbound.claims.monitoring import monitor
     from selfbound.estimator.classifier import SelfBoundingClassifier
     from selfbound.estimator.models import certify_model, voter_predictions
     from selfbound.estimator.storage import load, save
@@ -29,6 +30,7 @@ _HOMES = {
     "learn": "api",
     "learn_halves": "api",
     "load": "estimator.storage",
+    "monitor": "claims.monitoring",
     "rows_needed": "sample_size",
     "save": "estimator.storage",
     "verify": "estimator.verifying",
@@ -45,6 +47,7 @@ __all__ = [
     "learn",
     "learn_halves",
     "load",
+    "monitor",
     "rows_needed",
     "save",
     "verify",

@@ -6,6 +6,8 @@ from selfbound.certificate import Certificate
 from selfbound.errors import InputError
 from selfbound.methods import drafting
 from selfbound.vote import Vote
+from selfbound.votes.cases import Cases
+from selfbound.votes.names import row_index
 from selfbound.votes.sample import Sample
 
 
@@ -21,6 +23,10 @@ def learn(
     classes: Any = None,
     oob_mask: Any = None,
     abstain: Any = None,
+    groups: Any = None,
+    time: Any = None,
+    by: Any = None,
+    positive: Any = None,
     **options: Any,
 ) -> Vote:
     """Learn the weights of a majority vote, and certify it on the same rows.
@@ -28,8 +34,9 @@ def learn(
     ``votes`` has a row for each example, a column for each voter, and a label in each cell. It may
     be an array, a DataFrame, a memory map, or an iterator of chunks (of ``(votes, y)`` pairs if
     ``y`` is None). The voters must not have been trained on these rows, except where ``oob_mask``
-    is False. With ``abstain``, a cell that holds that marker, or nothing, is no vote. ``options``
-    are the algorithm's own.
+    is False. With ``abstain``, a cell that holds that marker, or nothing, is no vote. ``groups``,
+    ``time``, ``by`` and ``positive`` are as for ``SelfBoundingClassifier``. ``options`` are the
+    algorithm's own.
 
     >>> import numpy as np, selfbound as sb
     >>> votes = np.random.default_rng(0).random((2000, 9)) < 0.8
@@ -45,6 +52,8 @@ def learn(
         solver=solver,
         random_state=random_state,
         prior=prior,
+        cases=_cases(sample, row_index(votes), groups, time, by),
+        positive=positive,
         **options,
     ).issue()
 
@@ -60,6 +69,10 @@ def certify(
     classes: Any = None,
     oob_mask: Any = None,
     abstain: Any = None,
+    groups: Any = None,
+    time: Any = None,
+    by: Any = None,
+    positive: Any = None,
     **options: Any,
 ) -> Certificate:
     """Certify the majority vote with the given weights, which may depend on these rows.
@@ -72,8 +85,16 @@ def certify(
     0.0295
     """
     sample = _sample(votes, y, classes, oob_mask, abstain)
+    cases = _cases(sample, row_index(votes), groups, time, by)
     return drafting.certify(
-        sample, weights, method=method, delta=delta, prior=prior, **options
+        sample,
+        weights,
+        method=method,
+        delta=delta,
+        prior=prior,
+        cases=cases,
+        positive=positive,
+        **options,
     ).issue()
 
 
@@ -99,6 +120,13 @@ def learn_halves(
     return drafting.learn_halves(
         samples, algorithm, delta=delta, solver=solver, random_state=random_state, **options
     ).issue()
+
+
+def _cases(sample: Sample, index: Any, *given: Any) -> Cases | None:
+    # Counting the rows would hold a stream of them in memory.
+    if all(column is None for column in given):
+        return None
+    return Cases.read(sample.n_rows, *given, index=index)
 
 
 def _sample(votes: Any, y: Any, classes: Any, oob_mask: Any = None, abstain: Any = None) -> Sample:

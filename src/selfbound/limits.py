@@ -15,6 +15,8 @@ MAX_PAIRED_VOTERS = 10_000
 MAX_ROWS_BY_CLASSES = 20_000_000
 # Past this, rounding errors in the weights decide a binomial tail near a tie.
 MAX_DRAWS = 100_000_000
+# The values of one column of ``by``. Each gets claims of its own, and a share of δ.
+MAX_SUBGROUPS = 200
 
 
 def free_memory() -> int:

@@ -1,17 +1,13 @@
 """How many rows a certificate needs."""
 
-from bisect import bisect_left
-from collections.abc import Callable
 from numbers import Real
 
 from scipy.special import betaincc
 
-from selfbound.bounds.counting import holdout
+from selfbound.bounds.counting import holdout, least
 from selfbound.certificate import round_up
 from selfbound.errors import InputError
 from selfbound.methods.arguments import checked_delta
-
-_MAX_ROWS = 10**12
 
 
 def rows_needed(
@@ -38,20 +34,10 @@ def rows_needed(
         raise InputError(f"chance must lie strictly between 0 and 1; got {chance!r}.")
 
     def rows_allowing(errors: int) -> int:
-        return _first(lambda m: m > errors and round_up(holdout(errors, m, delta)) <= target)
+        return least(lambda m: m > errors and round_up(holdout(errors, m, delta)) <= target)
 
     def is_likely(errors: int) -> bool:
         """Whether the fewest rows that allow this many errors will probably show no more."""
         return bool(betaincc(errors + 1, rows_allowing(errors) - errors, expected_error) >= chance)
 
-    return rows_allowing(_first(is_likely))
-
-
-def _first(holds: Callable[[int], bool]) -> int:
-    """The least whole number from which on ``holds`` is true."""
-    end = 1
-    while not holds(end):
-        end *= 2
-        if end > _MAX_ROWS:
-            raise InputError("That takes over 10¹² rows. Leave more room below the target.")
-    return bisect_left(range(end), True, key=holds)
+    return rows_allowing(least(is_likely))

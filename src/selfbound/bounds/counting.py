@@ -1,12 +1,16 @@
 """Bounds on the plain error of one vote, from its count of errors."""
 
+from bisect import bisect_left
+from collections.abc import Callable
 from math import isfinite, lgamma, log
 
 from scipy.special import betainc, betainccinv
 
 from selfbound.bounds.kl import kl_upper
 from selfbound.bounds.pac_bayes import confidence_cost
+from selfbound.errors import InputError
 
+_MAX_ROWS = 10**12
 # Below this, the Beta quantile is unreliable and Chernoff's bound is hardly looser.
 _SMALLEST_QUANTILE = 1e-100
 
@@ -37,3 +41,13 @@ def single_draw(errors: int, log_density_ratio: float, m: int, delta: float) -> 
         return 1.0
     budget = max(0.0, log_density_ratio + confidence_cost(m, delta)) / m
     return kl_upper(errors / m, budget).value
+
+
+def least(holds: Callable[[int], bool]) -> int:
+    """The least whole number from which on ``holds`` is true."""
+    end = 1
+    while not holds(end):
+        end *= 2
+        if end > _MAX_ROWS:
+            raise InputError("That takes over 10¹² rows. Leave more room below the target.")
+    return bisect_left(range(end), True, key=holds)

@@ -11,7 +11,8 @@ import numpy as np
 from scipy.optimize import brentq
 
 from selfbound.bounds.counting import holdout
-from selfbound.bounds.kl import Array, kl_upper
+from selfbound.bounds.kl import kl_upper
+from selfbound.bounds.values import Array
 
 _MOST_RACED = 100
 # Past this many distinct values, each is raised to a multiple of its inverse. G is monotone.

@@ -3,6 +3,6 @@
 from selfbound.certificate.codec import FORMAT, checksum
 from selfbound.certificate.draft import Draft, round_up
 from selfbound.certificate.record import Certificate
-from selfbound.certificate.wording import percent
+from selfbound.certificate.sentences import percent
 
 __all__ = ["FORMAT", "Certificate", "Draft", "checksum", "percent", "round_up"]

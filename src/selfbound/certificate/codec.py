@@ -62,7 +62,7 @@ CERTIFICATE = Codec(
         *("statistics", "parameters", "weights", "prior", "assumptions", "statements"),
         *("fingerprints", "alternatives", "class_bounds", "versions"),
     ),
-    added=("claims", "subjects", "period", "split", "tie_order", "abstention"),
+    added=("claims", "question", "subjects", "period", "split", "tie_order", "abstention"),
 )
 VOTE = Codec(
     "vote",

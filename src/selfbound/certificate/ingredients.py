@@ -44,6 +44,7 @@ class Ingredients:
     class_bounds: list[dict[str, Any]] = field(default_factory=list)
     versions: dict[str, str] = field(default_factory=_versions)
     claims: list[dict[str, Any]] = field(default_factory=list)
+    question: dict[str, Any] = field(default_factory=dict)
     subjects: dict[str, Any] = field(default_factory=dict)
     period: dict[str, Any] = field(default_factory=dict)
     split: dict[str, Any] = field(default_factory=dict)

@@ -1,9 +1,11 @@
 """A certificate in words: its sentence, and the fragment that notebooks and pages show."""
 
-from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
+from decimal import ROUND_FLOOR, Context, Decimal
 from html import escape
 
+from selfbound.certificate import sentences
 from selfbound.certificate.ingredients import Ingredients
+from selfbound.certificate.sentences import percent
 
 _PREDICTORS = {
     "vote": "this majority vote",
@@ -12,13 +14,39 @@ _PREDICTORS = {
 }
 
 
-def percent(fraction: float, rounding: str = ROUND_CEILING, digits: int = 3) -> str:
-    """A percentage that is rounded up unless told otherwise, so that print never flatters."""
-    rounded = Context(prec=digits, rounding=rounding).create_decimal(repr(float(fraction)))
-    return f"{(rounded * 100).normalize():f}%"
+def confidence(certificate: Ingredients) -> str:
+    exact = Context(prec=12, rounding=ROUND_FLOOR).subtract(1, Decimal(repr(certificate.delta)))
+    return percent(float(exact), ROUND_FLOOR, 6)
 
 
 def sentence(certificate: Ingredients) -> str:
+    if not certificate.claims:
+        return " ".join([_of_error(certificate), *sentences.scope(certificate)])
+    opening, claims, closing = paragraphs(certificate)
+    return "\n".join([opening, *(f"- {claim}" for claim in claims), closing])
+
+
+def paragraphs(certificate: Ingredients) -> tuple[str, list[str], str]:
+    """For a certificate with claims: what comes before them, each of them, and what follows."""
+    size, claims = certificate.n_samples, certificate.claims
+    basis, unit = f"{size:,} row{'s' * (size != 1)}", "rows"
+    if certificate.subjects:
+        basis, unit = f"{basis} of {certificate.subjects['count']:,} subjects", "subjects"
+    opening = (
+        f"With {confidence(certificate)} confidence, "
+        f"{'all of these hold together' if len(claims) > 1 else 'this holds'} for "
+        f"{_PREDICTORS[certificate.covers]} ({basis}):"
+    )
+    closing = [
+        *sentences.operating_point(certificate),
+        *sentences.scope(certificate),
+        f"This assumes that it was tested on {unit} unseen in training, drawn independently from "
+        "the same source as the new ones.",
+    ]
+    return opening, [sentences.claim_sentence(certificate, c) for c in claims], " ".join(closing)
+
+
+def _of_error(certificate: Ingredients) -> str:
     predictor, size = _PREDICTORS[certificate.covers], certificate.n_samples
     basis = f"{size:,} row{'s' * (size != 1)}, method {certificate.method}"
     if certificate.vacuous:
@@ -27,9 +55,8 @@ def sentence(certificate: Ingredients) -> str:
             f"vacuous, at 100% ({basis}). More rows or better voters may help."
         )
     tested = "it was" if certificate.covers == "model" else "each voter was"
-    exact = Context(prec=12, rounding=ROUND_FLOOR).subtract(1, Decimal(repr(certificate.delta)))
     return (
-        f"With {percent(float(exact), ROUND_FLOOR, 6)} confidence, {predictor} "
+        f"With {confidence(certificate)} confidence, {predictor} "
         f"is wrong on at most {percent(certificate.bound)} of new cases ({basis}). This assumes "
         f"that {tested} tested on rows unseen in training, drawn independently from the same "
         "source as the new cases."
@@ -56,7 +83,12 @@ def html(certificate: Ingredients) -> str:
         for name, value in facts(certificate).items()
     )
     assumptions = "".join(f"<li>{escape(text)}</li>" for text in certificate.assumptions)
+    head = f"<p><strong>{escape(sentence(certificate))}</strong></p>"
+    if certificate.claims:
+        opening, claims, closing = paragraphs(certificate)
+        items = "".join(f"<li>{escape(claim)}</li>" for claim in claims)
+        head = f"<p><strong>{escape(opening)}</strong></p><ul>{items}</ul><p>{escape(closing)}</p>"
     return (
-        f'<div class="selfbound-certificate"><p><strong>{escape(sentence(certificate))}</strong>'
-        f"</p><ul>{assumptions}</ul><table>{rows}</table></div>"
+        f'<div class="selfbound-certificate">{head}<ul>{assumptions}</ul>'
+        f"<table>{rows}</table></div>"
     )

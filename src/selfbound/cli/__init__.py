@@ -19,6 +19,7 @@ COMMANDS = {
     "predict": "label the rows of a table with a model that `fit` saved",
     "certify": "certify the majority vote of a table of predictions, from any tool",
     "verify": "recompute a certificate from its ingredients, in high precision",
+    "monitor": "test whether a certificate still holds on later rows",
     "run": "run one experiment, or a sweep with -m (Hydra)",
     "reproduce": "run the published experiments in the current folder (Snakemake)",
     "report": "turn a sweep's folder into tables and plots",

@@ -4,7 +4,9 @@ import argparse
 import secrets
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from selfbound.cli import say
 from selfbound.cli.arguments import (
@@ -16,6 +18,7 @@ from selfbound.cli.arguments import (
     whole_number,
 )
 from selfbound.cli.output import emit, noting_warnings, progress, writing_to
+from selfbound.cli.questions import add_question_flags, positive_of, roles_of
 from selfbound.errors import InputError
 from selfbound.files import replacing_together
 
@@ -25,12 +28,14 @@ def main(argv: list[str]) -> int:
     if arguments.seed is None:
         arguments.seed = _default_seed(arguments.algorithm)
 
+    from selfbound.estimator.dependence import warn_of_dependence
     from selfbound.estimator.examples import Examples
     from selfbound.estimator.fitting import Plan
     from selfbound.estimator.folders import REPORT
     from selfbound.estimator.page import write_fit_report
     from selfbound.estimator.storage import write_model
     from selfbound.tables import LabelledFile
+    from selfbound.tables.beside import other_columns
 
     plan = Plan(
         voters=arguments.voters,
@@ -38,16 +43,25 @@ def main(argv: list[str]) -> int:
         delta=arguments.delta,
         n_jobs=arguments.jobs,
         random_state=arguments.seed,
+        positive=arguments.positive,
+        min_sensitivity=arguments.min_sensitivity,
+        max_error=arguments.max_error,
     )
     with _staged(arguments.out, overwrite=arguments.overwrite) as scratch:
         with noting_warnings() as remarks:
             with progress(f"reading {arguments.table}"):
                 file = LabelledFile.open(arguments.table, arguments.target, read_options(arguments))
-                split = plan.split(file.n_rows)
-                table = file.read(split.voter_rows)
+                cases, set_aside = _cases(file, arguments)
+                split = plan.split(file.n_rows, cases)
+                table = file.read(split.voter_rows, set_aside)
+            examples = Examples.of_file(table, split)
+            labels = sorted(set(examples.labels.tolist()))
+            plan = replace(plan, positive=positive_of(arguments, labels))
+            others = other_columns(file.grid, [file.target, *table.schema.names, *set_aside])
+            warn_of_dependence(table.features, examples.labels, cases, others)
             n_rows, n_columns = table.features.shape
             with progress(f"learning from {n_rows:,} rows and {n_columns:,} columns"):
-                predictor = plan.fit(Examples.of_file(table, split), split)
+                predictor = plan.fit(examples, split, cases)
         settings = {
             name: value
             for name, value in vars(arguments).items()
@@ -57,7 +71,7 @@ def main(argv: list[str]) -> int:
         } | {"table": Path(arguments.table).name}
         with progress("writing the model and the report"), writing_to(arguments.out):
             write_model(predictor, scratch)
-            write_fit_report(scratch / REPORT, predictor, table, remarks, settings)
+            write_fit_report(scratch / REPORT, predictor, table, cases, remarks, settings)
 
     say(
         f"{len(split.voter_rows):,} rows grew the voters and {len(split.certifying_rows):,} "
@@ -66,6 +80,20 @@ def main(argv: list[str]) -> int:
     certificate = predictor.certificate
     emit(f"{certificate.to_json() if arguments.json else certificate}\n")
     return 0
+
+
+def _cases(file: Any, arguments: argparse.Namespace) -> tuple[Any, list[str]]:
+    """The rows' subjects, times and subgroups, and the columns that are therefore no features."""
+    from selfbound.tables.messages import naming_file
+
+    with naming_file(file.path):
+        roles = roles_of(arguments).found(file.grid)
+        roles.refuse_target(file.target)
+        kept = {file.grid.match(name) for name in file.options.keep}
+        if roles.group is not None and roles.group in kept:
+            raise InputError(f"the subject {roles.group!r} is never a feature. Leave --keep away.")
+        set_aside = [name for name in (roles.group, roles.time) if name and name not in kept]
+        return roles.read(file.grid, file.options), set_aside
 
 
 @contextmanager
@@ -139,5 +167,6 @@ def _parser() -> argparse.ArgumentParser:
         metavar="N",
         help="cores to use; the result is the same (default: all)",
     )
+    add_question_flags(parser, time="when each row was recorded; the latest rows then certify")
     add_reading_flags(parser)
     return parser

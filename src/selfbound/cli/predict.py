@@ -13,7 +13,7 @@ from selfbound.cli.output import check_new_file, emit, progress
 from selfbound.errors import InputError
 from selfbound.rendering.escaping import spreadsheet_text, visible_text
 
-PREDICTION = "prediction"
+PREDICTION, ANSWERED = "prediction", "answered"
 # The model's table settled these.
 FIXED_BY_FIT = ("spellings", "ignore", "keep", "text")
 
@@ -32,6 +32,10 @@ def main(argv: list[str]) -> int:
         features, columns = reader.file(arguments.table, read_options(arguments), arguments.copy)
     with progress(f"labelling {len(features):,} rows"):
         columns[PREDICTION] = reader.spelled(predictor.predict(features))
+        if "referral" in predictor.thresholds:
+            if ANSWERED in columns:
+                raise InputError(f"--copy {ANSWERED} would clash with the new column. Rename it.")
+            columns[ANSWERED] = ["yes" if sure else "no" for sure in predictor.answers(features)]
     text = json.dumps(columns) + "\n" if arguments.json else _csv(columns)
     if not arguments.out and visible_text(text) != text:
         say("warning: control characters are spelled out. --json and --out give them unchanged.")
@@ -59,7 +63,8 @@ def _parser() -> argparse.ArgumentParser:
     parser = command_parser(
         "predict",
         f"Prints CSV with the column '{PREDICTION}', a row for each of the table's, in order.\n"
-        "Columns are matched by name, and those that the model does not use are ignored.",
+        "Columns are matched by name, and those that the model does not use are ignored.\n"
+        f"After --max-error, the column '{ANSWERED}' says no for the cases to refer.",
         "selfbound predict model new.csv --copy id --out labelled.csv",
     )
     parser.add_argument("folder", type=Path, help="the folder that `selfbound fit` or `save` wrote")

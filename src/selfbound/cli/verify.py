@@ -9,6 +9,7 @@ import selfbound as sb
 from selfbound.cli import FAILED, say
 from selfbound.cli.arguments import add_reading_flags, command_parser, read_options
 from selfbound.cli.output import emit, progress
+from selfbound.cli.questions import add_renaming_flags, certified_roles
 from selfbound.errors import InputError
 
 
@@ -22,8 +23,12 @@ def main(argv: list[str]) -> int:
         path /= CERTIFICATE
     if not path.exists():
         raise InputError(f"{path} does not exist.")
-    if not arguments.data and (arguments.model or arguments.target):
-        raise InputError("--model and --target are for rechecking rows. Name those with --data.")
+    if not arguments.data and any(
+        vars(arguments)[flag] for flag in ("model", "target", "group", "time")
+    ):
+        raise InputError(
+            "--model, --target, --group and --time are for rechecking rows. Name those with --data."
+        )
 
     from selfbound.verification import VerificationError
 
@@ -53,10 +58,11 @@ def _recheck(alone: Any, folder: Path, arguments: argparse.Namespace) -> Any:
         if certificate.covers == "model":
             raise InputError("recheck this one in Python: verify(certificate, X, y, model=model).")
         predictor = read_model(arguments.model or folder)
-        rows = predictor.reader.labelled_file(
+        table = predictor.reader.labelled_file(
             arguments.data, options, predictor.classes, arguments.target
         )
-        recheck_predictor(certificate, predictor, *rows, resaved=True)
+        cases = _cases(certificate, table.grid, arguments)
+        recheck_predictor(certificate, predictor, table.features, table.labels, cases, resaved=True)
         return alone.against_rows()
     if not arguments.target:
         raise InputError("this certificate is about a table of votes. Name its --target.")
@@ -64,6 +70,14 @@ def _recheck(alone: Any, folder: Path, arguments: argparse.Namespace) -> Any:
     abstain = None if marker is None else str(marker)
     votes = read_votes(arguments.data, arguments.target, options, abstain)
     return sb.verify(certificate, votes.frame(), votes.labels)
+
+
+def _cases(certificate: Any, grid: Any, arguments: argparse.Namespace) -> Any:
+    from selfbound.tables.messages import naming_file
+
+    roles = certified_roles(certificate, arguments.group, arguments.time)
+    with naming_file(arguments.data):
+        return roles.read(grid, read_options(arguments), names=roles)
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -82,6 +96,7 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument(
         "--target", metavar="COLUMN", help="the true labels, unless the model names them"
     )
+    add_renaming_flags(parser, "group", "time")
     parser.add_argument("--json", action="store_true", help="print the verdict as JSON")
     add_reading_flags(parser)
     return parser

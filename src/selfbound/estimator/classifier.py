@@ -11,10 +11,13 @@ from sklearn.utils.validation import check_is_fitted
 
 from selfbound.errors import InputError
 from selfbound.estimator import manifest
+from selfbound.estimator.aside import columns_set_aside
+from selfbound.estimator.dependence import warn_of_dependence
 from selfbound.estimator.examples import Examples
 from selfbound.estimator.fitting import Plan, plain_settings
 from selfbound.estimator.inputs import checked_labels, checked_rows, count_rows
 from selfbound.estimator.predictor import Predictor
+from selfbound.votes.cases import Cases
 from selfbound.votes.labels import distinct
 from selfbound.votes.names import row_index, warn_if_reordered
 
@@ -52,7 +55,8 @@ class SelfBoundingClassifier(ClassifierMixin, BaseEstimator):
     delta : float
         The chance that the certificate fails.
     certify_size : "auto", float or int
-        The share or number of rows that certify. If all voters are frozen, every row does.
+        The share or number of rows, or subjects, that certify.
+        If all voters are frozen, every row does.
     out_of_bag : bool
         Let every row train a bagged forest, and certify each tree on the rows outside its bag.
         A frozen forest is then certified on its own training rows.
@@ -62,6 +66,13 @@ class SelfBoundingClassifier(ClassifierMixin, BaseEstimator):
         Further arguments for ``learn``, such as ``{"solver": "paper"}``.
     n_jobs : int or None
         Threads for growing forests and for their predictions. Results do not depend on it.
+    positive : label or None
+        Also certify the sensitivity, specificity and precision for this class.
+    min_sensitivity : float or None
+        Set the threshold for ``positive`` so that the certified sensitivity is at least this.
+    max_error : float or None
+        Refer doubtful cases, so that the certified error on those that it ``answers`` is at most
+        this.
     random_state : int, generator or None
         Seeds the split, the voters and the learner. Keeping the best of several seeds voids the
         certificate.
@@ -74,7 +85,7 @@ class SelfBoundingClassifier(ClassifierMixin, BaseEstimator):
     weights_, voter_names_
         One for each voter; ``cb_boost`` and ``mincq`` add a weight for each negated voter.
     vote_ : Vote
-        The vote itself, over positions in ``classes_``.
+        The vote itself, over positions in ``classes_``, before any threshold.
     n_voter_rows_, n_certifying_rows_ : int
     certifying_rows_ : array
         The positions in ``X`` of the certifying rows.
@@ -114,6 +125,9 @@ class SelfBoundingClassifier(ClassifierMixin, BaseEstimator):
         assume_unseen: bool = False,
         options: dict[str, Any] | None = None,
         n_jobs: int | None = None,
+        positive: Any = None,
+        min_sensitivity: float | None = None,
+        max_error: float | None = None,
     ) -> None:
         self.voters = voters
         self.algorithm = algorithm
@@ -124,6 +138,9 @@ class SelfBoundingClassifier(ClassifierMixin, BaseEstimator):
         self.assume_unseen = assume_unseen
         self.options = options
         self.n_jobs = n_jobs
+        self.positive = positive
+        self.min_sensitivity = min_sensitivity
+        self.max_error = max_error
 
     @classmethod
     def of(cls, predictor: Predictor) -> Self:
@@ -131,18 +148,28 @@ class SelfBoundingClassifier(ClassifierMixin, BaseEstimator):
         classifier.predictor_ = predictor
         return classifier
 
-    def fit(self, X: Any, y: Any) -> Self:
-        """Grow, weigh and certify. There is no ``sample_weight``: rows count as they were drawn."""
+    def fit(self, X: Any, y: Any, *, groups: Any = None, time: Any = None, by: Any = None) -> Self:
+        """Grow, weigh and certify. There is no ``sample_weight``: rows count as they were drawn.
+
+        ``groups`` gives each row's subject: subjects are split whole, and each counts once. With
+        ``time``, the latest rows certify. Each column of ``by`` repeats the claims for its values.
+        """
         self.__dict__.pop("predictor_", None)  # a failed fit must not leave the last certificate
         plan = Plan(**{name: getattr(self, name) for name in Plan.parameters()})
         encodes = plan.recipe.encodes
         X = checked_rows(X, encodes)
         labels = _checked_classes(y, count_rows(X), plan.recipe.needs_rows)
         warn_if_reordered(row_index(X), row_index(y), "X", "y")
-        split = plan.split(len(labels))
+        cases = Cases.read(len(labels), groups, time, by, index=row_index(X))
+        split = plan.split(len(labels), cases)
+        warn_of_dependence(X, labels, cases)
+        # Frozen voters expect the columns that they were fitted on.
+        aside = columns_set_aside(X, groups, cases) if plan.recipe.needs_rows else []
         target = getattr(y, "name", None)
-        examples = Examples.of_rows(X, labels, split, encodes=encodes, target=target)
-        self.predictor_ = plan.fit(examples, split)
+        examples = Examples.of_rows(
+            X, labels, split, encodes=encodes, target=target, set_aside=aside
+        )
+        self.predictor_ = plan.fit(examples, split, cases)
         return self
 
     def predict(self, X: Any) -> np.ndarray:
@@ -153,7 +180,15 @@ class SelfBoundingClassifier(ClassifierMixin, BaseEstimator):
     def predict_proba(self, X: Any) -> np.ndarray:
         """Each class's share of the vote, or its score. No certificate covers these numbers."""
         check_is_fitted(self)
-        return self.predictor_.scores(self.predictor_.reader.rows(X), self.n_jobs)
+        predictor, features = self.predictor_, self.predictor_.reader.rows(X)
+        if predictor.thresholds:
+            return np.asarray(predictor.outputs(features, self.n_jobs).scores)
+        return predictor.scores(features, self.n_jobs)
+
+    def answers(self, X: Any) -> np.ndarray:
+        """True for the rows that ``max_error`` covers, and False for those to refer."""
+        check_is_fitted(self)
+        return self.predictor_.answers(self.predictor_.reader.rows(X), self.n_jobs)
 
     def __sklearn_is_fitted__(self) -> bool:
         return "predictor_" in vars(self)

@@ -13,7 +13,6 @@ from selfbound.estimator.inputs import checked_labels
 from selfbound.estimator.reading import Reader, cells_digest, count_features, typed
 from selfbound.estimator.splitting import Split
 from selfbound.estimator.voters.encoding import crowded_spread
-from selfbound.tables.doubts import warn_of_duplicates
 from selfbound.tables.examples import LabelledTable, with_gaps
 from selfbound.tables.frames import as_pandas, column_names, select, time_kind
 from selfbound.tables.kinds import is_free_text, is_id
@@ -68,7 +67,6 @@ class Examples:
             if all(column.kind != "other" for column in schema.columns):
                 with np.errstate(over="ignore"):
                     cells = cells_digest(frame, schema.columns, labels)
-                warn_of_duplicates(frame, labels)
             else:
                 schema = None
         elif sparse.issparse(X) and X.shape[1] <= MAX_COLUMNS:

@@ -8,6 +8,11 @@ from typing import Any
 import numpy as np
 import sklearn
 
+from selfbound.certificate import Draft
+from selfbound.claims.drafts import with_claims
+from selfbound.claims.outputs import Outputs
+from selfbound.claims.request import Request
+from selfbound.claims.signs import warn_of_rare_class
 from selfbound.errors import InputError
 from selfbound.estimator import auto, out_of_bag
 from selfbound.estimator.examples import Examples
@@ -16,7 +21,7 @@ from selfbound.estimator.growing import Grown, Recipe, is_default
 from selfbound.estimator.inputs import take_rows
 from selfbound.estimator.leaks import require_unseen
 from selfbound.estimator.memory import require_room_for_trees
-from selfbound.estimator.predictor import Predictor, as_voters_know
+from selfbound.estimator.predictor import Predictor, as_voters_know, thresholds_of
 from selfbound.estimator.rehearsal import Rehearsal
 from selfbound.estimator.repeatable import require_repeatable
 from selfbound.estimator.splitting import Split, stream
@@ -25,6 +30,7 @@ from selfbound.files import picked
 from selfbound.methods import arguments, drafting
 from selfbound.methods.registry import METHODS
 from selfbound.vote import DraftVote
+from selfbound.votes.cases import Cases
 from selfbound.votes.labels import distinct, merge, settle_classes
 from selfbound.votes.sample import Sample
 
@@ -42,6 +48,9 @@ class Plan:
     assume_unseen: bool = False
     options: dict[str, Any] | None = None
     n_jobs: int | None = None
+    positive: Any = None
+    min_sensitivity: float | None = None
+    max_error: float | None = None
 
     def __post_init__(self) -> None:
         method = METHODS[arguments.checked_choice(self.algorithm, "algorithm", METHODS)]
@@ -55,6 +64,7 @@ class Plan:
         arguments.checked_options(own, method.learn, self.algorithm)
         if arguments.checked_flag(self.out_of_bag, "out_of_bag") and not is_default(self.voters):
             out_of_bag.bagged_forest(self.voters)
+        self._require_fit_for(Cases(0))
 
     @classmethod
     def parameters(cls) -> list[str]:
@@ -68,15 +78,23 @@ class Plan:
     def recipe(self) -> Recipe:
         return Recipe.of(self.voters, self.out_of_bag, stream(self.seed, "voters"), self.n_jobs)
 
-    def split(self, n_rows: int) -> Split:
+    @cached_property
+    def request(self) -> Request:
+        return Request.read(self.positive, self.min_sensitivity, self.max_error)
+
+    def split(self, n_rows: int, cases: Cases | None = None) -> Split:
+        cases = cases or Cases(n_rows)
+        self._require_fit_for(cases)
         if self.out_of_bag:
             return Split.bagged(n_rows)
         if not self.recipe.needs_rows:
             return Split.certifying_all(n_rows)
-        return Split.at_random(n_rows, self.certify_size, self.seed)
+        return Split.of_cases(cases, self.certify_size, self.seed)
 
-    def fit(self, examples: Examples, split: Split) -> Predictor:
+    def fit(self, examples: Examples, split: Split, cases: Cases | None = None) -> Predictor:
         X, y, order = examples.features, examples.labels, examples.order
+        cases = cases or Cases(len(y))
+        self.request.positive_among(np.unique(y))
         if order is not None:
             y = as_voters_know(order)[positions(y, order)]
         X_voters, y_voters = take_rows(X, split.voter_rows), y[split.voter_rows]
@@ -85,7 +103,9 @@ class Plan:
             self.recipe, X_voters, y_voters, len(y), is_default=is_default(self.voters)
         )
 
-        grown = self.recipe.fit(X_voters, y_voters, blind=self.out_of_bag)
+        units = cases.units[split.voter_rows]
+        subjects = None if cases.n_units == cases.n_rows else units
+        grown = self.recipe.fit(X_voters, y_voters, blind=self.out_of_bag, units=subjects)
         voted = merge(*(group.classes.tolist() for group in grown.panel.groups))
         classes = settle_classes(voted, distinct(y, "y"), None)
         votes = grown.panel.votes(X_certify, classes, self.n_jobs)
@@ -102,7 +122,7 @@ class Plan:
 
         truth = np.searchsorted(classes, y_certify)
         sample = Sample(votes, truth, range(len(classes)), split.oob_mask)
-        weighed = self._weigh(sample, grown, Rehearsal(X_voters, y_voters, classes))
+        weighed = self._weigh(sample, grown, Rehearsal(X_voters, y_voters, classes, units), cases)
         if weighed.draft is None or (weighed.vote.negations and len(voted) < 2):
             raise InputError(f"{self.algorithm} cannot certify these voters; use algorithm='auto'.")
         # Rows that shaped the weights cannot certify this predictor a second time.
@@ -117,6 +137,13 @@ class Plan:
             algorithm=weighed.draft.method if self.algorithm == "auto" else self.algorithm,
             settings=plain_settings(picked(self, self.parameters())),
         )
+        if self.request.needs_scores:
+            outputs = replace(predictor.outputs(X_certify, self.n_jobs), n_known=len(voted))
+        else:
+            outputs = Outputs(predictor.classes, weighed.vote.predict(votes, random_state=0))
+        draft = self._claims(weighed.draft, outputs, truth, examples, split, cases)
+        weighed = DraftVote(weighed.vote, draft)
+        predictor = replace(predictor, thresholds=thresholds_of(draft))
         digests = {"data": data_fingerprint(X, examples.labels), "model": predictor.fingerprint()}
         vote = weighed.issue(
             statements=statements,
@@ -125,7 +152,35 @@ class Plan:
         )
         return replace(predictor, vote=vote)
 
-    def _weigh(self, sample: Sample, grown: Grown, rehearsal: Rehearsal) -> DraftVote:
+    def _require_fit_for(self, cases: Cases) -> None:
+        asks = self.request.needs_claims(cases)
+        if self.out_of_bag and (asks or cases.declared):
+            raise InputError(
+                "Bags are drawn row by row, and certify the error alone. Leave out_of_bag off to "
+                "use groups, time, by, positive or max_error."
+            )
+        if asks and self.algorithm not in ("auto", "holdout"):
+            raise InputError(
+                f"{self.algorithm} learns on the certifying rows, but groups, by, positive and "
+                "max_error need a predictor that was fixed before. Leave the algorithm at 'auto'."
+            )
+
+    def _claims(
+        self,
+        draft: Draft,
+        outputs: Outputs,
+        truth: np.ndarray,
+        examples: Examples,
+        split: Split,
+        cases: Cases,
+    ) -> Draft:
+        rows = split.certifying_rows
+        if self.positive is None:
+            wrong = None if self.out_of_bag else outputs.predicted != truth
+            warn_of_rare_class(examples.labels, rows, wrong)
+        return with_claims(draft, outputs, truth, cases.take(rows, split.voter_rows), self.request)
+
+    def _weigh(self, sample: Sample, grown: Grown, rehearsal: Rehearsal, cases: Cases) -> DraftVote:
         seed = int(stream(self.seed, "learner").integers(2**53))
         if self.out_of_bag or self.algorithm not in ("auto", "holdout"):
             options = self.options or {}
@@ -134,6 +189,7 @@ class Plan:
             )
         # The default trees are strong and alike, so the hold-out bound gets all of δ.
         may_learn = self.algorithm == "auto" and not is_default(self.voters)
+        may_learn &= not self.request.needs_claims(cases)
         return auto.weigh(
             sample, self.recipe, grown, rehearsal, may_learn=may_learn, delta=self.delta, seed=seed
         )

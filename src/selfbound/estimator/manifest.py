@@ -9,7 +9,7 @@ import sklearn
 
 from selfbound.errors import InputError
 from selfbound.estimator import codec
-from selfbound.estimator.predictor import Predictor
+from selfbound.estimator.predictor import Predictor, thresholds_of
 from selfbound.estimator.reading import Reader
 from selfbound.estimator.splitting import Split
 from selfbound.estimator.voters.panel import Panel
@@ -30,7 +30,7 @@ _SETTINGS = (
     *("voters", "algorithm", "delta", "random_state"),
     *("certify_size", "out_of_bag", "assume_unseen", "options"),
 )
-_LATER_SETTINGS: tuple[str, ...] = ()
+_LATER_SETTINGS = ("positive", "min_sensitivity", "max_error")
 _READER = ("table", "cells", "checksum")
 _SPLIT = ("kind", "seed")
 
@@ -90,6 +90,7 @@ def assemble(content: dict[str, Any], panel: Panel, vote: Vote) -> Predictor:
         split=_split(content),
         algorithm=attributes["algorithm_"],
         settings=content["settings"],
+        thresholds=thresholds_of(vote.certificate),
     )
 
 

@@ -8,16 +8,23 @@ from sklearn.utils.validation import check_is_fitted
 
 from selfbound.certificate import Certificate, Draft
 from selfbound.certificate.ingredients import CHOSEN_BEFORE, UNSEEN
+from selfbound.claims.drafts import with_claims
+from selfbound.claims.outputs import Outputs
+from selfbound.claims.request import Request
+from selfbound.claims.signs import warn_of_rare_class
 from selfbound.errors import InputError
 from selfbound.estimator.classifier import SelfBoundingClassifier
+from selfbound.estimator.dependence import warn_of_dependence
 from selfbound.estimator.fingerprints import data_fingerprint, model_fingerprint
 from selfbound.estimator.inputs import checked_labels, count_rows, predicted_labels
 from selfbound.estimator.leaks import require_unseen
 from selfbound.estimator.repeatable import require_repeatable
+from selfbound.estimator.scores import gives_labels, of_function, with_scores
 from selfbound.estimator.voters.panel import ENSEMBLES, Group, unwrap
 from selfbound.methods.arguments import checked_delta, checked_flag
 from selfbound.methods.holdout import holdout_draft
-from selfbound.votes.labels import distinct, merge, settle_classes
+from selfbound.votes.cases import Cases
+from selfbound.votes.labels import distinct, encode, merge, settle_classes
 from selfbound.votes.names import row_index, warn_if_reordered
 
 _UNSEEN = "The rows played no part in training or tuning the model."
@@ -69,12 +76,24 @@ def certify_model(
     *,
     per_class: bool = False,
     assume_unseen: bool = False,
+    groups: Any = None,
+    time: Any = None,
+    by: Any = None,
+    positive: Any = None,
+    min_sensitivity: float | None = None,
+    max_error: float | None = None,
+    thresholds: Any = None,
 ) -> Certificate:
     """Certify ``model.predict``, or the function ``model``, by the hold-out bound.
 
     The rows must be independent, drawn like the cases it will meet, and unseen in training and
     tuning. Rows that evidently trained it are refused unless ``assume_unseen``, which the
     certificate records. ``per_class`` spends half of ``delta`` on a bound for each true class.
+
+    ``groups``, ``time``, ``by``, ``positive``, ``min_sensitivity`` and ``max_error`` are as for
+    ``SelfBoundingClassifier``, but every row certifies. The last two put thresholds on the model's
+    scores, or on what a function returns, and the certificate's ``question`` records them.
+    ``thresholds`` are your own candidates for the first.
 
     >>> import selfbound as sb
     >>> sb.certify_model(lambda X: [x > 49 for x in X], list(range(100)), [0] * 50 + [1] * 50)
@@ -84,15 +103,27 @@ def certify_model(
     assume_unseen = checked_flag(assume_unseen, "assume_unseen")
     warn_if_reordered(row_index(X), row_index(y), "X", "y")
     y = checked_labels(y, count_rows(X))
-    predictions = model_predictions(model, X, y)
-    require_repeatable(getattr(model, "predict", model), X)
-    fingerprints = fingerprints_of(model, X, y, predictions)
+    request = Request.read(positive, min_sensitivity, max_error, thresholds)
+    cases = Cases.read(len(y), groups, time, by, index=row_index(X))
+    if per_class and request.needs_claims(cases):
+        raise InputError("per_class does not combine with other claims; by={'class': y} does.")
+    outputs = model_outputs(model, X, y, request)
+    if not outputs.only_score:
+        require_repeatable(getattr(model, "predict", model), X)
+    fingerprints = fingerprints_of(model, X, y, outputs)
     statements = require_unseen([model], X, y, assume_unseen)
+    warn_of_dependence(X, y, cases)
 
-    wrong = predictions != y
+    truth = encode(y, outputs.classes)
+    wrong = outputs.predicted != truth
     draft = holdout_draft(int(wrong.sum()), len(y), delta / 2 if per_class else delta)
     if per_class:
         draft = _with_class_bounds(draft, wrong, y, delta)
+    elif positive is None:
+        warn_of_rare_class(y, np.arange(len(y)), wrong)
+    draft = with_claims(draft, outputs, truth, cases, request)
+    if request.needs_scores:
+        _require_repeatable_decisions(model, X, outputs, draft.question)
     return (
         draft.assuming(_UNSEEN, instead_of=UNSEEN)
         .assuming(_CHOSEN_BEFORE, instead_of=CHOSEN_BEFORE)
@@ -106,23 +137,43 @@ def certify_model(
     )
 
 
-def model_predictions(model: Any, X: Any, y: np.ndarray) -> np.ndarray:
-    """What ``model`` predicts, once it is clear that it speaks of the same classes as ``y``."""
+def model_outputs(model: Any, X: Any, y: np.ndarray, request: Request) -> Outputs:
+    """What ``model`` says, once it is clear that it speaks of the same classes as ``y``."""
     if isinstance(model, type) or not callable(getattr(model, "predict", model)):
         raise InputError(
             f"model must be a fitted model with predict, or a function; got {model!r}."
         )
     true, own = distinct(y, "y"), _own_classes(model)
+    if request.needs_scores and not gives_labels(model):
+        return of_function(model, X, true, request.positive)
     predictions = predicted_labels(model, X, merge(true, own))
     settle_classes(merge(distinct(predictions, "the predictions"), own), true, None)
-    return predictions
+    outputs = Outputs.of_labels(predictions, y, own)
+    return with_scores(outputs, model, X) if request.needs_scores else outputs
 
 
-def fingerprints_of(model: Any, X: Any, y: np.ndarray, predictions: np.ndarray) -> dict[str, str]:
+def _require_repeatable_decisions(
+    model: Any, X: Any, outputs: Outputs, question: dict[str, Any]
+) -> None:
+    labels = outputs.classes.tolist()
+
+    def decide(batch: Any) -> np.ndarray:
+        if outputs.only_score:
+            own = of_function(model, batch, labels, question["positive"])
+        else:
+            predicted = encode(predicted_labels(model, batch, labels), outputs.classes)
+            own = with_scores(Outputs(outputs.classes, predicted), model, batch)
+        own = own.operating(question)
+        return own.predicted if own.answered is None else 2 * own.predicted + own.answered
+
+    require_repeatable(decide, X)
+
+
+def fingerprints_of(model: Any, X: Any, y: np.ndarray, outputs: Outputs) -> dict[str, str]:
     is_ours = isinstance(model, SelfBoundingClassifier)
     return {
         "data": data_fingerprint(X, y),
-        "votes": data_fingerprint(predictions, y),
+        "votes": data_fingerprint(outputs.labels, y),
         "model": model.predictor_.fingerprint() if is_ours else model_fingerprint(model),
     }
 

@@ -5,11 +5,12 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from markupsafe import Markup
 
 import selfbound as sb
 from selfbound.certificate import Certificate, percent
+from selfbound.claims.tradeoff import trade_offs
 from selfbound.errors import InputError
+from selfbound.estimator.claims_page import drawn_claims, statement
 from selfbound.estimator.predictor import Predictor
 from selfbound.estimator.voters.blend import Blend
 from selfbound.files import write_text
@@ -18,6 +19,7 @@ from selfbound.rendering.escaping import visible_text
 from selfbound.rendering.page import Notice, Section, render_page
 from selfbound.rendering.tables import Cell, Table
 from selfbound.tables.examples import LabelledTable
+from selfbound.votes.cases import Cases
 from selfbound.votes.sample import Sample
 
 BASES = {
@@ -36,6 +38,7 @@ def write_fit_report(
     path: Path,
     predictor: Predictor,
     table: LabelledTable,
+    cases: Cases,
     remarks: Sequence[str],
     settings: Mapping[str, Any],
 ) -> None:
@@ -47,7 +50,11 @@ def write_fit_report(
         table.labels[rows].astype(predictor.classes.dtype),
     )
     truth = predictor.positions(labels)
-    wrong = predictor.vote.predict(votes, random_state=0) != truth
+    wrong, curves = predictor.vote.predict(votes, random_state=0) != truth, []
+    if predictor.thresholds:
+        outputs = predictor.outputs(table.features.iloc[rows])
+        wrong = outputs.operating(predictor.thresholds).predicted != truth
+        curves = trade_offs(certificate, outputs, truth, cases.take(rows).subjects)
     blend = predictor.panel.blend
     grown = "the model" if blend else f"{len(predictor.voter_names):,} voters"
     shares = predictor.scores(table.features.iloc[rows]) if blend else predictor.vote.shares(votes)
@@ -57,16 +64,21 @@ def write_fit_report(
         f"{grown}, and {len(rows):,} others certified {'it' if blend else 'their vote'}.",
         [
             _guarantee(certificate, table.labels, wrong),
+            *drawn_claims(certificate, curves),
             *(
                 [_members(blend)]
                 if blend
+                # The other bounds are about the plain error among independent rows.
+                else [_weights(predictor)]
+                if certificate.claims
                 else [_methods(predictor, votes, truth), _weights(predictor)]
             ),
-            _margins(shares, truth),
+            *([] if "cutoff" in predictor.thresholds else [_margins(shares, truth)]),
             _data(table, labels, wrong, remarks),
         ],
         settings={**settings, "fingerprint": certificate.fingerprints},
         versions=certificate.versions,
+        notices=[remark for remark in remarks if "too low" in remark],
     )
     write_text(path, visible_text(page))
 
@@ -78,14 +90,19 @@ def _guarantee(certificate: Certificate, labels: np.ndarray, wrong: np.ndarray) 
     return Section(
         "The guarantee",
         [
-            Markup("<p><strong>{}</strong></p>").format(str(certificate)),
+            *statement(certificate),
             "It holds if:",
             list(certificate.assumptions),
             f"The model was wrong on {wrong.sum():,} of the {len(wrong):,} certifying rows "
             f"({wrong.mean():.1%}){draw}. The certificate adds what chance could hide. "
-            "It is about the error rate over many cases, not about any one case or class.",
+            + (
+                "It is about rates over many cases, not about any one case."
+                if certificate.claims
+                else "It is about the error rate over many cases, not about any one case or class."
+            ),
             comparison
-            if certificate.bound < baseline
+            # Whoever asks for a sensitivity accepts more errors.
+            if certificate.bound < baseline or "cutoff" in certificate.question
             else Notice(f"{comparison} The certificate does not show that the model does better."),
             "To check it, run “selfbound verify certificate.json” in this folder. With “--data "
             "TABLE”, the errors are counted again too.",

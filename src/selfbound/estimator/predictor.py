@@ -7,8 +7,11 @@ import numpy as np
 
 from selfbound.bounds.values import TIE
 from selfbound.certificate import Certificate
+from selfbound.certificate.ingredients import Ingredients
+from selfbound.claims.outputs import Outputs
 from selfbound.estimator import codec
 from selfbound.estimator.fingerprints import data_fingerprint, model_fingerprint
+from selfbound.estimator.inputs import count_rows
 from selfbound.estimator.reading import Reader, cells_digest
 from selfbound.estimator.splitting import Split
 from selfbound.estimator.voters.panel import Panel, positions
@@ -30,6 +33,8 @@ class Predictor:
     split: Split
     algorithm: str  # the one that was used, also under "auto"
     settings: dict[str, Any] = field(default_factory=dict)  # of the fit, as plain values
+    # The certificate's question, if that puts a threshold on the scores.
+    thresholds: dict[str, Any] = field(default_factory=dict)
 
     @property
     def certificate(self) -> Certificate:
@@ -48,7 +53,20 @@ class Predictor:
         top = shares.max(axis=1, keepdims=True)
         return np.where(shares >= top - TIE, top, shares).clip(0, 1)
 
+    def outputs(self, features: Any, n_jobs: int | None = None) -> Outputs:
+        """The predictions before any threshold, with the scores that thresholds apply to."""
+        scores = self.scores(features, n_jobs)
+        # The last digits of a sum can depend on the batch, and must not decide a tied score.
+        return Outputs(self.classes, scores.argmax(axis=1), scores.round(10), "predict_proba")
+
+    def answers(self, features: Any, n_jobs: int | None = None) -> np.ndarray:
+        if "referral" not in self.thresholds:
+            return np.ones(count_rows(features), dtype=bool)
+        return np.asarray(self.outputs(features, n_jobs).operating(self.thresholds).answered)
+
     def predict(self, features: Any, n_jobs: int | None = None) -> np.ndarray:
+        if self.thresholds:
+            return self.outputs(features, n_jobs).operating(self.thresholds).labels
         return self.classes[self.vote.predict(self.votes(features, n_jobs))]
 
     def positions(self, labels: np.ndarray) -> np.ndarray:
@@ -58,7 +76,8 @@ class Predictor:
         """Of everything that ``predict`` depends on."""
         names = self.reader.names
         vote, columns = codec.deciding(self.vote), [self.reader.n_features, names]
-        return model_fingerprint([codec.plain(self.panel), vote, self.classes.tolist(), columns])
+        parts = [codec.plain(self.panel), vote, self.classes.tolist(), columns]
+        return model_fingerprint([*parts, self.thresholds] if self.thresholds else parts)
 
     def was_fitted_on(self, features: Any, y: np.ndarray, *, resaved: bool = False) -> bool:
         """``resaved`` rows went through a file or another library, and may have lost digits."""
@@ -68,6 +87,10 @@ class Predictor:
         return bool(
             resaved and schema and cells and cells == cells_digest(features, schema.columns, y)
         )
+
+
+def thresholds_of(certificate: Ingredients | None) -> dict[str, Any]:
+    return dict(certificate.question) if certificate and "score" in certificate.question else {}
 
 
 def as_voters_know(classes: np.ndarray) -> np.ndarray:

@@ -15,6 +15,7 @@ from selfbound.estimator.inputs import checked_labels, checked_rows, count_rows,
 from selfbound.tables import ReadOptions, Schema, read_again, read_like
 from selfbound.tables.cells import tidy
 from selfbound.tables.doubts import warn_of_changes
+from selfbound.tables.examples import LabelledTable
 from selfbound.tables.frames import (
     as_pandas,
     as_times,
@@ -64,7 +65,7 @@ class Reader:
 
     def labelled_file(
         self, path: str | Path, options: ReadOptions, classes: np.ndarray, target: str | None
-    ) -> tuple[Any, np.ndarray]:
+    ) -> LabelledTable:
         schema, by_text = self._for_files(), {str(label): label for label in classes.tolist()}
         if schema.origin != "file":
             schema = replace(schema, spellings={text: text for text in by_text})
@@ -72,7 +73,8 @@ class Reader:
         labels = table.labels
         if schema.origin != "file" and set(labels) <= by_text.keys():
             labels = np.array([by_text[text] for text in labels])
-        return self._labelled_as_at_fit(table.features), checked_labels(labels, len(labels))
+        features = self._labelled_as_at_fit(table.features)
+        return replace(table, features=features, labels=checked_labels(labels, len(labels)))
 
     def spelled(self, labels: np.ndarray) -> list[str]:
         return list(map(self.schema.spelled if self.schema else str, labels.tolist()))

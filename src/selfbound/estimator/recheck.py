@@ -5,15 +5,21 @@ from typing import Any
 import numpy as np
 
 from selfbound.certificate import Certificate
+from selfbound.claims.outputs import Outputs
+from selfbound.claims.request import Request
 from selfbound.errors import InputError
 from selfbound.estimator.classifier import SelfBoundingClassifier
 from selfbound.estimator.fingerprints import data_fingerprint, survives_saving
 from selfbound.estimator.inputs import checked_labels, count_rows, take_rows
-from selfbound.estimator.models import fingerprints_of, model_predictions
-from selfbound.estimator.predictor import Predictor
+from selfbound.estimator.models import fingerprints_of, model_outputs
+from selfbound.estimator.predictor import Predictor, thresholds_of
+from selfbound.estimator.scores import scores_fingerprint
 from selfbound.verification import OtherRowsError
 from selfbound.verification.claim import require
 from selfbound.verification.recount import recheck_votes
+from selfbound.verification.retally import recheck_claims, require_cases
+from selfbound.votes.cases import Cases
+from selfbound.votes.labels import distinct, encode
 
 _OTHER_ROWS = "the rows are not those of its fingerprint"
 _MISMATCHES = {
@@ -22,14 +28,17 @@ _MISMATCHES = {
 }
 
 
-def recheck(certificate: Certificate, model: Any, X: Any, y: Any) -> bool:
+def recheck(certificate: Certificate, model: Any, X: Any, y: Any, cases: Cases) -> bool:
     """Raise a ``VerificationError`` unless all fingerprints and statistics agree.
 
     For a ``SelfBoundingClassifier``, give all the rows that ``fit`` got. False means that
     only the predictions could be compared, as saving changes the fingerprint of such a model.
     """
+    if "scores" in certificate.fingerprints:
+        _recheck_scores(certificate, model, X, y, cases)
+        return True
     if certificate.covers == "model":
-        return _recheck_model(certificate, model, X, checked_labels(y, count_rows(X)))
+        return _recheck_model(certificate, model, X, checked_labels(y, count_rows(X)), cases)
     if not isinstance(model, SelfBoundingClassifier) or "model" not in certificate.fingerprints:
         raise InputError(
             "This certificate is of a vote. Give the SelfBoundingClassifier that it came from, or "
@@ -40,12 +49,18 @@ def recheck(certificate: Certificate, model: Any, X: Any, y: Any) -> bool:
     # Other libraries, and format 1, hold the same dates in other types.
     schema = predictor.reader.schema
     timed = bool(schema and any(c.kind in ("moment", "duration") for c in schema.columns))
-    recheck_predictor(certificate, predictor, features, labels, resaved=timed)
+    recheck_predictor(certificate, predictor, features, labels, cases, resaved=timed)
     return True
 
 
 def recheck_predictor(
-    certificate: Certificate, predictor: Predictor, features: Any, y: np.ndarray, *, resaved: bool
+    certificate: Certificate,
+    predictor: Predictor,
+    features: Any,
+    y: np.ndarray,
+    cases: Cases,
+    *,
+    resaved: bool,
 ) -> None:
     stated, own, split = certificate.fingerprints, predictor.certificate, predictor.split
     require(stated.get("model") == predictor.fingerprint(), _MISMATCHES["model"])
@@ -57,29 +72,57 @@ def recheck_predictor(
         certificate.weights == predictor.vote.weights.tolist(),
         "the weights in the certificate are not the model's",
     )
+    require(
+        thresholds_of(certificate) == predictor.thresholds, "its thresholds are not the model's"
+    )
+    require_cases(certificate, cases)
     trained_here = any(group.encoded for group in predictor.panel.groups)
     require(
         split.n_rows == len(y)
-        and split.is_as_drawn()
+        and split.is_as_drawn(cases)
         and not (trained_here and split.kind == "all"),
         "the certifying rows are not those that the model's split sets aside",
     )
     rows = split.certifying_rows
-    votes, truth = predictor.votes(take_rows(features, rows)), predictor.positions(y[rows])
+    features, truth = take_rows(features, rows), predictor.positions(y[rows])
+    votes = predictor.votes(features)
     recheck_votes(certificate, votes, truth, split.oob_mask, range(len(predictor.classes)))
+    if certificate.claims or certificate.period:
+        cases = cases.take(rows, split.voter_rows)
+        outputs = predictor.outputs(features)
+        recheck_claims(
+            certificate, cases, outputs.classes, truth, outputs.predicted, outputs.scores
+        )
 
 
-def _recheck_model(certificate: Certificate, model: Any, X: Any, y: np.ndarray) -> bool:
+def _recheck_scores(
+    certificate: Certificate, model: Any, scores: Any, y: Any, cases: Cases
+) -> None:
+    if model is not None:
+        raise InputError("This certificate is of a column of scores. Give those, and no model.")
+    y = checked_labels(y, count_rows(scores))
+    outputs = Outputs.of_score(scores, distinct(y, "y"), certificate.question["positive"], "")
+    truth = encode(y, outputs.classes)
+    if certificate.fingerprints["scores"] != scores_fingerprint(scores, truth):
+        raise OtherRowsError(_OTHER_ROWS)
+    recheck_claims(certificate, cases, outputs.classes, truth, outputs.predicted, outputs.scores)
+
+
+def _recheck_model(
+    certificate: Certificate, model: Any, X: Any, y: np.ndarray, cases: Cases
+) -> bool:
     if certificate.fingerprints.get("data") != data_fingerprint(X, y):
         raise OtherRowsError(_OTHER_ROWS)
-    predictions = model_predictions(model, X, y)
-    found = fingerprints_of(model, X, y, predictions)
+    asked = map(certificate.question.get, ("positive", "min_sensitivity", "max_error"))
+    outputs = model_outputs(model, X, y, Request.read(*asked))
+    found = fingerprints_of(model, X, y, outputs)
     differing = [name for name in _MISMATCHES if certificate.fingerprints.get(name) != found[name]]
     excused = differing == ["model"] and not (
         isinstance(model, SelfBoundingClassifier) or survives_saving(model)
     )
     mismatches = [] if excused else [_MISMATCHES[name] for name in differing]
-    wrong = predictions != y
+    truth = encode(y, outputs.classes)
+    wrong = outputs.operating(certificate.question).predicted != truth
     claims = [("in all", certificate.statistics.get("errors"), certificate.n_samples, wrong)]
     for entry in certificate.class_bounds:
         own = wrong[y == entry["label"]]
@@ -90,4 +133,5 @@ def _recheck_model(certificate: Certificate, model: Any, X: Any, y: np.ndarray) 
         if (errors, size) != (own.sum(), len(own))
     ]
     require(not mismatches, "; ".join(mismatches))
+    recheck_claims(certificate, cases, outputs.classes, truth, outputs.predicted, outputs.scores)
     return not excused

@@ -8,6 +8,7 @@ import numpy as np
 from selfbound.api import learn
 from selfbound.estimator.growing import Grown, Recipe
 from selfbound.estimator.inputs import take_rows
+from selfbound.estimator.splitting import folds
 from selfbound.votes.sample import Sample
 
 _FOLDS = 5
@@ -20,11 +21,12 @@ class Rehearsal:
     X: Any
     y: np.ndarray
     classes: np.ndarray
+    units: np.ndarray  # each row's subject, or a number of its own
 
     def cross_validated_weights(self, recipe: Recipe) -> np.ndarray:
         """Of the equal votes of the best 1, 3, 5, … voters, the best; the larger on a tie."""
         n_voters, votes, rows = len(recipe.models), [], np.zeros(0, int)
-        for fold in np.array_split(np.arange(len(self.y)), _FOLDS):
+        for fold in folds(self.units, _FOLDS):
             rest = np.setdiff1d(np.arange(len(self.y)), fold)
             if len(fold) and len(np.unique(self.y[rest])) > 1 and len(rows) < _ENOUGH_TO_RANK:
                 panel = recipe.fit(take_rows(self.X, rest), self.y[rest]).panel

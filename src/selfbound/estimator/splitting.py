@@ -7,6 +7,7 @@ import numpy as np
 
 from selfbound.errors import InputError
 from selfbound.methods.arguments import count_certifying
+from selfbound.votes.cases import Cases
 
 _MAX_ROWS = 10**9  # past any fit, so that a damaged count cannot fill the memory
 
@@ -20,7 +21,8 @@ def stream(seed: int, purpose: str) -> np.random.Generator:
 class Split:
     """Positions among the rows of one fit. A certificate is valid only if they are kept to."""
 
-    kind: str  # "random"; "all" if no row trains; "bagged" if every row trains and certifies
+    # "random", by "subjects" or by "time"; "all" if no row trains; "bagged" if every row does both
+    kind: str
     voter_rows: np.ndarray  # shuffled during the fit
     certifying_rows: np.ndarray  # sorted
     seed: int | None = None  # that drew it; format 1 did not always keep it
@@ -32,6 +34,16 @@ class Split:
         order = stream(seed, "split").permutation(n_rows)
         voters, certifying = order[n_certifying:], np.sort(order[:n_certifying])
         return cls(kind="random", voter_rows=voters, certifying_rows=certifying, seed=seed)
+
+    @classmethod
+    def of_cases(cls, cases: Cases, certify_size: Any, seed: int) -> "Split":
+        """Subjects stay whole, and the latest certify. ``certify_size`` counts subjects."""
+        if not cases.declared:
+            return cls.at_random(cases.n_rows, certify_size, seed)
+        size = count_certifying(max(2, cases.n_units), certify_size)
+        voters, certifying = cases.parted(size, stream(seed, "split"))
+        kind = "subjects" if cases.times is None else "time"
+        return cls(kind=kind, voter_rows=voters, certifying_rows=certifying, seed=seed)
 
     @classmethod
     def certifying_all(cls, n_rows: int) -> "Split":
@@ -56,15 +68,27 @@ class Split:
     def n_rows(self) -> int:
         return len(self.certifying_rows) + (self.kind != "bagged") * len(self.voter_rows)
 
-    def is_as_drawn(self) -> bool:
+    def is_as_drawn(self, cases: Cases | None = None) -> bool:
         """Whether the certifying rows are distinct, and those that the kind and the seed give."""
         rows, n_rows = self.certifying_rows, self.n_rows
         if (self.kind == "bagged") != (self.oob_mask is not None):
             return False
         if self.kind in ("all", "bagged"):
             return np.array_equal(rows, np.arange(n_rows))
+        if cases is not None and cases.declared:
+            size = len(np.unique(cases.units[rows]))
+            if self.seed is None or size == cases.n_units:
+                return False
+            again = self.of_cases(cases, size, self.seed)
+            return again.kind == self.kind and np.array_equal(rows, again.certifying_rows)
         if self.kind != "random":
             return False
         if self.seed is None:
             return np.array_equal(rows, np.setdiff1d(np.arange(n_rows), self.voter_rows))
         return np.array_equal(rows, self.at_random(n_rows, len(rows), self.seed).certifying_rows)
+
+
+def folds(units: np.ndarray, n_folds: int) -> list[np.ndarray]:
+    """Runs of whole units, for cross-validation on rows that are shuffled already."""
+    shuffled = units[np.sort(np.unique(units, return_index=True)[1])]
+    return [np.flatnonzero(np.isin(units, own)) for own in np.array_split(shuffled, n_folds)]

@@ -6,14 +6,17 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from selfbound.certificate import FORMAT, Certificate, percent
 from selfbound.certificate.codec import CERTIFICATE
 from selfbound.errors import InputError
 from selfbound.estimator import folders
 from selfbound.verification import VerificationError
-from selfbound.verification.claim import require
+from selfbound.verification.claim import Claim, require
 from selfbound.verification.recompute import recompute
 from selfbound.verification.recount import recheck_votes
+from selfbound.votes.cases import Cases
 
 # Ten times what a certificate over the most voters allowed takes.
 _MAX_BYTES = 2**28
@@ -33,9 +36,12 @@ class Verification:
         return replace(self, checked=self.checked + _AGAINST_ROWS)
 
     def __str__(self) -> str:
+        certificate, others = self.certificate, len(self.certificate.claims) - 1
+        follows = f"and {others:,} further claims follow" if others > 0 else "follows"
+        how = "by separate code" if certificate.subjects else "in 50 digits"
         verdict = (
-            f"Verified: the bound of {percent(self.certificate.bound)} follows from the "
-            "certificate's ingredients, recomputed in 50 digits."
+            f"Verified: the bound of {percent(certificate.bound)} {follows} from the certificate's "
+            f"ingredients, recomputed {how}."
         )
         if _PREDICTIONS_ONLY in self.checked:
             return (
@@ -59,33 +65,48 @@ def verify(
     oob_mask: Any = None,
     classes: Any = None,
     abstain: Any = None,
+    groups: Any = None,
+    time: Any = None,
+    by: Any = None,
 ) -> Verification:
     """Recompute a certificate by separate code, and raise a ``ValueError`` if it does not hold.
 
     ``certificate`` is a ``Certificate``, its JSON, or the path of that. To recheck its statistics
     too, give the ``rows`` and ``y`` that it was made from: the votes, or with ``model`` the
     features. For two halves, give a pair of each. ``abstain`` is needed only where the rows hold
-    another marker than the certificate records.
+    another marker than the certificate records. Give ``groups``, ``time`` and ``by`` as the
+    certificate got them.
 
     >>> import numpy as np, selfbound as sb
     >>> votes, y = np.zeros((100, 3)), np.zeros(100)
     >>> round(sb.verify(sb.certify(votes, y).to_json(), votes, y).bound, 4)
     0.0295
     """
-    if rows is None and any(given is not None for given in (y, model, oob_mask, classes, abstain)):
+    with_rows = y, model, oob_mask, classes, abstain, groups, time, by
+    if rows is None and any(given is not None for given in with_rows):
         raise InputError("To recheck the statistics, give the rows and their labels y as well.")
     read = _read(certificate)
-    alone = Verification(
-        read, float(recompute(read)), ("the checksum", "the split of δ", "the bound")
-    )
+    checked = ["the checksum", "the split of δ", "the bound"] + ["the claims"] * bool(read.claims)
+    alone = Verification(read, float(recompute(read)), tuple(checked))
     if rows is None:
         return alone
-    if model is None:
-        recheck_votes(read, rows, y, oob_mask, classes, abstain)
+    n_rows = read.n_samples + Claim(read).fitted_rows if model is None else len(np.atleast_1d(y))
+    cases = Cases.read(n_rows, groups, time, by)
+    return with_rows_rechecked(
+        alone, rows, y, cases, model, oob_mask=oob_mask, classes=classes, abstain=abstain
+    )
+
+
+def with_rows_rechecked(
+    alone: Verification, rows: Any, y: Any, cases: Cases, model: Any = None, **of_votes: Any
+) -> Verification:
+    certificate = alone.certificate
+    if model is None and "scores" not in certificate.fingerprints:
+        recheck_votes(certificate, rows, y, cases=cases, **of_votes)
     else:
         from selfbound.estimator.recheck import recheck
 
-        if not recheck(read, model, rows, y):
+        if not recheck(certificate, model, rows, y, cases):
             alone = replace(alone, checked=(*alone.checked, _PREDICTIONS_ONLY))
     return alone.against_rows()
 

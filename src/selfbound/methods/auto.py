@@ -5,8 +5,9 @@ from math import fsum
 
 from selfbound.bounds.values import Array
 from selfbound.certificate import Draft
+from selfbound.errors import InputError
 from selfbound.limits import MAX_PAIRED_VOTERS
-from selfbound.methods import cantelli, dirichlet, drawn, holdout, margin, moments, sparse
+from selfbound.methods import cantelli, dirichlet, drawn, holdout, margin, moments, sparse, stacked
 from selfbound.methods.arguments import checked_flag
 from selfbound.methods.problem import Method, Problem
 from selfbound.methods.selection import lowest, lowest_vote
@@ -46,6 +47,7 @@ def _shares(problem: Problem, plan: Plan) -> list[tuple[Method, Problem]]:
             replace(
                 problem,
                 name=name,
+                cases=None,
                 delta=problem.delta * share / total,
                 solver=method.solvers[0],
                 given_prior=problem.given_prior if method.takes_prior else None,
@@ -56,6 +58,12 @@ def _shares(problem: Problem, plan: Plan) -> list[tuple[Method, Problem]]:
 
 
 def _learn(problem: Problem) -> DraftVote:
+    if problem.cases and problem.request.needs_claims(problem.cases):
+        # Claims need a vote that is fixed before their rows. A prior already is one.
+        name, method = "stacked", stacked.STACKED
+        if problem.given_prior is not None:
+            name, method = "holdout", holdout.HOLDOUT
+        return method.learn(replace(problem, name=name, solver=method.solvers[0]))
     votes = {own.name: method.learn(own) for method, own in _shares(problem, _LEARNED)}
     return lowest_vote(problem.delta, votes)
 
@@ -67,6 +75,11 @@ def certify(problem: Problem, weights: Array | None, *, weights_fixed: bool = Fa
         return holdout.certify(
             replace(problem, name="holdout"), weights, weights_fixed=weights_fixed
         )
+    if problem.cases and problem.request.needs_claims(problem.cases):
+        raise InputError(
+            "groups, by and positive need weights that were fixed before these rows were seen. If "
+            "they were, say so with weights_fixed=True; if not, learn them with 'stacked'."
+        )
     if weights is not None and problem.sample.allows_abstention:
         return dirichlet.certify_mean_vote(problem, weights)
     candidates = {
@@ -77,4 +90,6 @@ def certify(problem: Problem, weights: Array | None, *, weights_fixed: bool = Fa
     return lowest(problem.delta, candidates)[1]
 
 
-AUTO = Method(learn=_learn, certify=certify, solvers=("auto",), out_of_bag=True, abstention=True)
+AUTO = Method(
+    learn=_learn, certify=certify, solvers=("auto",), out_of_bag=True, abstention=True, claims=True
+)

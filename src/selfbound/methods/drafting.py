@@ -5,11 +5,14 @@ from dataclasses import replace
 from typing import Any
 
 from selfbound.certificate import Draft
+from selfbound.claims.request import Request
+from selfbound.claims.scope import with_scope
 from selfbound.errors import InputError
 from selfbound.methods import arguments
 from selfbound.methods.problem import Problem
 from selfbound.methods.registry import METHODS
 from selfbound.vote import DraftVote
+from selfbound.votes.cases import Cases
 from selfbound.votes.sample import Sample
 
 
@@ -21,16 +24,19 @@ def learn(
     solver: str = "auto",
     random_state: Any = None,
     prior: Any = None,
+    cases: Cases | None = None,
+    positive: Any = None,
     **options: Any,
 ) -> DraftVote:
     method = METHODS[arguments.checked_choice(algorithm, "algorithm", METHODS)]
     arguments.checked_options(options, method.learn, algorithm)
-    problem = _problem(algorithm, sample, delta, prior)
+    problem = _asking(_problem(algorithm, sample, delta, prior), cases, positive)
     solver = _solver(algorithm, method.solvers, solver)
     if solver == "adam":
         sample.prepare_rows()
     problem = replace(problem, solver=solver, seed=arguments.checked_seed(random_state))
-    return method.learn(problem, **options)
+    learned = method.learn(problem, **options)
+    return DraftVote(learned.vote, learned.draft and _dated(learned.draft, cases))
 
 
 def certify(
@@ -40,16 +46,18 @@ def certify(
     method: str = "auto",
     delta: float = 0.05,
     prior: Any = None,
+    cases: Cases | None = None,
+    positive: Any = None,
     **options: Any,
 ) -> Draft:
     draft = METHODS[arguments.checked_choice(method, "method", METHODS)].certify
     if isinstance(draft, str):
         raise InputError(draft)
     arguments.checked_options(options, draft, method)
-    problem = _problem(method, sample, delta, prior)
+    problem = _asking(_problem(method, sample, delta, prior), cases, positive)
     if weights is not None:
         weights = arguments.checked_weights(weights, "weights", sample.voter_names, sample.n_voters)
-    return draft(problem, weights, **options)
+    return _dated(draft(problem, weights, **options), cases)
 
 
 def learn_halves(
@@ -70,6 +78,28 @@ def learn_halves(
     solver, seed = _solver(algorithm, solvers, solver), arguments.checked_seed(random_state)
     problems = [_problem(algorithm, sample, delta, None) for sample in samples]
     return halves(*(replace(p, solver=solver, seed=seed) for p in problems), **options)
+
+
+def _asking(problem: Problem, cases: Cases | None, positive: Any) -> Problem:
+    request = Request.read(positive)
+    if positive is None and not (cases and (cases.declared or cases.subgroups)):
+        return problem
+    cases = cases or Cases(problem.sample.n_rows)
+    if problem.sample.oob_mask is not None:
+        raise InputError("groups, time, by and positive need unseen rows, not an oob_mask.")
+    if request.needs_claims(cases) and not METHODS[problem.name].claims:
+        raise InputError(
+            f"{problem.name} bounds only the error among independent rows, so it takes neither "
+            f"groups, by nor positive; use {_those_with('claims')}."
+        )
+    return replace(problem, cases=cases, request=request)
+
+
+def _dated(draft: Draft, cases: Cases | None) -> Draft:
+    """Any method can name the period of its rows."""
+    return (
+        draft if cases is None or cases.times is None or draft.period else with_scope(draft, cases)
+    )
 
 
 def _those_with(ability: str) -> str:

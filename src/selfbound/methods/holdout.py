@@ -1,8 +1,12 @@
 """The hold-out bound, for weights or a model fixed before the rows were seen."""
 
+import numpy as np
+
 from selfbound.bounds.counting import holdout
 from selfbound.bounds.values import Array
 from selfbound.certificate import Draft
+from selfbound.claims.drafts import with_claims
+from selfbound.claims.outputs import Outputs
 from selfbound.errors import InputError
 from selfbound.learners.fit import Fit
 from selfbound.methods.arguments import checked_flag
@@ -39,7 +43,13 @@ def counted(problem: Problem, weights: Array | None) -> Draft:
     own = given_or_uniform(problem, weights)
     errors = problem.sample.count_errors(own)
     bound = holdout(errors, problem.sample.n_rows, problem.delta)
-    return problem.draft(bound, own, statistics={"errors": errors})
+    draft = problem.draft(bound, own, statistics={"errors": errors})
+    if problem.cases is None:
+        return draft
+    predicted, truth = problem.sample.predictions(own)
+    order = problem.sample.whole.tie_order
+    outputs = Outputs(np.array(order, object) if order else problem.sample.classes, predicted)
+    return with_claims(draft, outputs, truth, problem.cases, problem.request)
 
 
 def _learn(problem: Problem) -> DraftVote:
@@ -49,4 +59,6 @@ def _learn(problem: Problem) -> DraftVote:
     return problem.vote(Fit(problem.prior, True, {}), draft)
 
 
-HOLDOUT = Method(learn=_learn, certify=certify, solvers=("exact", "paper"), abstention=True)
+HOLDOUT = Method(
+    learn=_learn, certify=certify, solvers=("exact", "paper"), abstention=True, claims=True
+)

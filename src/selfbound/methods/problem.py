@@ -1,7 +1,7 @@
 """What a method is given, what it must provide, and how it drafts a certificate."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -9,10 +9,12 @@ import numpy as np
 from selfbound.bounds.values import Array
 from selfbound.certificate import Draft
 from selfbound.certificate.ingredients import UNSEEN
+from selfbound.claims.request import Request
 from selfbound.learners.fit import Fit
 from selfbound.learners.trace import as_details
 from selfbound.methods.silence import with_abstention
 from selfbound.vote import DraftVote, Vote
+from selfbound.votes.cases import Cases
 from selfbound.votes.pairs import Moments
 from selfbound.votes.sample import Sample
 
@@ -32,6 +34,8 @@ class Problem:
     given_prior: Array | None = None
     solver: str = "auto"
     seed: int = 0
+    cases: Cases | None = None  # None unless the caller asked or declared something
+    request: Request = field(default_factory=Request)
 
     @property
     def beta(self) -> Array:
@@ -120,6 +124,7 @@ class Method:
     out_of_bag: bool = False
     takes_prior: bool = True
     abstention: bool = False
+    claims: bool = False  # whether it can certify by subject, and more than the error
 
 
 def given_or_uniform(problem: Problem, weights: Array | None) -> Array:

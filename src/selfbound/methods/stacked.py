@@ -3,14 +3,13 @@
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
 from selfbound.errors import InputError
 from selfbound.learners.logistic import stack
 from selfbound.methods import holdout
 from selfbound.methods.arguments import count_certifying
 from selfbound.methods.problem import Method, Problem
 from selfbound.vote import DraftVote
+from selfbound.votes.cases import Cases
 
 ONE_SPLIT = (
     "The weights were fitted on other rows than these. The rows were split once, and the seed "
@@ -22,12 +21,14 @@ def _learn(problem: Problem, *, certify_size: Any = "auto") -> DraftVote:
     sample = problem.sample
     if sample.n_rows < 2:
         raise InputError("stacked needs a row to fit on and a row to certify; use 'holdout'.")
-    order = problem.rng(3).permutation(sample.n_rows)
-    certifying, fitting = np.split(order, [count_certifying(sample.n_rows, certify_size)])
+    cases = problem.cases or Cases(sample.n_rows)
+    size = count_certifying(max(2, cases.n_units), certify_size)
+    fitting, certifying = cases.parted(size, problem.rng(3))
     fitted_on = sample.take(fitting)
     fit = stack(fitted_on.coded_blocks(), len(sample.classes))
 
-    held_out = replace(problem, sample=sample.take(np.sort(certifying)))
+    own_cases = problem.cases and cases.take(certifying, fitting)
+    held_out = replace(problem, sample=sample.take(certifying), cases=own_cases)
     draft = holdout.counted(held_out, fit.weights).adding(
         parameters={"seed": problem.seed, "fitted_rows": len(fitting)},
         fingerprints={
@@ -47,4 +48,5 @@ STACKED = Method(
     solvers=("lbfgs",),
     takes_prior=False,
     abstention=True,
+    claims=True,
 )

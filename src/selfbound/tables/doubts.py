@@ -8,22 +8,6 @@ import pandas as pd
 from selfbound.tables.messages import listing
 from selfbound.tables.schema import Column, Schema
 
-MANY_DUPLICATES = 0.1
-
-
-def warn_of_duplicates(features: pd.DataFrame, labels: np.ndarray) -> None:
-    # A few columns are enough to clear most tables.
-    if features.shape[1] > 100 and not features.iloc[:, :50].duplicated().any():
-        return
-    hashes = pd.util.hash_pandas_object(features.set_axis(labels), index=True)
-    if (repeats := int(hashes.duplicated().sum())) > MANY_DUPLICATES * len(labels):
-        warnings.warn(
-            f"{repeats:,} of {len(labels):,} rows repeat an earlier row. The certificate assumes "
-            "independent rows: if these are copies (oversampling, a join, a file appended twice), "
-            "it is too low, so remove them. Rows that are alike by chance do no harm.",
-            stacklevel=2,
-        )
-
 
 def warn_of_changes(features: pd.DataFrame, schema: Schema) -> None:
     """Of what a new table holds and the voters' rows did not."""

@@ -9,7 +9,6 @@ import pandas as pd
 
 from selfbound.errors import InputError
 from selfbound.tables.conventions import settle_conventions
-from selfbound.tables.doubts import warn_of_duplicates
 from selfbound.tables.features import feature_frame
 from selfbound.tables.grid import Grid, read_grid
 from selfbound.tables.kinds import choose_columns
@@ -33,6 +32,7 @@ class LabelledTable:
     features: pd.DataFrame
     labels: np.ndarray
     schema: Schema
+    grid: Grid  # all columns of those rows, as text
 
 
 @dataclass(frozen=True)
@@ -97,8 +97,7 @@ class LabelledFile:
             )
             features = feature_frame(grid, schema)
         labels = label_column(grid, target, schema.spellings, fold=fold)
-        warn_of_duplicates(features, labels)
-        return LabelledTable(features, labels, with_gaps(schema, features, learn_from))
+        return LabelledTable(features, labels, with_gaps(schema, features, learn_from), grid)
 
 
 def with_gaps(schema: Schema, features: pd.DataFrame, rows: np.ndarray) -> Schema:

@@ -62,7 +62,7 @@ def read_again(
         target = grid.find(target, "the model's target")
         grid = labelled_rows(grid, target, [*schema.missing, *options.missing])
         labels = labels_like(grid, target, schema)
-        return LabelledTable(features_like(grid, schema, options), labels, schema)
+        return LabelledTable(features_like(grid, schema, options), labels, schema, grid)
 
 
 def labels_like(grid: Grid, target: str, schema: Schema) -> np.ndarray:

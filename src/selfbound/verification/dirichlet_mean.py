@@ -14,7 +14,7 @@ _BLOCK = 128
 def chance_above(values: Values, counts: NDArray[np.int64], u: float) -> tuple[float, float]:
     """A lower and an upper limit on the chance, which differ by the error of computing it."""
     gaps, where = np.unique(np.append(values, 1.0) - u, return_inverse=True)
-    sizes = np.bincount(where, np.append(counts, 1))
+    sizes = np.bincount(where, np.append(counts, 1)).astype(float)
     if gaps[-1] <= 0 or gaps[0] >= 0:
         return (0.0, 0.0) if gaps[-1] <= 0 else (1.0, 1.0)
     if sizes.sum() > _MOST_BY_RECURSION:

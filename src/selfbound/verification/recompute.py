@@ -2,12 +2,14 @@
 
 from collections.abc import Callable
 from math import fsum
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from selfbound.certificate import Certificate
 from selfbound.verification import moment_bounds, row_bounds
 from selfbound.verification.claim import LARGEST, Claim, count, number, require
-from selfbound.verification.precise import Real, binomial_limit, mp, upper
+from selfbound.verification.precise import Real
+from selfbound.verification.rates import check_scope, error_of_claims
+from selfbound.verification.rounding import binomial_or_chernoff, check_rounding
 
 Formula = Callable[[Claim, moment_bounds.Moments], Real]
 
@@ -46,7 +48,7 @@ _RULES = {
 }
 _STATEMENTS = {"weights_fixed": bool, "assume_unseen": bool, "overridden_sign_of_training": str}
 # Fields that the format allows, and that nothing here recomputes.
-_NOT_DERIVED = ("claims", "subjects", "period", "split")
+_NOT_DERIVED = ("split",)
 
 
 def recompute(certificate: Certificate) -> Real:
@@ -54,13 +56,14 @@ def recompute(certificate: Certificate) -> Real:
     _check_shapes(certificate)
     claim = Claim(certificate)
     _check_split(claim)
+    check_scope(claim)
     rule = _rule(claim)
     if certificate.covers == "model":
         exact = _holdout(claim)
     else:
         formula = rule.halves if rule.halves and claim.halves else rule.formula
         exact = formula(claim, moment_bounds.moments(claim))
-    _check_rounding("the bound", certificate.raw_bound, exact)
+    check_rounding("the bound", certificate.raw_bound, exact)
     # A bound that gave up at 1 has had no use for these.
     if exact >= 1 and claim.unread & {"empirical_loss", "half_losses"}:
         _ = claim.losses
@@ -76,7 +79,10 @@ def recompute(certificate: Certificate) -> Real:
 def _check_shapes(certificate: Certificate) -> None:
     for name in ("delta_split", "statistics", "parameters", "fingerprints", "statements"):
         require(isinstance(getattr(certificate, name), dict), f"{name} must be a JSON object")
-    require(isinstance(certificate.class_bounds, list), "class_bounds must be a list")
+    for name in ("question", "subjects", "period"):
+        require(isinstance(getattr(certificate, name), dict), f"{name} must be a JSON object")
+    for name in ("class_bounds", "claims"):
+        require(isinstance(getattr(certificate, name), list), f"{name} must be a list")
     for name in _NOT_DERIVED:
         require(not getattr(certificate, name), f"its {name} cannot be derived")
 
@@ -91,6 +97,8 @@ def _rule(claim: Claim) -> Rule:
     method, covers = claim.method, claim.certificate.covers
     require(isinstance(method, str) and method in _RULES, f"its method {method!r:.40} is unknown")
     rule = _RULES[method]
+    fixed = method in ("holdout", "stacked")
+    require(fixed or not claim.certificate.claims, f"{method} cannot carry claims")
     require(rule.halves or not claim.halves, f"{method} cannot cover two halves")
     require(rule.negations or not claim.negations, f"{method} cannot cover negated voters")
     if claim.out_of_bag:
@@ -132,28 +140,10 @@ def _check_alternatives(claim: Claim) -> None:
         require(lost, f"its alternative {name!r:.40} is lower than the bound that it lost to")
 
 
-def _is_rounded_up(stated: float, exact: Real) -> bool:
-    # The library pads by 1e-10; its tolerance on ties adds up to 1e-7 to a steep Beta tail.
-    return bool(stated >= min(exact, 1) and abs(stated - exact) <= 2e-7 * exact + 1e-12)
-
-
-def _check_rounding(name: str, stated: Any, exact: Real) -> None:
-    require(
-        _is_rounded_up(number(stated, name, most=LARGEST), exact),
-        f"it states {name} as {stated:.12g}, but its ingredients give {float(exact):.12g}",
-    )
-
-
-def _binomial_or_chernoff(stated: float, errors: int, m: int, delta: Real) -> Real:
-    """At an extreme δ the library settles for Chernoff's limit, which is valid and looser."""
-    if errors == m:
-        return mp.one
-    chernoff = upper(mp.mpf(errors) / m, -mp.log(delta) / m)
-    return chernoff if _is_rounded_up(stated, chernoff) else binomial_limit(errors, m, delta)
-
-
 def _holdout(claim: Claim) -> Real:
-    return _binomial_or_chernoff(claim.certificate.raw_bound, claim.errors, claim.m, claim.delta)
+    if claim.certificate.claims:
+        return error_of_claims(claim)
+    return binomial_or_chernoff(claim.certificate.raw_bound, claim.errors, claim.m, claim.delta)
 
 
 def _stacked(claim: Claim) -> Real:
@@ -178,7 +168,7 @@ def _check_classes(claim: Claim) -> None:
         spent.add(entry["spent"])
         name = f"the bound on class {entry['label']!r:.40}"
         stated = number(entry["bound"], name, most=2)
-        _check_rounding(name, stated, _binomial_or_chernoff(stated, errors, m, delta))
+        check_rounding(name, stated, binomial_or_chernoff(stated, errors, m, delta))
     for name, total in (("n_samples", claim.m), ("errors", claim.errors)):
         require(
             sum(entry[name] for entry in entries) == total, f"its classes' {name} do not add up"

@@ -14,6 +14,8 @@ from selfbound.certificate import Certificate
 from selfbound.errors import InputError
 from selfbound.verification import OtherRowsError
 from selfbound.verification.claim import Claim, agree, require
+from selfbound.verification.retally import recheck_claims, recheck_period, require_cases
+from selfbound.votes.cases import Cases
 from selfbound.votes.names import NamesError
 from selfbound.votes.sample import Sample
 
@@ -31,10 +33,18 @@ def recheck_votes(
     oob_mask: Any = None,
     classes: Any = None,
     abstain: Any = None,
+    cases: Cases | None = None,
 ) -> None:
-    """Raise ``VerificationError`` unless these votes give the fingerprints and every statistic."""
+    """Raise ``VerificationError`` unless these votes give the fingerprints and every statistic.
+
+    Without ``cases``, the caller rechecks the claims and the period, which may need scores.
+    """
     claim = Claim(certificate)
-    samples = _samples(claim, votes, y, oob_mask, classes, abstain)
+    if cases is not None:
+        require_cases(certificate, cases)
+    samples, cases = _samples(claim, votes, y, oob_mask, classes, abstain, cases)
+    if cases is not None and (certificate.claims or certificate.period):
+        _recheck_claims(claim, samples[0], cases)
     means = [
         _row_means(claim, sample, part.voters)
         for sample, part in zip(samples, claim.parts, strict=True)
@@ -43,7 +53,8 @@ def recheck_votes(
     counted = {name: np.dot(shares, [mean[name] for mean in means]) for name in means[0]}
     if "errors" in counted:
         errors = round(counted.pop("errors") * claim.m)
-        require(errors == claim.errors, f"it states {claim.errors} errors; the rows have {errors}")
+        agrees = errors == claim.errors or "cutoff" in certificate.question
+        require(agrees, f"it states {claim.errors} errors; the rows have {errors}")
     if "loss" in counted:
         del counted["loss"]
         for stated, mean in zip(claim.losses, means, strict=True):
@@ -60,8 +71,8 @@ def recheck_votes(
 
 
 def _samples(
-    claim: Claim, votes: Any, y: Any, oob_mask: Any, classes: Any, abstain: Any
-) -> list[Sample]:
+    claim: Claim, votes: Any, y: Any, oob_mask: Any, classes: Any, abstain: Any, cases: Cases | None
+) -> tuple[list[Sample], Cases | None]:
     if claim.certificate.weights is None:
         raise InputError("This certificate is of a model, not of votes. Give that model as model=.")
     if claim.out_of_bag != (oob_mask is not None):
@@ -93,7 +104,8 @@ def _samples(
         if given != shape:
             raise OtherRowsError(f"those votes had the shape {shape}, and these have {given}")
     if claim.fitted_rows:
-        samples = [_certifying_part(claim, samples[0])]
+        fitting, certifying = _stacked_parts(claim, samples[0], cases)
+        samples, cases = [samples[0].take(certifying)], cases and cases.take(certifying, fitting)
     for name in ("labels", "votes"):
         digests = "".join(sample.summary.fingerprints[name] for sample in samples)
         digest = hashlib.sha256(digests.encode()).hexdigest() if claim.halves else digests
@@ -104,7 +116,7 @@ def _samples(
     if claim.parameters.get("form") == "plurality":
         declared = claim.parameters.get("n_classes", 0)
         require(n_classes <= declared, f"it allows for {declared} classes; there are {n_classes}")
-    return samples
+    return samples, cases
 
 
 def _in_tie_order(sample: Sample, order: list[str]) -> Sample:
@@ -115,13 +127,39 @@ def _in_tie_order(sample: Sample, order: list[str]) -> Sample:
         raise OtherRowsError(f"those had only the labels {order[:10]}") from None
 
 
-def _certifying_part(claim: Claim, sample: Sample) -> Sample:
+def _stacked_parts(claim: Claim, sample: Sample, cases: Cases | None) -> tuple[Array, Array]:
     """Repeat the split of ``stacked`` from its seed."""
-    order = np.random.default_rng([claim.seed, 3]).permutation(sample.n_rows)
-    for name, digest in sample.take(order[claim.m :]).summary.fingerprints.items():
+    size = claim.certificate.subjects.get("count", claim.m)
+    rng = np.random.default_rng([claim.seed, 3])
+    fitting, certifying = (cases or Cases(sample.n_rows)).parted(size, rng)
+    if len(certifying) != claim.m:
+        raise OtherRowsError(
+            f"those had {claim.m:,} rows to certify, and these {len(certifying):,}"
+        )
+    for name, digest in sample.take(fitting).summary.fingerprints.items():
         if claim.certificate.fingerprints.get(f"fitted_{name}") != digest:
             raise OtherRowsError(f"the weights were fitted on other {name} than its seed picks")
-    return sample.take(np.sort(order[: claim.m]))
+    return fitting, certifying
+
+
+def _recheck_claims(claim: Claim, sample: Sample, cases: Cases) -> None:
+    if not claim.certificate.claims:
+        return recheck_period(claim.certificate.period, cases)
+    first, order = _first_class(claim, sample), claim.certificate.tie_order
+    blocks = [
+        (_winners(claim, codes, y, (codes < len(sample.classes)) * claim.weights, first), y)
+        for codes, y in sample.coded_blocks()
+    ]
+    predicted, truth = map(np.concatenate, zip(*blocks, strict=True))
+    classes = np.array(order, object) if order else sample.classes
+    recheck_claims(claim.certificate, cases, classes, truth, predicted)
+
+
+def _winners(claim: Claim, codes: Array, y: Array, cast_weights: Array, first: int) -> Array:
+    shares = _class_masses(codes, y, cast_weights)
+    total = shares.sum(axis=1, keepdims=True)
+    tied = shares >= shares.max(axis=1)[:, None] - _TIE * (total if claim.abstention else 1)
+    return np.where(total[:, 0] > 0, tied.argmax(axis=1), first)
 
 
 def _row_means(claim: Claim, sample: Sample, voters: slice) -> dict[str, float]:
@@ -161,10 +199,7 @@ def _row_values(
 
     method, form = claim.method, claim.parameters.get("form")
     if method in ("holdout", "stacked", "sparse", "dirichlet_draw"):
-        shares = _class_masses(codes, y, cast * weights)
-        total = shares.sum(axis=1, keepdims=True)
-        tied = shares >= shares.max(axis=1)[:, None] - _TIE * (total if claim.abstention else 1)
-        yield "errors", np.where(total[:, 0] > 0, tied.argmax(axis=1), first) != y
+        yield "errors", _winners(claim, codes, y, cast * weights, first) != y
     elif method in ("first_order", "tandem") and claim.halves:
         yield "loss", mass if method == "first_order" else mass**2
     elif method == "binomial":

@@ -1,0 +1,1 @@
+"""Claims about one fixed predictor: rates that hold together, thresholds, and monitoring."""

@@ -1,0 +1,102 @@
+"""The flags that say how rows depend on each other, and what to certify beside the error."""
+
+import argparse
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from selfbound.errors import InputError
+
+if TYPE_CHECKING:
+    from selfbound.certificate import Certificate
+    from selfbound.tables.beside import Roles
+
+
+def share(text: str) -> float:
+    try:
+        if 0 < float(text) < 1:
+            return float(text)
+    except ValueError:
+        pass
+    raise argparse.ArgumentTypeError("must lie strictly between 0 and 1, as 0.05 for 5%")
+
+
+def add_question_flags(parser: argparse.ArgumentParser, *, time: str) -> None:
+    flags = parser.add_argument_group("subjects, time and further claims")
+    flags.add_argument(
+        "--group",
+        metavar="COLUMN",
+        help="the subject of each row, such as a patient; each subject then counts once",
+    )
+    flags.add_argument("--time", metavar="COLUMN", help=time)
+    flags.add_argument(
+        "--positive",
+        metavar="LABEL",
+        help="also certify the sensitivity, specificity and precision for this class",
+    )
+    flags.add_argument(
+        "--by",
+        action="append",
+        metavar="COLUMN",
+        help="repeat the claims for each value of this column (repeatable)",
+    )
+    flags.add_argument(
+        "--by-values",
+        action="append",
+        nargs="+",
+        metavar=("COLUMN", "VALUE"),
+        help="with --group, list the values that a column of --by can take (repeatable)",
+    )
+    flags.add_argument(
+        "--min-sensitivity",
+        type=share,
+        metavar="SHARE",
+        help="pick the threshold that certifiably finds this share of the positives",
+    )
+    flags.add_argument(
+        "--max-error",
+        type=share,
+        metavar="SHARE",
+        help="refer doubtful cases, so that the certified error on the others is at most this",
+    )
+
+
+def roles_of(arguments: argparse.Namespace) -> "Roles":
+    from selfbound.tables.beside import Roles
+
+    if arguments.by_values and arguments.group is None:
+        raise InputError("--by-values is for --group. Without it, the rows give the values.")
+    values = {column: typed for column, *typed in arguments.by_values or []}
+    return Roles(arguments.group, arguments.time, arguments.by or (), values)
+
+
+def positive_of(arguments: argparse.Namespace, labels: Sequence[Any]) -> Any:
+    from selfbound.tables.beside import same_label
+    from selfbound.tables.messages import listing
+
+    if (typed := arguments.positive) is None:
+        return None
+    if (label := same_label(typed, labels)) is None:
+        known = listing(map(str, labels), 10)
+        raise InputError(f"--positive {typed!r} is not among the labels, which are {known}.")
+    return label
+
+
+def add_renaming_flags(parser: argparse.ArgumentParser, *flags: str) -> None:
+    """For a certificate from Python, whose columns may have had no names."""
+    for flag in flags:
+        parser.add_argument(
+            f"--{flag}",
+            metavar="COLUMN",
+            help="as it was certified, unless the certificate names it",
+        )
+
+
+def certified_roles(certificate: "Certificate", group: str | None, time: str | None) -> "Roles":
+    """The columns that a certificate was made with."""
+    from selfbound.tables.beside import Roles
+
+    return Roles(
+        group or certificate.subjects.get("column"),
+        time or certificate.period.get("column"),
+        [entry["column"] for entry in certificate.question.get("by", [])],
+    )

@@ -1,0 +1,35 @@
+"""In Python, the columns of ``X`` that name a row's subject or time, and so are no features."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from selfbound.tables.frames import as_pandas, column_names
+from selfbound.votes.cases import Cases
+
+
+def columns_set_aside(X: Any, groups: Any, cases: Cases) -> list[Any]:
+    """Those with the name of ``groups`` or ``time``, and any other copy of ``groups``."""
+    names = column_names(X)
+    aside = [n for n in names or [] if str(n) in (cases.subject_column, cases.time_column)]
+    is_dense = isinstance(X, np.ndarray) and X.ndim == 2
+    if groups is None or not (names or is_dense):
+        return aside
+    ids = pd.Series(np.asarray(groups).ravel()).to_numpy(object)
+    copies = [
+        name
+        for name, column in as_pandas(X).items()
+        if all(
+            np.array_equal(column.iloc[:n].to_numpy(object, na_value=None), ids[:n])
+            for n in (9, None)
+        )
+    ]
+    if copies and not names:
+        warnings.warn(
+            f"Column {copies[0]} of X holds the groups. An array's columns have no names by which "
+            "to leave it out later, so it is a feature: drop it, or give X as a frame.",
+            stacklevel=3,
+        )
+    return [*aside, *copies] if names else []
