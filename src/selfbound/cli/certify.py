@@ -15,17 +15,30 @@ from selfbound.cli.arguments import (
     whole_number,
 )
 from selfbound.cli.output import check_new_file, emit, noting_warnings, progress
+from selfbound.cli.questions import (
+    add_question_flags,
+    cases_of,
+    positive_of,
+    roles_of,
+    warn_of_other_columns,
+)
 from selfbound.errors import InputError
 
 if TYPE_CHECKING:
-    from selfbound.certificate import Draft
+    from selfbound.certificate import Certificate, Draft
     from selfbound.tables.votes import VoteTable
+    from selfbound.votes.cases import Cases
     from selfbound.votes.sample import Sample
 
 
 def main(argv: list[str]) -> int:
     arguments = _parser().parse_args(argv)
     _check(arguments)
+    if arguments.score is not None:
+        from selfbound.cli.score import certified
+
+        _emit(*certified(arguments, _settings(arguments)), arguments)
+        return 0
 
     from selfbound.cli import panel
     from selfbound.tables import read_votes, read_weights
@@ -34,24 +47,48 @@ def main(argv: list[str]) -> int:
     options = read_options(arguments)
     with noting_warnings() as remarks:
         with progress(f"reading {arguments.votes}"):
-            table = read_votes(arguments.votes, arguments.target, options, arguments.abstain)
+            table = read_votes(
+                arguments.votes, arguments.target, options, arguments.abstain, roles_of(arguments)
+            )
+            cases = cases_of(arguments, table.grid, table.target)
+        warn_of_other_columns(table.grid, [table.target, *table.voters], table.labels, cases)
         weights = arguments.weights and read_weights(arguments.weights, table.voters, options)
         with progress(f"certifying on {len(table.labels):,} rows"):
             sample = _sample(table, arguments)
-            draft = _draft(sample, weights, arguments)
+            draft = _draft(sample, weights, cases, arguments)
+        if arguments.positive is None:
+            _warn_of_rare_class(table, sample, draft)
     # Without the names, nobody could tell which vote the weights describe.
     certificate = draft.adding(parameters={"voters": table.voters}).issue()
     say(f"voters ({len(table.voters):,}): {listing(table.voters, 10)}")
-    if arguments.out:
-        emit(certificate.to_json() + "\n", arguments.out)
+    page = ""
     if arguments.report:
         origin = "learned" if arguments.learn else "given" if arguments.weights else "equal"
         settings = _settings(arguments)
-        emit(panel.page(certificate, sample, origin, remarks, settings), arguments.report)
-    emit(f"{certificate.to_json() if arguments.json else certificate}\n")
+        page = panel.page(certificate, sample, origin, remarks, settings)
+    _emit(certificate, page, arguments)
     if not arguments.json and (arguments.learn or arguments.abstain is not None):
         emit("\n" + panel.as_text(panel.voters_table(certificate, sample)))
     return 0
+
+
+def _emit(certificate: "Certificate", page: str, arguments: argparse.Namespace) -> None:
+    if arguments.out:
+        emit(certificate.to_json() + "\n", arguments.out)
+    if arguments.report:
+        emit(page, arguments.report)
+    emit(f"{certificate.to_json() if arguments.json else certificate}\n")
+
+
+def _warn_of_rare_class(table: "VoteTable", sample: "Sample", draft: "Draft") -> None:
+    import numpy as np
+
+    from selfbound.claims.signs import warn_of_rare_class
+
+    wrong = None
+    if draft.covers == "vote" and len(draft.weights or []) == sample.n_voters:
+        wrong = np.not_equal(*sample.predictions(np.array(draft.weights)))
+    warn_of_rare_class(table.labels, np.arange(sample.n_rows), wrong)
 
 
 def _check(arguments: argparse.Namespace) -> None:
@@ -61,6 +98,12 @@ def _check(arguments: argparse.Namespace) -> None:
     paths = [Path(path).resolve() for path in given if path]
     if len(set(paths)) < len(paths):
         raise InputError("the table, --weights, --out and --report must be different files.")
+    of_votes = {"method": "auto", "learn": False, "weights": None, "abstain": None, "classes": None}
+    of_score = dict.fromkeys(("min_sensitivity", "max_error", "thresholds"))
+    for name, default in (of_score if arguments.score is None else of_votes).items():
+        if getattr(arguments, name) != default:
+            fault = "needs --score" if arguments.score is None else "is for votes, not for --score"
+            raise InputError(f"--{name.replace('_', '-')} {fault}.")
     if arguments.learn and arguments.weights:
         raise InputError("--learn finds the weights itself. Leave it or --weights away.")
     if arguments.abstain and arguments.abstain.casefold() in map(
@@ -92,27 +135,31 @@ def _sample(table: "VoteTable", arguments: argparse.Namespace) -> "Sample":
     return sample.in_order(order, complete=True)
 
 
-def _draft(sample: "Sample", weights: Any, arguments: argparse.Namespace) -> "Draft":
+def _draft(
+    sample: "Sample", weights: Any, cases: "Cases", arguments: argparse.Namespace
+) -> "Draft":
     from selfbound.methods import drafting
 
-    method, delta = arguments.method, arguments.delta
+    method, positive = arguments.method, positive_of(arguments, sample.tie_order)
+    asked: dict[str, Any] = {"delta": arguments.delta, "cases": cases, "positive": positive}
     if not arguments.learn:
         stated = {"weights_fixed": True} if arguments.weights_fixed else {}
-        return drafting.certify(sample, weights, method=method, delta=delta, **stated)
+        return drafting.certify(sample, weights, method=method, **asked | stated)
     if arguments.seed is None:
         # The guarantee is also over the seed, so a constant will not do. A digest of the rows is
         # as unforeseeable as a fresh seed, and running the command again cannot improve on it.
         digest = hashlib.sha256("".join(sample.summary.fingerprints.values()).encode())
         arguments.seed = int.from_bytes(digest.digest()[:4])
-    draft = drafting.learn(sample, method, delta=delta, random_state=arguments.seed).draft
+    draft = drafting.learn(sample, method, random_state=arguments.seed, **asked).draft
     if draft is None:
         raise InputError(f"{method} cannot certify these voters. Leave --method away.")
     return draft
 
 
 def _settings(arguments: argparse.Namespace) -> dict[str, Any]:
-    names = ("target", "method", "delta", "abstain", "classes", "weights", "seed")
-    given = {name: getattr(arguments, name) for name in names}
+    names = ("target", "method", "delta", "abstain", "classes", "weights", "seed", "score")
+    asked = ("group", "time", "by", "by_values", "positive", "min_sensitivity", "max_error")
+    given = {name: getattr(arguments, name) for name in (*names, *asked, "thresholds")}
     return {"table": arguments.votes} | {k: v for k, v in given.items() if v is not None}
 
 
@@ -165,5 +212,18 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument("--out", type=Path, metavar="FILE", help="also save the certificate there")
     parser.add_argument("--report", type=Path, metavar="FILE", help="also write an HTML page")
     parser.add_argument("--overwrite", action="store_true", help="replace those files")
-    add_reading_flags(parser, without=("date-order",))
+    parser.add_argument(
+        "--score",
+        metavar="COLUMN",
+        help="certify one model's scores, which are high for --positive, in place of a vote",
+    )
+    parser.add_argument(
+        "--thresholds",
+        nargs="+",
+        type=float,
+        metavar="SCORE",
+        help="your own candidates for --min-sensitivity, at most 40",
+    )
+    add_question_flags(parser, time="when each row was recorded; the certificate names the period")
+    add_reading_flags(parser)
     return parser

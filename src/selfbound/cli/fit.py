@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from selfbound.cli import say
 from selfbound.cli.arguments import (
@@ -18,7 +17,7 @@ from selfbound.cli.arguments import (
     whole_number,
 )
 from selfbound.cli.output import emit, noting_warnings, progress, writing_to
-from selfbound.cli.questions import add_question_flags, positive_of, roles_of
+from selfbound.cli.questions import add_question_flags, cases_of, positive_of
 from selfbound.errors import InputError
 from selfbound.files import replacing_together
 
@@ -28,7 +27,6 @@ def main(argv: list[str]) -> int:
     if arguments.seed is None:
         arguments.seed = _default_seed(arguments.algorithm)
 
-    from selfbound.estimator.dependence import warn_of_dependence
     from selfbound.estimator.examples import Examples
     from selfbound.estimator.fitting import Plan
     from selfbound.estimator.folders import REPORT
@@ -36,6 +34,7 @@ def main(argv: list[str]) -> int:
     from selfbound.estimator.storage import write_model
     from selfbound.tables import LabelledFile
     from selfbound.tables.beside import other_columns
+    from selfbound.tables.dependence import warn_of_dependence
 
     plan = Plan(
         voters=arguments.voters,
@@ -51,7 +50,10 @@ def main(argv: list[str]) -> int:
         with noting_warnings() as remarks:
             with progress(f"reading {arguments.table}"):
                 file = LabelledFile.open(arguments.table, arguments.target, read_options(arguments))
-                cases, set_aside = _cases(file, arguments)
+                cases = cases_of(arguments, file.grid, file.target)
+                kept = [file.grid.match(name) for name in file.options.keep]
+                roles = cases.subject_column, cases.time_column
+                set_aside = [name for name in roles if name is not None and name not in kept]
                 split = plan.split(file.n_rows, cases)
                 table = file.read(split.voter_rows, set_aside)
             examples = Examples.of_file(table, split)
@@ -80,20 +82,6 @@ def main(argv: list[str]) -> int:
     certificate = predictor.certificate
     emit(f"{certificate.to_json() if arguments.json else certificate}\n")
     return 0
-
-
-def _cases(file: Any, arguments: argparse.Namespace) -> tuple[Any, list[str]]:
-    """The rows' subjects, times and subgroups, and the columns that are therefore no features."""
-    from selfbound.tables.messages import naming_file
-
-    with naming_file(file.path):
-        roles = roles_of(arguments).found(file.grid)
-        roles.refuse_target(file.target)
-        kept = {file.grid.match(name) for name in file.options.keep}
-        if roles.group is not None and roles.group in kept:
-            raise InputError(f"the subject {roles.group!r} is never a feature. Leave --keep away.")
-        set_aside = [name for name in (roles.group, roles.time) if name and name not in kept]
-        return roles.read(file.grid, file.options), set_aside
 
 
 @contextmanager

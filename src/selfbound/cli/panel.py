@@ -7,6 +7,7 @@ import numpy as np
 from markupsafe import Markup
 
 from selfbound.certificate import Certificate
+from selfbound.estimator.claims_page import drawn_claims, statement
 from selfbound.rendering.bars import bar_chart
 from selfbound.rendering.escaping import visible_text
 from selfbound.rendering.page import Block, Notice, Section, render_page
@@ -18,8 +19,7 @@ _WEIGHTS = {
     "equal": "Every voter has the same weight.",
     "given": "The weights were given.",
     "learned": "The weights were learned on these rows, and the certificate allows for that.",
-    "stacked": "The weights were learned on {fitted_rows:,} rows, drawn at random. The others "
-    "certified them.",
+    "stacked": "The weights were learned on {fitted_rows:,} rows. The others certified them.",
 }
 
 
@@ -78,6 +78,7 @@ def page(
         f"{sample.n_rows:,} rows.",
         [
             _guarantee(certificate, truth),
+            *drawn_claims(certificate),
             Section(
                 "The voters",
                 [how.format(**certificate.parameters), voters_table(certificate, sample)],
@@ -97,7 +98,7 @@ def _guarantee(certificate: Certificate, truth: np.ndarray) -> Section:
     return Section(
         "The guarantee",
         [
-            Markup("<p><strong>{}</strong></p>").format(str(certificate)),
+            *statement(certificate),
             "It holds if:",
             list(certificate.assumptions),
             comparison

@@ -9,6 +9,8 @@ from selfbound.errors import InputError
 if TYPE_CHECKING:
     from selfbound.certificate import Certificate
     from selfbound.tables.beside import Roles
+    from selfbound.tables.grid import Grid
+    from selfbound.votes.cases import Cases
 
 
 def share(text: str) -> float:
@@ -67,6 +69,27 @@ def roles_of(arguments: argparse.Namespace) -> "Roles":
         raise InputError("--by-values is for --group. Without it, the rows give the values.")
     values = {column: typed for column, *typed in arguments.by_values or []}
     return Roles(arguments.group, arguments.time, arguments.by or (), values)
+
+
+def cases_of(arguments: argparse.Namespace, grid: "Grid", target: str) -> "Cases":
+    from selfbound.cli.arguments import read_options
+    from selfbound.tables.messages import naming_file
+
+    with naming_file(getattr(arguments, "table", None) or arguments.votes):
+        roles = roles_of(arguments).found(grid)
+        if target in (roles.group, roles.time):
+            raise InputError(f"the target {target!r} cannot also be the subject or the time.")
+        if roles.group is not None and roles.group in map(grid.match, arguments.keep or []):
+            raise InputError(f"the subject {roles.group!r} predicts nothing. Leave --keep away.")
+        return roles.read(grid, read_options(arguments))
+
+
+def warn_of_other_columns(grid: "Grid", used: list[str], labels: Any, cases: "Cases") -> None:
+    """For a table without features, where only an id or a date can show dependence."""
+    from selfbound.tables.beside import other_columns
+    from selfbound.tables.dependence import warn_of_dependence
+
+    warn_of_dependence(None, labels, cases, other_columns(grid, used))
 
 
 def positive_of(arguments: argparse.Namespace, labels: Sequence[Any]) -> Any:

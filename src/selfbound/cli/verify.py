@@ -48,7 +48,9 @@ def main(argv: list[str]) -> int:
 
 
 def _recheck(alone: Any, folder: Path, arguments: argparse.Namespace) -> Any:
+    from selfbound.estimator.verifying import with_rows_rechecked
     from selfbound.tables import read_votes
+    from selfbound.tables.scores import read_scores
 
     certificate, options = alone.certificate, read_options(arguments)
     if "model" in certificate.fingerprints:
@@ -66,10 +68,24 @@ def _recheck(alone: Any, folder: Path, arguments: argparse.Namespace) -> Any:
         return alone.against_rows()
     if not arguments.target:
         raise InputError("this certificate is about a table of votes. Name its --target.")
+    if "scores" in certificate.fingerprints:
+        scored = read_scores(
+            arguments.data, arguments.target, certificate.question["score"], options
+        )
+        return with_rows_rechecked(
+            alone, scored.said, scored.labels, _cases(certificate, scored.grid, arguments)
+        )
     marker = certificate.abstention.get("marker")
     abstain = None if marker is None else str(marker)
-    votes = read_votes(arguments.data, arguments.target, options, abstain)
-    return sb.verify(certificate, votes.frame(), votes.labels)
+    votes = read_votes(
+        arguments.data,
+        arguments.target,
+        options,
+        abstain,
+        certified_roles(certificate, arguments.group, arguments.time),
+    )
+    cases = _cases(certificate, votes.grid, arguments)
+    return with_rows_rechecked(alone, votes.frame(), votes.labels, cases)
 
 
 def _cases(certificate: Any, grid: Any, arguments: argparse.Namespace) -> Any:

@@ -12,11 +12,11 @@ from sklearn.utils.validation import check_is_fitted
 from selfbound.errors import InputError
 from selfbound.estimator import manifest
 from selfbound.estimator.aside import columns_set_aside
-from selfbound.estimator.dependence import warn_of_dependence
 from selfbound.estimator.examples import Examples
 from selfbound.estimator.fitting import Plan, plain_settings
 from selfbound.estimator.inputs import checked_labels, checked_rows, count_rows
 from selfbound.estimator.predictor import Predictor
+from selfbound.tables.dependence import warn_of_dependence
 from selfbound.votes.cases import Cases
 from selfbound.votes.labels import distinct
 from selfbound.votes.names import row_index, warn_if_reordered

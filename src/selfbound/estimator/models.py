@@ -14,7 +14,6 @@ from selfbound.claims.request import Request
 from selfbound.claims.signs import warn_of_rare_class
 from selfbound.errors import InputError
 from selfbound.estimator.classifier import SelfBoundingClassifier
-from selfbound.estimator.dependence import warn_of_dependence
 from selfbound.estimator.fingerprints import data_fingerprint, model_fingerprint
 from selfbound.estimator.inputs import checked_labels, count_rows, predicted_labels
 from selfbound.estimator.leaks import require_unseen
@@ -23,6 +22,7 @@ from selfbound.estimator.scores import gives_labels, of_function, with_scores
 from selfbound.estimator.voters.panel import ENSEMBLES, Group, unwrap
 from selfbound.methods.arguments import checked_delta, checked_flag
 from selfbound.methods.holdout import holdout_draft
+from selfbound.tables.dependence import warn_of_dependence
 from selfbound.votes.cases import Cases
 from selfbound.votes.labels import distinct, encode, merge, settle_classes
 from selfbound.votes.names import row_index, warn_if_reordered

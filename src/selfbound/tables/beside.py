@@ -41,10 +41,6 @@ class Roles:
             values,
         )
 
-    def refuse_target(self, target: str) -> None:
-        if target in (self.group, self.time):
-            raise InputError(f"the target {target!r} cannot also be the subject or the time.")
-
     @property
     def names(self) -> list[str]:
         return [name for name in (self.group, self.time, *self.by) if name is not None]

@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 
 from selfbound.errors import InputError
 from selfbound.limits import MAX_CLASSES
+from selfbound.tables.beside import Roles
 from selfbound.tables.cells import amount, canonical, loose, tidy
 from selfbound.tables.conventions import settle_conventions
 from selfbound.tables.features import feature_frame
@@ -35,6 +36,8 @@ class VoteTable:
     voters: list[str]
     votes: np.ndarray
     labels: np.ndarray
+    grid: Grid  # all columns of those rows, as text
+    target: str
 
     @property
     def classes(self) -> list[Any]:
@@ -74,13 +77,18 @@ def listed_order(listed: Sequence[str], labels: Iterable[Any], options: ReadOpti
 
 
 def read_votes(
-    path: str | Path, target: str, options: ReadOptions, abstain: str | None = None
+    path: str | Path,
+    target: str,
+    options: ReadOptions,
+    abstain: str | None = None,
+    roles: Roles | None = None,
 ) -> VoteTable:
     """With ``abstain``, a voter abstains where its cell holds that text, or is missing."""
     with naming_file(path):
         grid = read_grid(path, options, [target]).without_total()
         target = grid.find(target, "given to --target")
-        voters = _voters(grid, target, options)
+        ignored = [*options.ignore, *(roles or Roles()).found(grid).names]
+        voters = _voters(grid, target, replace(options, ignore=ignored))
         grid = labelled_rows(grid, target, options.missing)
         check_classes(grid, target, options)
         silent = np.zeros((len(grid.lines), len(voters)), bool)
@@ -104,7 +112,9 @@ def read_votes(
     fold = options.spellings != "keep"
     labels, *votes = (label_column(grid, name, spellings, fold=fold) for name in [target, *voters])
     cells = np.column_stack(votes)
-    return VoteTable(voters, np.where(silent, None, cells) if silent.any() else cells, labels)
+    return VoteTable(
+        voters, np.where(silent, None, cells) if silent.any() else cells, labels, grid, target
+    )
 
 
 def _without_abstentions(

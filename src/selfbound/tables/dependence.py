@@ -23,6 +23,7 @@ _SUBJECT_NAME = re.compile(
     re.IGNORECASE,
 )
 _FEWEST_ROWS, _FEWEST_IDS = 20, 5
+_WIDE = 200  # columns
 _MANY = 0.1  # of the rows
 # Tables with known subjects lie above 0.5, and tables that are merely sorted below 0.3.
 _EXCESS = 0.35
@@ -34,7 +35,17 @@ def warn_of_dependence(X: Any, labels: np.ndarray, cases: Cases, others: Any = N
     is_table = column_names(X) is not None or (isinstance(X, np.ndarray) and X.ndim == 2)
     if cases.subjects is not None or len(labels) < _FEWEST_ROWS or sparse.issparse(X):
         return
-    features = [column for _, column in as_pandas(X).items()] if is_table else []
+    frame = as_pandas(X) if is_table else pd.DataFrame()
+    if frame.shape[1] > _WIDE:  # a part of the plain numbers shows as much as all of them
+        plain = [
+            j
+            for j, (name, kind) in enumerate(frame.dtypes.items())
+            if kind.kind in "biuf"
+            and not (_is_id_name(str(name)) or DATE_NAME.fullmatch(str(name)))
+        ]
+        dropped = set(plain) - set(plain[:: len(plain) // _WIDE + 1])
+        frame = frame.iloc[:, [j for j in range(frame.shape[1]) if j not in dropped]]
+    features = [column for _, column in frame.items()]
     extra = [] if others is None else [column for _, column in others.items()]
     try:
         signs = list(_signs(features, extra, labels, timed=cases.times is not None))
@@ -80,9 +91,14 @@ def _is_text(column: pd.Series) -> bool:
     return column.dtype.kind == "O"
 
 
+def _is_id_name(name: str) -> bool:
+    # A row's number repeats in tables that were joined end to end.
+    counts_rows = re.match(r"(?i)unnamed|__index|\(column|index$|row$", name)
+    return bool(_SUBJECT_NAME.fullmatch(name) or (ID_NAME.fullmatch(name) and not counts_rows))
+
+
 def _is_repeating_id(column: pd.Series) -> bool:
-    name = str(column.name)
-    named = _SUBJECT_NAME.fullmatch(name) or (ID_NAME.fullmatch(name) and name[0] != "(")
+    named = _is_id_name(str(column.name))
     if not (named or _is_text(column)):
         return False
     counts = column.value_counts()
