@@ -75,7 +75,9 @@ def test_bounds_need_numpy_and_scipy_only():
 
 
 def test_the_verifier_shares_no_formula_with_the_library():
-    assert parts_imported_by("verification").isdisjoint({"bounds", "learners", "claims", "methods", "api"})
+    assert parts_imported_by("verification").isdisjoint(
+        {"bounds", "learners", "claims", "methods", "api"}
+    )
 
 
 @pytest.mark.parametrize(

@@ -73,7 +73,7 @@ def test_the_warnings_of_the_command_line(convert):
 @pytest.mark.filterwarnings("error")
 def test_ordinary_rows_draw_no_warning():
     (table, labels), (fresh, _) = mixed_table(), mixed_table(seed=1)
-    clf = fit(table.drop(columns="id"), labels)
+    clf = fit(table.drop(columns=["id", "joined"]), labels)
     assert all(len(clf.predict(fresh.iloc[[i]])) == 1 for i in range(20))
 
 

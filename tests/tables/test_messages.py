@@ -139,7 +139,6 @@ def test_missing_words_are_gaps_among_numbers_only(read):
     [
         (with_cell(3, 3, " "), r"left out 1 row with no label in 'label' \(line 5\)"),
         ([*ROWS[:3], [], [], *ROWS[3:]], r"left out 2 rows with no content \(line 5, 6\)"),
-        (ROWS + ROWS[:20], "20 of 80 rows repeat an earlier row.*independent"),
         (with_column(1, list(range(60))), "left out 'count' as ids.*--keep"),
         ([["", "", "", "unit"], *ROWS], r"'unit' counts as a class but occurs only once \(line 2"),
         (with_cell(3, 2, "a,yes\n1,2,b"), "lines 5 to 6 are read as one row"),

@@ -28,12 +28,15 @@ _MISMATCHES = {
 }
 
 
-def recheck(certificate: Certificate, model: Any, X: Any, y: Any, cases: Cases) -> bool:
+def recheck(
+    certificate: Certificate, model: Any, X: Any, y: Any, cases: Cases | None = None
+) -> bool:
     """Raise a ``VerificationError`` unless all fingerprints and statistics agree.
 
     For a ``SelfBoundingClassifier``, give all the rows that ``fit`` got. False means that
     only the predictions could be compared, as saving changes the fingerprint of such a model.
     """
+    cases = cases or Cases(count_rows(X))
     if "scores" in certificate.fingerprints:
         _recheck_scores(certificate, model, X, y, cases)
         return True
