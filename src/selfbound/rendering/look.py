@@ -29,10 +29,9 @@ class Look:
         return cls(formats=formats, warning=warning)
 
     def sized(self, width: float, height: float) -> tuple[float, float]:
-        """A width alone keeps the figure's proportions."""
-        if len(self.size) == 1:
-            return self.size[0], height * self.size[0] / width
-        return (self.size[0], self.size[1]) if self.size else (width, height)
+        """A width alone leaves the figure its height."""
+        given = [*self.size, *(width, height)[len(self.size) :]]
+        return given[0], given[1]
 
 
 _current: ContextVar[Look | None] = ContextVar("look", default=None)

@@ -8,7 +8,7 @@ from selfbound.errors import InputError
 from selfbound.experiments.report_options import ReportOptions
 from selfbound.experiments.results import Results
 from selfbound.rendering import plots
-from selfbound.rendering.look import using
+from selfbound.rendering.look import current_look, using
 from selfbound.rendering.page import Block, Figure, Section
 from selfbound.rendering.tables import Table
 from selfbound.reports import charts, pairwise
@@ -94,12 +94,14 @@ def _trends(scores: Scores, numeric: list[str], folder: Path) -> Figure:
         fits.labels([k for k in fits.keys("algorithm", "shared") if k != key]).nunique()
         for key in numeric
     )
-    figure, axes = plots.new_figure(
-        len(numeric), 2, (9, max(2.8, 0.16 * entries + 0.6) * len(numeric))
-    )
-    for row, key in zip(axes, numeric, strict=True):
+    width, _ = current_look().sized(9, 0)
+    narrow, height = width < 6, max(2.8, 0.16 * entries + 0.6) * len(numeric)
+    shape = (2 * len(numeric), 1) if narrow else (len(numeric), 2)
+    figure, axes = plots.new_figure(*shape, (width, height * (1 + narrow)))
+    for row, key in zip(axes.reshape(-1, 2), numeric, strict=True):
         charts.trend(row, charts.trend_points(scores, key), key)
-        row[1].legend(loc="upper left", bbox_to_anchor=(1, 1), fontsize=plots.type_size(7))
+        place = ("upper center", (0.5, -0.3)) if narrow else ("upper left", (1, 1))
+        row[1].legend(loc=place[0], bbox_to_anchor=place[1], fontsize=plots.type_size(7))
     caption = (
         "Means over the tasks against each numeric setting, "
         f"with {scores.spread.plural} over the seeds."

@@ -12,6 +12,7 @@ from matplotlib.figure import Figure
 from selfbound.experiments.report_options import ReportOptions
 from selfbound.experiments.results import Results
 from selfbound.rendering import plots
+from selfbound.rendering.look import current_look
 from selfbound.rendering.names import FIGURE_FORMATS
 from selfbound.reports.fits import Fits, over_repeats
 from selfbound.reports.jobs import report, rows_for, stems
@@ -41,12 +42,17 @@ def c_bound_maps(
     tasks = list(means.dropna(subset=_MOMENTS).groupby("task", sort=False))
     columns = min(columns, len(tasks)) or 1
     rows = -(-len(tasks) // columns) or 1
-    figure, axes = plots.new_figure(rows, columns, (2 * columns + 1, 2.1 * rows + 0.3))
+    width, _ = current_look().sized(2 * columns + 1, 0)
+    if width < 1.5 * columns + 1:  # fewer panels across, rather than unreadable ones
+        columns = max(1, int((width - 1) / 1.5))
+        rows = -(-len(tasks) // columns) or 1
+    side = (width - 1) / columns if width > 2 else 1
+    figure, axes = plots.new_figure(rows, columns, (width, (side + 0.1) * rows + 0.3))
     for axis in axes.flat[len(tasks) :]:
         axis.set_axis_off()
     for axis, (title, points) in zip(axes.flat, tasks, strict=False):
         colours = _c_bound_panel(axis)
-        axis.set_title(plots.plain(plots.wrapped(str(title), 2, 8.5)))
+        axis.set_title(plots.plain(plots.wrapped(str(title), side, 8.5)))
         _mark_algorithms(axis, points)
     if tasks:
         figure.colorbar(colours, ax=axes, label="C-bound", shrink=0.7, aspect=15 * rows)
