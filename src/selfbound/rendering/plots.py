@@ -161,7 +161,8 @@ def use_style() -> None:
     defaults = {k: v for k, v in dict.items(matplotlib.rcParamsDefault) if k not in _NOT_STYLE}
     scale = own.get("font.size", _TYPE["font.size"]) / _TYPE["font.size"]
     sizes = {key: scale * points for key, points in _TYPE.items()}
-    matplotlib.rcParams.update(defaults | _STYLE | sizes | own)
+    settings: Any = defaults | _STYLE | sizes | own
+    matplotlib.rcParams.update(settings)
 
 
 def _read_style(path: Path) -> dict[str, Any]:

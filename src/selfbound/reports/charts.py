@@ -1,6 +1,6 @@
 """The figures that compare methods, for the study and for any sweep."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
@@ -116,7 +116,7 @@ def trend_points(scores: Scores, key: str) -> pd.DataFrame:
     return pd.concat(points, ignore_index=True)
 
 
-def trend(axes: Sequence[Axes], points: pd.DataFrame, name: str) -> None:
+def trend(axes: Iterable[Axes], points: pd.DataFrame, name: str) -> None:
     """Draw the certificates and the test risks of `trend_points`."""
     values = np.sort(points["value"].unique())
     for axis, (metric, quantity) in zip(axes, METRICS.items(), strict=True):

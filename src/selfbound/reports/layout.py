@@ -56,7 +56,7 @@ def risks_and_bounds(
     body = []
     for line in lines.to_dict("records"):
         found = (pairs.get((line["down_place"], place)) for place in heads["across_place"])
-        numbers = [cell for pair in found for cell in pair or [None, None]]
+        numbers = [cell for pair in found for cell in pair or [Cell(None)] * 2]
         body.append([*(line[key] for key in down), *numbers])
     deltas = (fits.table if len(fits.table) else results.table)["delta"].unique()
     title = f"{options.title or title}, δ = {', '.join(f'{delta:g}' for delta in deltas)}"
@@ -155,8 +155,8 @@ def _pair(cell: dict[Any, Any], spread: Spread, digits: int, counted: bool) -> l
             more["repeats"] = int(cell["count"])
             text += f" ({more['repeats']})" * counted
         shown = pd.notna(value)
-        emphasis = [shown and is_so for is_so in (risk == 1, bound == 1, bound == 2)]
-        pair.append(Cell(value, text if shown else None, *emphasis, more=more))
+        bold, italic, underline = (shown and so for so in (risk == 1, bound == 1, bound == 2))
+        pair.append(Cell(value, text if shown else None, bold, italic, underline, more))
     return pair
 
 

@@ -85,7 +85,8 @@ class Pairs:
         )
         for axis, points in panels:
             numbers = self.tasks.index.get_indexer(points.index) + 1
-            plots.label_points(axis, *points.to_numpy().T, map(str, numbers))
+            xs, ys = points.to_numpy().T
+            plots.label_points(axis, xs, ys, map(str, numbers))
         return figure
 
     def points(self, pair: Sequence[str], column: str) -> pd.DataFrame:
@@ -107,15 +108,8 @@ class Pairs:
         if widths.any():
             below = np.minimum(widths, points.to_numpy())
             x_bars, y_bars = ([below[:, i], widths[:, i]] for i in (0, 1))
-            axis.errorbar(
-                *points.to_numpy().T,
-                y_bars,
-                x_bars,
-                "none",
-                ecolor="0.6",
-                elinewidth=0.5,
-                zorder=0.4,
-            )
+            xs, ys = points.to_numpy().T
+            axis.errorbar(xs, ys, y_bars, x_bars, "none", ecolor="0.6", elinewidth=0.5, zorder=0.4)
         for large in False, True:
             chosen = points[self.tasks["large"][points.index] == large]
             look = {"s": 11, "linewidths": 0, "clip_on": False, **plots.style(1 + large)}
