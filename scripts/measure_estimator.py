@@ -9,12 +9,8 @@ from typing import Any
 
 import pandas as pd
 from sklearn.ensemble import (
-    ExtraTreesClassifier,
-    HistGradientBoostingClassifier,
     RandomForestClassifier,
 )
-from sklearn.linear_model import LogisticRegression
-from sklearn.neighbors import KNeighborsClassifier
 
 import selfbound as sb
 from selfbound.experiments.composing import Configs, resolve
@@ -22,15 +18,6 @@ from selfbound.experiments.datasets.loading import load_task
 
 VOTERS = {
     "default": None,
-    "unlike": [
-        ExtraTreesClassifier(50),
-        HistGradientBoostingClassifier(
-            max_iter=50, learning_rate=0.25, max_leaf_nodes=16, min_samples_leaf=8, max_features=0.3
-        ),
-        LogisticRegression(max_iter=300),
-        KNeighborsClassifier(1),
-        KNeighborsClassifier(5),
-    ],
     "stumps": RandomForestClassifier(300, max_depth=1, max_features=1),
 }
 

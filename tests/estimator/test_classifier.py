@@ -202,7 +202,7 @@ def test_bad_rows_are_refused(change, message):
     [
         *[({"delta": delta}, "delta") for delta in (0, 1, 5, np.nan, "0.05")],
         *[({"certify_size": size}, "certify_size") for size in (0, 1.0, 300, -1, "half", True)],
-        *[({"voters": voters}, "voters") for voters in ([], "forest", RandomForestClassifier)],
+        *[({"voters": voters}, "voters") for voters in ([], "woods", RandomForestClassifier)],
         ({"voters": StandardScaler()}, "not a fitted classifier"),
         ({"algorithm": "lacase"}, "Did you mean 'lacasse'"),
         ({"algorithm": "naive_bayes"}, "cannot certify"),

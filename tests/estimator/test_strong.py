@@ -192,3 +192,12 @@ def test_a_large_table_drops_slow_members_and_fits_each_once(monkeypatch):
     clf = fit(X[:8000], y[:8000])
     assert set(clf.predictor_.panel.blend.names) <= {"linear", "extra trees", "boosting"}
     assert clf.score(X[8000:], y[8000:]) > 0.83
+
+
+@pytest.mark.parametrize("voters", [*BLENDS, "forest"])
+def test_the_scores_are_fine_enough_for_a_threshold_by_subject(voters):
+    (X, y), (fresh, labels) = noisy_rows(1500), noisy_rows(4000, seed=1)
+    clf = sb.SelfBoundingClassifier(voters, random_state=0, positive=1, min_sensitivity=0.9)
+    said = clf.fit(X, y, groups=np.arange(1500) // 2).predict(fresh)
+    assert 0.9 < said[labels == 1].mean() < 0.99
+    assert said[labels == 0].mean() < 0.6

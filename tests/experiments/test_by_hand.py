@@ -1,8 +1,10 @@
 """The target that sets the classifier beside doing it by hand."""
 
+import pandas as pd
 import pytest
 from scipy.stats import binom
 from sklearn.ensemble import RandomForestClassifier
+from support.pipeline import run
 from support.rows import noisy_rows
 
 import selfbound as sb
@@ -23,3 +25,21 @@ def test_both_sides_meet_the_same_rows_and_the_same_bound():
     assert binom.cdf(errors, hand["m"], hand["bound"]) == pytest.approx(0.1)
     (own,) = ours.compete(task=task, seed=3, contender="boosting", delta=0.1)
     assert own["m"] == hand["m"]
+
+
+@pytest.mark.slow
+def test_the_target_runs_on_tasks_grows_no_votes_and_reports_its_rows(tmp_path):
+    words = ["small=[wdbc_sklearn]", "grids=[small_by_hand,small_ours]", "seeds=2"]
+    words += ["grids.small_ours.sweep.contender=[strong]", "data.routes=[local]"]
+    run(["selfbound", "reproduce", "by_hand", "--cores", "1", *words], tmp_path)
+    folder = tmp_path / "results" / "by_hand"
+    rows = pd.read_csv(folder / "results.csv")
+    assert len(rows) == 6
+    assert rows.groupby("seed")["fingerprint"].nunique().tolist() == [1, 1]
+    assert rows["fingerprint"].nunique() == 2
+    assert not (tmp_path / "results" / "cache" / "votes").exists()
+    means = rows.groupby("contender")["bound"].mean()
+    shown = pd.read_csv(folder / "certificates.csv").iloc[0]
+    assert shown[means.index].tolist() == pytest.approx(means.tolist())
+    ratio = means["strong"] / means.drop("strong").min()
+    assert f"worst ratio is {ratio:.2f}" in (folder / "report.html").read_text()

@@ -3,6 +3,7 @@
 import io
 import warnings
 import zipfile
+from collections import UserList
 from copy import deepcopy
 from functools import partial
 from typing import IO, Any
@@ -106,6 +107,8 @@ def _without_indexes(value: Any) -> Any:
     """Columns are often chosen by ``X.columns`` or by a mask that pandas made."""
     if isinstance(value, pd.Index | pd.Series):
         return value.tolist()
+    if isinstance(value, UserList):  # the remaining columns, in scikit-learn 1.6
+        return list(value.data)
     if type(value) in (list, tuple):
         return type(value)(map(_without_indexes, value))
     return value

@@ -14,6 +14,7 @@ from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
 from selfbound.errors import InputError
+from selfbound.estimator import splitting
 from selfbound.estimator.strong.boosting import FEW_ROWS, Boosting
 from selfbound.estimator.strong.kernel import KernelMachine
 from selfbound.estimator.strong.lesson import Lesson
@@ -162,9 +163,7 @@ def _refits(lesson: Lesson) -> bool:
 
 
 def _folds(units: np.ndarray, n_folds: int) -> list[np.ndarray]:
-    shuffled = units[np.sort(np.unique(units, return_index=True)[1])]
-    runs = np.array_split(shuffled, n_folds)
-    return [np.flatnonzero(np.isin(units, own)) for own in runs if len(own)]
+    return [rows for rows in splitting.folds(units, n_folds) if len(rows)]
 
 
 def _rehearsals(lesson: Lesson, units: np.ndarray, enough: int) -> list[Lesson]:
