@@ -58,10 +58,10 @@ def synthetic_votes(rows: int, voters: int, seed: int = 0) -> tuple[np.ndarray, 
 
 
 @cache
-def paper_tasks() -> dict[str, tuple[Task, bool]]:
+def paper_tasks(*only: str) -> dict[str, tuple[Task, bool]]:
     """Each task, and whether the paper counts it as large."""
     configs = Configs([])
-    names = configs.base["task_lists"]["paper"]
+    names = only or configs.base["task_lists"]["paper"]
     configs.load(("dataset", name) for name in names)
     settings = [resolve(configs.tree(dataset=name), ["dataset", "data"]) for name in names]
     return {
@@ -130,7 +130,7 @@ def tables() -> None:
         ours = seconds(partial(read_labelled, path, "label", ReadOptions()), 3, time.process_time)
     print(f"reading 1,000 x 5,000: {ours:.1f} s / pandas {theirs:.1f} s = {ours / theirs:.1f}x")
 
-    task = paper_tasks()["adult"][0]
+    task = paper_tasks("adult")["adult"][0]
     rows = task.X_test[:16_281]
     classifier = sb.SelfBoundingClassifier(random_state=0).fit(task.X_train, task.y_train)
     forest = RandomForestClassifier(random_state=0).fit(task.X_train, task.y_train)

@@ -153,7 +153,7 @@ def _words(name: str) -> list[str]:
 
 def is_id(name: str, values: np.ndarray, all_differ: bool | None = None) -> bool:
     """In a table sorted by class, a running number would give the label away."""
-    if len(values) < MIN_ID_ROWS or (values != values.round()).any():
+    if len(values) < MIN_ID_ROWS or values[0] % 1 or (values != values.round()).any():
         return False
     steps, named = np.diff(values), ID_NAME.fullmatch(name)
     # Tables that were joined end to end each bring their own count.
