@@ -131,7 +131,7 @@ def tables() -> None:
     print(f"reading 1,000 x 5,000: {ours:.1f} s / pandas {theirs:.1f} s = {ours / theirs:.1f}x")
 
     task = paper_tasks("adult")["adult"][0]
-    rows = task.X_test[:16_281]
+    rows = task.X_test[np.arange(16_281) % len(task.X_test)]  # as many as adult.test has
     classifier = sb.SelfBoundingClassifier(random_state=0).fit(task.X_train, task.y_train)
     forest = RandomForestClassifier(random_state=0).fit(task.X_train, task.y_train)
     theirs = seconds(partial(forest.predict, rows), 5, time.process_time)

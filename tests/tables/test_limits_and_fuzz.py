@@ -16,8 +16,9 @@ from support.tables import HEADER, as_csv, records, saved
 
 from selfbound.errors import InputError
 from selfbound.tables import ReadOptions, options, read_labelled, read_like, read_votes
-from selfbound.tables.cells import amount, canonical, tidy
+from selfbound.tables.cells import MISSING_WORDS, amount, canonical, tidy
 from selfbound.tables.grid import read_grid
+from selfbound.tables.numbers import plain_numbers
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
@@ -103,6 +104,47 @@ def test_numbers(number, junk):
     assert canonical(canonical(junk, fold=True), fold=True) == canonical(junk, fold=True)
     for decimal in ("point", "comma"):
         assert amount(junk, decimal) is None or any(map(str.isdigit, junk))
+
+
+def outcome(path):
+    try:
+        grid = read_grid(path, ReadOptions(), ["label"])
+    except InputError as error:
+        return str(error)
+    return {name: cells.to_pylist() for name, cells in grid.columns.items()}, grid.lines.tolist()
+
+
+def test_the_quick_way_through_a_file_gives_the_same_cells(tmp_path, monkeypatch):
+    splinters = [
+        "\n",
+        "\r\n",
+        "\r",
+        ",,,\n",
+        ", ,\xa0,\n",
+        " ",
+        ",",
+        "é",
+        "",
+        ",".join(HEADER) + "\n",
+    ]
+    for seed in range(300):
+        rng, lines = random.Random(seed), as_csv(ROWS[:6]).splitlines(keepends=True)
+        for _ in range(rng.randrange(3)):
+            lines.insert(rng.randrange(len(lines) + 1), rng.choice(splinters))
+        path = saved(tmp_path, "".join(lines))
+        with monkeypatch.context() as patch:
+            patch.setattr("selfbound.tables.grid.regular_columns", lambda *_: None)
+            slowly = outcome(path)
+        assert outcome(path) == slowly
+
+
+@given(st.lists(st.text("0123456789.,-+e nai", max_size=7), min_size=1, max_size=3))
+@settings(max_examples=500)
+def test_numbers_read_at_once_are_those_read_one_by_one(cells):
+    if plain := plain_numbers(pa.array(cells, pa.large_string())):
+        for cell, value in zip(map(tidy, cells), plain.values, strict=True):
+            is_gap = cell in MISSING_WORDS
+            assert value != value if is_gap else amount(cell, plain.mark or "point") == (value, "")
 
 
 def repeated_text():

@@ -9,6 +9,10 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
 
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv as arrow_csv
 from charset_normalizer import from_bytes
 
 from selfbound.errors import InputError
@@ -69,6 +73,45 @@ def delimited_rows(text: bytes, separator: str | None) -> tuple[Iterator[Row], s
     lines = max(text.count(b"\n"), text.count(b"\r") if b"\r" in text else 0)
     check_size(rows=lines - 1, cells=lines + text.count(separator.encode()))
     return _rows(text, separator, watch_quotes=True), separator
+
+
+def regular_columns(
+    text: bytes, separator: str, first_line: int, names: list[str]
+) -> list[pa.Array] | None:
+    """From that line on, several times faster than row by row, and with the same cells.
+
+    None unless there are no quotes, and every line is a full row of data.
+    """
+    if b'"' in text or not separator.isascii() or separator == " " or _EXCEL_HINT.match(text):
+        return None
+    keys, end = (
+        list(map(str, range(len(names)))),
+        len(text[:-1_000]) + len(text[-1_000:].rstrip(b"\r\n")),
+    )
+    try:
+        table = arrow_csv.read_csv(
+            pa.BufferReader(pa.py_buffer(text)[:end]),
+            arrow_csv.ReadOptions(
+                use_threads=False, block_size=1 << 24, skip_rows=first_line - 1, column_names=keys
+            ),
+            arrow_csv.ParseOptions(delimiter=separator, quote_char=False, ignore_empty_lines=False),
+            arrow_csv.ConvertOptions(column_types=dict.fromkeys(keys, pa.large_string())),
+        )
+    except pa.ArrowInvalid:
+        return None
+    columns = [column.combine_chunks() for column in table]
+    if b" " in text:
+        columns = [pc.ascii_ltrim(column, " ") for column in columns]
+    if any(pc.max(pc.binary_length(column)).as_py() > csv.field_size_limit() for column in columns):
+        return None
+    # Narrow down the rows that could be empty, or repeat the header.
+    suspects = np.arange(len(table))
+    for name, column in zip(names, columns, strict=True):
+        cells = column.take(suspects)
+        filled = pc.and_(pc.match_substring_regex(cells, r"[!-~]"), pc.not_equal(cells, name))
+        if not len(suspects := suspects[~filled.to_numpy(zero_copy_only=False)]):
+            return columns
+    return None
 
 
 def _regularity(start: bytes, separator: str) -> tuple[int, bool]:

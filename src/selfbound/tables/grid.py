@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
+from itertools import chain, islice
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +17,7 @@ from selfbound.errors import InputError
 from selfbound.tables.arff import arff_rows, is_arff
 from selfbound.tables.binary import ADDED_ZERO, as_text, excel_rows, gunzip, parquet_table
 from selfbound.tables.cells import loose, tidy
-from selfbound.tables.delimited import Row, delimited_rows, to_utf8
+from selfbound.tables.delimited import Row, delimited_rows, regular_columns, to_utf8
 from selfbound.tables.header import split_header
 from selfbound.tables.messages import listing, report_dropped
 from selfbound.tables.numbers import PlainNumbers, plain_numbers
@@ -120,10 +121,14 @@ def read_grid(
         arrays = dict(zip(_unique(table.column_names), table.columns, strict=True))
         grid = replace(Grid.of_arrow(arrays), row_names=tuple(map(tidy, index)), in_memory=False)
     else:
-        rows, separator = _rows(raw, options, wanted, likely_encoding)
+        rows, separator, text = _rows(raw, options, wanted, likely_encoding)
         empty: list[int] = []
         (header_line, names), body = split_header(_filled(rows, empty), options, wanted)
-        columns, lines = _collect(body, names, ragged=not separator)
+        first = list(islice(body, 1))
+        if text and first and (regular := regular_columns(text, separator, first[0][0], names)):
+            columns, lines = regular, first[0][0] + np.arange(len(regular[0]))
+        else:
+            columns, lines = _collect(chain(first, body), names, ragged=not separator)
         last_line = lines.max(initial=0)
         report_dropped([n for n in empty if header_line < n < last_line], "with no content")
         named = dict(zip(_unique(names), columns, strict=True))
@@ -161,13 +166,16 @@ def _read_bytes(path: str | Path) -> bytes:
 
 def _rows(
     raw: bytes, options: ReadOptions, wanted: Sequence[str], likely_encoding: str
-) -> tuple[Iterator[Row], str]:
+) -> tuple[Iterator[Row], str, bytes]:
+    """The rows, their separator, and the text if it is CSV."""
     if raw.startswith(b"PK\x03\x04"):
-        return excel_rows(raw, options.sheet, wanted), ""
+        return excel_rows(raw, options.sheet, wanted), "", b""
     if raw.startswith(b"\xd0\xcf\x11\xe0"):
         raise InputError("this is an old (.xls) or encrypted workbook. Save it as .xlsx or CSV.")
     text = to_utf8(raw, options.encoding, likely_encoding)
-    return (arff_rows(text), ",") if is_arff(text) else delimited_rows(text, options.separator)
+    if is_arff(text):
+        return arff_rows(text), ",", b""
+    return *delimited_rows(text, options.separator), text
 
 
 def _filled(rows: Iterable[Row], empty: list[int]) -> Iterator[Row]:
