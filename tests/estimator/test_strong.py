@@ -17,7 +17,7 @@ from support.rows import mixed_table, noisy_rows
 import selfbound as sb
 from selfbound.cli import main
 from selfbound.errors import InputError
-from selfbound.estimator.strong import blending
+from selfbound.estimator.strong import blending, progress
 from selfbound.estimator.strong.kernel import KernelMachine
 from selfbound.estimator.strong.lesson import Lesson
 from selfbound.estimator.voters.histogram_trees import flattened
@@ -185,13 +185,25 @@ def test_rehearsals_keep_subjects_whole(monkeypatch):
     assert shared == [0] * 5
 
 
-def test_a_large_table_drops_slow_members_and_fits_each_once(monkeypatch):
+def test_a_large_table_drops_slow_members_and_fits_each_once(monkeypatch, capsys):
+    monkeypatch.setattr(progress, "QUIET_SECONDS", 0)
     for name, rows in (("_MANY_ROWS", 3000), ("_REFITTED_ROWS", 3000), ("_FOREST_ROWS", 1000)):
         monkeypatch.setattr(blending, name, rows)
     X, y = noisy_rows(9000)
     clf = fit(X[:8000], y[:8000])
     assert set(clf.predictor_.panel.blend.names) <= {"linear", "extra trees", "boosting"}
     assert clf.score(X[8000:], y[8000:]) > 0.83
+    steps = capsys.readouterr().err.splitlines()
+    assert len(steps) == 3
+    assert "trying boosting, member 3 of 3" in steps[2]
+
+
+def test_a_forest_that_leads_on_a_sample_gets_all_rows(monkeypatch, capsys):
+    monkeypatch.setattr(progress, "QUIET_SECONDS", 0)
+    monkeypatch.setattr(blending, "_FOREST_ROWS", 100)
+    monkeypatch.setattr(blending, "_BOOSTED_CLASSES", 2)
+    fit(*noisy_rows(n_classes=3))
+    assert "on all rows, as that member leads" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize("voters", [*BLENDS, "forest"])

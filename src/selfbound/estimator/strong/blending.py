@@ -11,13 +11,13 @@ from scipy.special import log_softmax
 from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
 from sklearn.utils import check_array
 from threadpoolctl import threadpool_limits
-from tqdm import tqdm
 
 from selfbound.errors import InputError
 from selfbound.estimator import splitting
 from selfbound.estimator.strong.boosting import FEW_ROWS, Boosting
 from selfbound.estimator.strong.kernel import KernelMachine
 from selfbound.estimator.strong.lesson import Lesson
+from selfbound.estimator.strong.progress import Progress
 from selfbound.estimator.strong.rates import with_rates
 from selfbound.estimator.strong.simple import Trees, logistic
 from selfbound.estimator.voters.blend import Blend, Rates
@@ -82,13 +82,13 @@ def _boosting(lesson: Lesson, units: np.ndarray) -> tuple[dict[str, Scorer], Non
             f"Boosting grows a tree for each of the {lesson.n_classes:,} classes in every round, "
             f"which on {n_rows:,} rows would take hours. Choose the voters 'strong'."
         )
-    refits = _refits(lesson)
-    with _progress("boosting", 1 + refits) as bar:
-        rehearsals = _rehearsals(lesson, units, 1) if n_rows >= FEW_ROWS else []
-        for rehearsal in rehearsals:
-            member = teacher(rehearsal)
-            bar.update()
-        return {"boosting": teacher(lesson) if refits or not rehearsals else member}, None
+    if n_rows >= FEW_ROWS and (rehearsals := _rehearsals(lesson, units, 1)):
+        say = Progress()
+        member = teacher(rehearsals[0])
+        if not _refits(lesson):
+            return {"boosting": member}, None
+        say(f"boosting {teacher.rounds} rounds on all rows")
+    return {"boosting": teacher(lesson)}, None
 
 
 def _strong(lesson: Lesson, units: np.ndarray) -> tuple[dict[str, Scorer], np.ndarray | None]:
@@ -97,34 +97,31 @@ def _strong(lesson: Lesson, units: np.ndarray) -> tuple[dict[str, Scorer], np.nd
     if not rehearsals:  # A handful of rows, one subject or one class.
         return {"extra trees": teachers["extra trees"](lesson)}, None
     truth = np.concatenate([rehearsal.y_held for rehearsal in rehearsals])
-    refits, has_kernel = _refits(lesson), len(lesson.y) <= _MANY_ROWS
+    refits, say = _refits(lesson), Progress()
     members: dict[str, Scorer] = {}
     shares: dict[str, np.ndarray] = {}
 
     def rehearse(name: str) -> None:
-        bar.set_postfix_str(name, refresh=False)
         held, teacher = [], _smaller(teachers[name]) if refits else teachers[name]
         for rehearsal in rehearsals:
             members[name] = teacher(rehearsal)
             held.append(members[name].shares(rehearsal.X_held))
-            bar.update(1 / len(rehearsals))
         shares[name] = np.vstack(held)
 
-    with _progress("strong", (len(teachers) + has_kernel) * (1 + refits)) as bar:
-        if has_kernel:
-            teachers["kernel"] = KernelMachine.tuned(rehearsals)
-        for name in teachers:
-            rehearse(name)
-        if len(rehearsals[0].y) > _FOREST_ROWS and (best := _forest_in_front(shares, truth)):
-            teachers[best] = replace(cast(Trees, teachers[best]), max_rows=len(lesson.y))
-            bar.total += 1
-            rehearse(best)
-        weights = weights_of(shares, truth)
-        for name in weights if refits else ():
-            bar.set_postfix_str(name, refresh=False)
-            is_minor = weights[name] < _MINOR_WEIGHT * sum(weights.values())
-            members[name] = (_smaller(teachers[name]) if is_minor else teachers[name])(lesson)
-            bar.update()
+    if len(lesson.y) <= _MANY_ROWS:
+        teachers["kernel"] = KernelMachine.tuned(rehearsals)
+    for number, name in enumerate(teachers, 1):
+        say(f"trying {name}, member {number} of {len(teachers)}")
+        rehearse(name)
+    if len(rehearsals[0].y) > _FOREST_ROWS and (best := _forest_in_front(shares, truth)):
+        say(f"growing {best} on all rows, as that member leads")
+        teachers[best] = replace(cast(Trees, teachers[best]), max_rows=len(lesson.y))
+        rehearse(best)
+    weights = weights_of(shares, truth)
+    for number, name in enumerate(weights if refits else (), 1):
+        say(f"fitting {name} on all rows, member {number} of {len(weights)}")
+        is_minor = weights[name] < _MINOR_WEIGHT * sum(weights.values())
+        members[name] = (_smaller(teachers[name]) if is_minor else teachers[name])(lesson)
     return {name: members[name] for name in weights}, np.array(list(weights.values()))
 
 
@@ -205,16 +202,3 @@ def weights_of(shares: dict[str, np.ndarray], truth: np.ndarray) -> dict[str, fl
     weights = minimize(loss, np.ones(len(shares)), jac=True, bounds=limits, method="L-BFGS-B").x
     least = _LEAST_WEIGHT * weights.sum()
     return {name: weight for name, weight in zip(shares, weights, strict=True) if weight > least}
-
-
-def _progress(name: str, n_steps: int) -> tqdm:
-    """On a terminal or in a notebook's cell, once the fit has taken two seconds."""
-    layout = "{desc}: {percentage:3.0f}%|{bar}| {elapsed}{postfix}"
-    return tqdm(
-        desc=f"growing {name} voters",
-        total=n_steps,
-        delay=2,
-        leave=False,
-        bar_format=layout,
-        mininterval=1,
-    )
