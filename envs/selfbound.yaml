@@ -3,7 +3,6 @@
 # are pinned.
 channels:
   - conda-forge
-  - nodefaults
 dependencies:
   - python=3.12
   - scikit-learn=1.9.1 # this version grows the paper's trees

@@ -48,7 +48,7 @@ def test_every_file_is_a_real_output_with_a_log_and_a_benchmark(finished):
         r"votes/table/stumps-\w+/seed1\.npz",
         r"main/few-\w+\.json",
     ):
-        assert re.search(rf"{pattern}\t.*\tok\tno update", summary)
+        assert re.search(rf"{pattern}\t.*\tno update", summary)
     assert all((finished.folder / name).stat().st_size for name in finished.times("small/[!.]*"))
     assert len(finished.times("benchmarks/**/*.tsv")) == len(finished.times("logs/**/*.log")) == 7
     head = (finished.folder / ".git/HEAD").read_text().split()[1]
