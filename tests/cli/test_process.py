@@ -65,7 +65,13 @@ def test_full_disk_behind_standard_output():
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    "page", ["reference/command-line.md", "reference/tables.md", "tutorials/practitioner.md"]
+    "page",
+    [
+        "reference/command-line.md",
+        "reference/tables.md",
+        "tutorials/practitioner.md",
+        "how-to/panels.md",
+    ],
 )
 def test_examples_in_the_docs(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)

@@ -197,7 +197,8 @@ def test_the_true_labels_cannot_choose_the_first_class():
     with pytest.warns(UserWarning, match="only 1 of the rows"):
         assumed = sb.certify(rules, y, abstain="").assumptions
     assert set(assumed) - set(vote.certificate.assumptions) == {
-        "No class comes before 'ham', which is predicted where all voters abstain."
+        "No class that these rows lack sorts before 'ham', which is predicted where all voters "
+        "abstain."
     }
 
 

@@ -49,7 +49,8 @@ def voters_table(certificate: Certificate, sample: Sample) -> Table:
         rows,
         notes=[
             "Coverage is the share of rows that a voter answered, and error the share of its "
-            "answers that were wrong. They are observed, not certified."
+            "answers that were wrong. They are observed, not certified. The weights are rounded; "
+            "the certificate holds them in full."
         ],
     )
 
@@ -70,6 +71,8 @@ def page(
     settings: Mapping[str, Any],
 ) -> str:
     """``origin`` says whether the weights are "equal", "given" or "learned"."""
+    if origin == "learned" and certificate.method == "holdout":
+        origin = "equal"  # They gave a lower certificate than any that were learned.
     how = _WEIGHTS["stacked" if certificate.method == "stacked" else origin]
     truth = np.concatenate([y for _, y in sample.coded_blocks()])
     html = render_page(

@@ -17,6 +17,7 @@ from selfbound.votes.rows import ErrorRows
 _PATIENCE = 5
 _MAX_SWAPS = 12
 _SEARCHED_ROWS = 40_000
+_SEARCHED_ANSWERS = 2_000_000
 # Slopes of the logistic losses, per voter of lead, that guide the search between error counts.
 _STEEPNESS = (1.0, 3.0)
 
@@ -51,8 +52,11 @@ class _Answers:
     """As ``_Errors``, with marks of ½ for a wrong answer, −½ for a right one and 0 for none."""
 
     def __init__(self, rows: AnswerRows) -> None:
-        self._wrong, self._right = rows.patterns.tocsc(), rows.right.tocsc()
-        self._shares, self._handicap = rows.shares, np.where(rows.wins_ties, -0.25, 0.25)
+        self._wrong, self._right = (
+            m.tocsc().astype(np.float32) for m in (rows.patterns, rows.right)
+        )
+        self._shares = rows.shares.astype(np.float32)
+        self._handicap = np.where(rows.wins_ties, -0.25, 0.25)
 
     def marks(self, members: list[int]) -> Array:
         return (self._wrong[:, members] - self._right[:, members]).toarray() / 2
@@ -64,8 +68,10 @@ class _Answers:
         return int(self.costs(np.zeros(len(self._shares)), 1, lambda lead: lead > 0).argmin())
 
     def costs(self, others: Array, size: int, loss: Loss) -> Array:
-        lead = others.T + self._handicap
-        silent, wrong, right = (self._shares * loss(lead + mark) for mark in (0, 0.5, -0.5))
+        # Leads are multiples of ¼, so the loss is looked up.
+        table = loss(np.arange(-2 * size - 1, 2 * size + 2) / 4).astype(np.float32)
+        place = np.rint(4 * (others.T + self._handicap)).astype(np.intp) + 2 * size + 1
+        silent, wrong, right = (self._shares * table[place + mark] for mark in (0, 2, -2))
         answers = (wrong - silent) @ self._wrong + (right - silent) @ self._right
         return answers + silent.sum(axis=-1, keepdims=True)
 
@@ -73,6 +79,8 @@ class _Answers:
 def choose(rows: ErrorRows, delta: float, max_size: int = 99) -> Fit:
     """The weights are counts. The search takes a vote as wrong when most of its voters are."""
     table, n_voters, m = rows.for_training.thinned(_SEARCHED_ROWS), len(rows.column), rows.n_rows
+    if isinstance(table, AnswerRows):
+        table = table.with_at_most(_SEARCHED_ANSWERS)
     ballots = _Answers(table) if isinstance(table, AnswerRows) else _Errors(table)
     best, lowest = [0], np.inf
     _, first_voter = np.unique(rows.column, return_index=True)

@@ -40,6 +40,7 @@ def with_abstention(draft: Draft, sample: Sample, weights: Array, counts_errors:
             )
     return draft.adding(
         assumptions=[
-            f"No class comes before {first!r}, which is predicted where all voters abstain."
+            f"No class that these rows lack sorts before {first!r}, which is predicted where all "
+            "voters abstain."
         ]
     )

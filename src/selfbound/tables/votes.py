@@ -112,9 +112,10 @@ def read_votes(
     fold = options.spellings != "keep"
     labels, *votes = (label_column(grid, name, spellings, fold=fold) for name in [target, *voters])
     cells = np.column_stack(votes)
-    return VoteTable(
-        voters, np.where(silent, None, cells) if silent.any() else cells, labels, grid, target
-    )
+    if silent.any():
+        cells = cells.astype(object)
+        cells[silent] = None
+    return VoteTable(voters, cells, labels, grid, target)
 
 
 def _without_abstentions(

@@ -57,8 +57,12 @@ class AnswerRows(ErrorRows):
 
     @cached_property
     def for_training(self) -> ErrorRows:
-        n_answers = max(1, self.patterns.nnz + self.right.nnz)
-        return self.thinned(max(1, len(self.shares) * _MAX_TRAINING_ANSWERS // n_answers))
+        return self.with_at_most(_MAX_TRAINING_ANSWERS)
+
+    def with_at_most(self, n_answers: int) -> ErrorRows:
+        """Thinned to about that many answers."""
+        held = max(1, self.patterns.nnz + self.right.nnz)
+        return self.thinned(max(1, len(self.shares) * n_answers // held))
 
     def _subset(self, rows: Indices, counts: NDArray[Any]) -> ErrorRows:
         return replace(
