@@ -54,6 +54,21 @@ def test_predict_makes_the_errors_that_were_certified(noisy, tmp_path):
     assert (sb.load(tmp_path / "m").predict(features) == labelled).all()
 
 
+def test_other_certifying_rows_give_the_same_model(tmp_path):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"size": rng.normal(size=80), "colour": rng.choice(["red", "blue"], 80)})
+    table["label"] = np.where(table["size"] > 0, "big", "small")
+    fit(saved(tmp_path, table.to_csv(index=False)), tmp_path / "first")
+    first = sb.load(tmp_path / "first")
+    table.loc[first.certifying_rows_, ["size", "colour"]] = [1e6, "violet"]
+    fit(saved(tmp_path, table.to_csv(index=False)), tmp_path / "second")
+    for name in ("model", "table", "data"):
+        digests = {
+            sb.load(tmp_path / m).certificate_.fingerprints[name] for m in ("first", "second")
+        }
+        assert len(digests) == 1 + (name == "data")
+
+
 def test_ids_of_a_sorted_file_do_not_give_the_label_away(tmp_path):
     rows = [[i, *row[1:3], "ab"[i // 100]] for i, row in enumerate(records(200))]
     outcome = fit(saved(tmp_path, as_csv(rows)), tmp_path / "m", "--json")

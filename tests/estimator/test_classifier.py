@@ -94,10 +94,12 @@ def test_reversing_the_labels_changes_only_ties():
 @pytest.mark.parametrize(
     "algorithm", sorted(set(METHODS) - {"dirichlet_mc", "mincq", "naive_bayes"})
 )
-def test_every_algorithm_gives_a_certificate_that_verifies(algorithm):
+def test_every_algorithm_gives_a_certificate_that_verifies(algorithm, tmp_path):
     X, y = noisy_rows(120)
     clf = fit(X, y, algorithm=algorithm)
     assert sb.verify(clf.certificate_, X, y, model=clf).bound <= clf.certificate_.raw_bound
+    sb.save(clf, tmp_path / "model")
+    assert sb.load(tmp_path / "model").certificate_ == clf.certificate_
 
 
 def test_a_stochastic_vote_draws_anew_for_every_prediction():

@@ -50,6 +50,23 @@ def test_other_certifying_rows_give_the_same_predictor(voters):
     assert (second.certifying_rows_ == rows).all()
     assert (second.predict_proba(other)[:, 1:] == first.predict_proba(other)).all()
     assert second.certificate_.vacuous
+    assert second.predictor_.reader.schema == first.predictor_.reader.schema
+
+
+def test_the_split_depends_on_the_seed_and_the_number_of_rows_alone():
+    tables = [noisy_rows(120, n_classes, seed) for seed, n_classes in enumerate((2, 3, 5))]
+    tables.append((tables[0][0], np.sort(tables[0][1])))
+    first, *others = (fit(X, y, [GaussianNB()]).predictor_.split for X, y in tables)
+    assert sorted([*first.voter_rows, *first.certifying_rows]) == list(range(120))
+    for split in others:
+        assert split.certifying_rows.tolist() == first.certifying_rows.tolist()
+
+
+def test_a_subject_lies_on_one_side_of_the_split():
+    (X, y), subjects = noisy_rows(120), np.arange(120) % 30
+    clf = sb.SelfBoundingClassifier([GaussianNB()], random_state=0).fit(X, y, groups=subjects)
+    split = clf.predictor_.split
+    assert set(subjects[split.voter_rows]).isdisjoint(subjects[split.certifying_rows])
 
 
 def test_the_candidates_of_auto_and_their_shares_are_fixed_on_the_voters_rows():

@@ -18,7 +18,7 @@ def parts(certificate):
     return np.split(order, [certificate.n_samples])
 
 
-@pytest.mark.parametrize(("size", "n_certifying"), [("auto", 135), (0.5, 150), (40, 40)])
+@pytest.mark.parametrize(("size", "n_certifying"), [("auto", 180), (0.5, 150), (40, 40)])
 def test_the_bound_is_the_binomial_limit_on_the_other_part(size, n_certifying):
     vote = sb.learn(VOTES, Y, "stacked", certify_size=size, random_state=5)
     certificate, (certifying, _) = vote.certificate, parts(vote.certificate)

@@ -1,7 +1,6 @@
 """``selfbound certify``: a certificate for the vote of predictions that any tool made."""
 
 import argparse
-import hashlib
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -146,10 +145,9 @@ def _draft(
         stated = {"weights_fixed": True} if arguments.weights_fixed else {}
         return drafting.certify(sample, weights, method=method, **asked | stated)
     if arguments.seed is None:
-        # The guarantee is also over the seed, so a constant will not do. A digest of the rows is
+        # The guarantee is also over the seed, so a constant will not do. A digest of the labels is
         # as unforeseeable as a fresh seed, and running the command again cannot improve on it.
-        digest = hashlib.sha256("".join(sample.summary.fingerprints.values()).encode())
-        arguments.seed = int.from_bytes(digest.digest()[:4])
+        arguments.seed = int(sample.summary.fingerprints["labels"][:8], 16)
     draft = drafting.learn(sample, method, random_state=arguments.seed, **asked).draft
     if draft is None:
         raise InputError(f"{method} cannot certify these voters. Leave --method away.")
@@ -196,7 +194,7 @@ def _parser() -> argparse.ArgumentParser:
         "--seed",
         type=whole_number(0, 2**32 - 1),
         metavar="N",
-        help="for --learn; trying several voids the certificate (default: a digest of the rows)",
+        help="for --learn; trying several voids the certificate (default: a digest of the labels)",
     )
     parser.add_argument(
         "--weights",

@@ -69,8 +69,10 @@ def read(content: dict[str, Any]) -> Predictor:
     if predictor.fingerprint() != predictor.certificate.fingerprints["model"]:
         raise InputError("it is not the model that its certificate covers")
     mask, n_voters = predictor.split.oob_mask, len(predictor.voter_names)
+    # stacked fits its weights on some of the certifying rows.
+    fitted = predictor.certificate.parameters.get("fitted_rows", 0)
     if not (
-        len(predictor.split.certifying_rows) == predictor.certificate.n_samples
+        len(predictor.split.certifying_rows) == predictor.certificate.n_samples + fitted
         and n_voters * (1 + predictor.vote.negations) == len(predictor.vote.weights)
         and (panel.seen is None or panel.seen.dtype == np.uint32)
         and (mask is None or mask.shape == (predictor.certificate.n_samples, n_voters))

@@ -87,6 +87,8 @@ def _guarantee(certificate: Certificate, labels: np.ndarray, wrong: np.ndarray) 
     baseline = 1 - np.unique(labels, return_counts=True)[1].max() / len(labels)
     comparison = f"Always answering the commonest class is wrong on {baseline:.1%} of the table."
     draw = " in one draw" if certificate.covers == "stochastic vote" else ""
+    if fitted := certificate.parameters.get("fitted_rows"):
+        draw = f", of which {fitted:,} fitted the weights and only the rest carry the certificate"
     return Section(
         "The guarantee",
         [

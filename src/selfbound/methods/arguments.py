@@ -110,10 +110,11 @@ def checked_seed(random_state: Any) -> int:
     return checked_count(random_state, "random_state", least=0)
 
 
-def count_certifying(n_rows: int, certify_size: Any) -> int:
+def count_certifying(n_rows: int, certify_size: Any, most: float = 0.45) -> int:
+    """``most`` is the share that "auto" gives for 300 rows or fewer."""
     if isinstance(certify_size, str) and certify_size == "auto":
         # The bound's slack shrinks as 1/√m, so large tables are better spent on the voters.
-        certify_size = float(np.clip(0.45 * (n_rows / 300) ** -0.2, 0.1, 0.45))
+        certify_size = float(np.clip(most * (n_rows / 300) ** -0.2, 0.1, most))
     if (
         isinstance(certify_size, Integral)
         and certify_size is not True

@@ -15,6 +15,8 @@ ONE_SPLIT = (
     "The weights were fitted on other rows than these. The rows were split once, and the seed "
     "was not chosen for its result."
 )
+# Weights need fewer rows than trees do, so more can certify than in the classifier.
+_MOST_CERTIFYING = 0.6
 
 
 def _learn(problem: Problem, *, certify_size: Any = "auto") -> DraftVote:
@@ -22,7 +24,7 @@ def _learn(problem: Problem, *, certify_size: Any = "auto") -> DraftVote:
     if sample.n_rows < 2:
         raise InputError("stacked needs a row to fit on and a row to certify; use 'holdout'.")
     cases = problem.cases or Cases(sample.n_rows)
-    size = count_certifying(max(2, cases.n_units), certify_size)
+    size = count_certifying(max(2, cases.n_units), certify_size, _MOST_CERTIFYING)
     fitting, certifying = cases.parted(size, problem.rng(3))
     fitted_on = sample.take(fitting)
     fit = stack(fitted_on.coded_blocks(), len(sample.classes))
