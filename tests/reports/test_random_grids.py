@@ -128,6 +128,10 @@ def test_every_cell_of_table_1(seed, tmp_path):
             if printed:
                 expected = mean(mean(repeats_of(task, metric)) for task in tasks_of(own))
                 assert printed[0] == pytest.approx(expected, abs=1e-6)
+            if printed[1:]:
+                seeds = [[f for f in own if f["seed"] == s] for s in {f["seed"] for f in own}]
+                values = [mean(mean(repeats_of(t, metric)) for t in tasks_of(s)) for s in seeds]
+                assert printed[1] == pytest.approx(width(values, given["spread"]), abs=1e-6)
             continue
         values = repeats_of(own, metric) if own else []
         expected = [mean(values)] if values else []

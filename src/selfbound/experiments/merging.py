@@ -28,11 +28,14 @@ def merge(parts: Sequence[Results], folder: Path | None = None) -> Results:
     if len(parts) == 1:
         return parts[0]
     records: list[Record] = []
+    known: set[str] = set()
     for part in parts:
         if not all(map(repeats.is_fit, part.records)):
             raise InputError(f"{part.folder} holds rows that are not fits. Open it on its own.")
-        known = set(map(repeats.fit_key, records))
-        records += [record for record in part.records if repeats.fit_key(record) not in known]
+        records += [
+            r for r, key in zip(part.records, part.fit_keys, strict=True) if key not in known
+        ]
+        known.update(part.fit_keys)
     done = {_request(record) for record in records if record["row"]["status"] == "ok"}
     records = [r for r in records if r["row"]["status"] == "ok" or _request(r) not in done]
     swept = _union(part.swept for part in parts)

@@ -44,12 +44,15 @@ def identity(record: Record) -> Identity:
     }
 
 
-def fit_key(record: Record) -> str:
-    """Equal for copies of one fit. Version 1 lacks the inputs, so its outcome stands in."""
+def fit_key(record: Record, known: Identity) -> str:
+    """Equal for copies of one fit, whose `identity` is ``known``.
+
+    Version 1 lacks the inputs, so its outcome stands in for them.
+    """
     row = record["row"]
     outcome = [row.get(column) for column in ("error", "fingerprint", "bound", "test_risk")]
-    known = "inputs" in record and row["status"] == "ok"
-    return digest(identity(record), row["seed"], draw_of(record), None if known else outcome)
+    whole = "inputs" in record and row["status"] == "ok"
+    return digest(known, row["seed"], draw_of(record), None if whole else outcome)
 
 
 def draw_of(record: Record) -> int:

@@ -44,14 +44,19 @@ class Results:
     data: Any = field(default_factory=dict)
     commit: str | None = None
     jobs: list[str] = field(default_factory=list)  # the folders that hold a sweep's records
+    # For each record; empty for one that is not a fit.
+    identities: list[repeats.Identity] = field(init=False, repr=False)
+    fit_keys: list[str] = field(init=False, repr=False)
 
     def __post_init__(self) -> None:
         # A value that was listed twice asks for one fit, not for two repeats.
-        once: dict[Any, Record] = {}
+        once: dict[Any, tuple[Record, repeats.Identity, str]] = {}
         for index, record in enumerate(self.records):
-            key = repeats.fit_key(record) if repeats.is_fit(record) else index
-            once.setdefault((record["row"].get("grid"), key), record)
-        object.__setattr__(self, "records", list(once.values()))
+            known = repeats.identity(record) if repeats.is_fit(record) else {}
+            key = repeats.fit_key(record, known) if known else ""
+            once.setdefault((record["row"].get("grid"), key or index), (record, known, key))
+        for place, name in enumerate(["records", "identities", "fit_keys"]):
+            object.__setattr__(self, name, [each[place] for each in once.values()])
 
     @classmethod
     def read(cls, folder: str | os.PathLike[str]) -> "Results":
@@ -74,7 +79,9 @@ class Results:
     def table(self) -> pd.DataFrame:
         """Row i belongs to ``records[i]``."""
         keys = self._setting_columns()
-        table = pd.DataFrame([_row(record, keys) for record in self.records])
+        table = pd.DataFrame(
+            [_row(*each, keys) for each in zip(self.records, self.identities, strict=True)]
+        )
         # A column of nothing but None would otherwise not be numeric.
         return table.astype({column: float for column in NUMBERS if column in table})
 
@@ -148,8 +155,8 @@ class Results:
     def _setting_columns(self) -> list[str]:
         """The swept keys, the overridden ones, and any other that differs within a grid."""
         grids = defaultdict(list)
-        for record in filter(repeats.is_fit, self.records):
-            grids[record["row"].get("grid")].append(repeats.identity(record))
+        for record, identity in zip(self.records, self.identities, strict=True):
+            grids[record["row"].get("grid")] += [identity] if identity else []
         found = [key for fits in grids.values() for key in repeats.differences(fits)]
         if len({repeats.draw_of(record) for record in filter(repeats.is_fit, self.records)}) > 1:
             found.append("draw")
@@ -162,11 +169,11 @@ class Results:
         return [k for k in dict.fromkeys([*self.swept, *found]) if k != "voters.name"]
 
 
-def _row(record: Record, keys: list[str]) -> dict[str, Any]:
+def _row(record: Record, identity: repeats.Identity, keys: list[str]) -> dict[str, Any]:
     row = {k: v for k, v in record["row"].items() if not isinstance(v, dict | list)}
     for key in keys:
         if key.startswith("inputs."):
-            value = repeats.value_of(repeats.identity(record), key)
+            value = repeats.value_of(identity, key)
         elif (value := select(record["settings"], key)) is ABSENT:
             value = record.get("overrides", {}).get(key)
         row.setdefault(key, json.dumps(value) if isinstance(value, dict | list) else value)

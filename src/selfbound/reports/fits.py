@@ -40,10 +40,10 @@ class Fits:
         rows = results.table if rows is None else rows
         once: dict[str, int] = {}
         for index in rows.index[rows["status"] == "ok"]:
-            once.setdefault(repeats.fit_key(results.records[index]), index)
+            once.setdefault(results.fit_keys[index], index)
         table = rows.loc[list(once.values())].astype({"certified": bool})
         records = [results.records[index] for index in table.index]
-        identities = list(map(repeats.identity, records))
+        identities = [results.identities[index] for index in table.index]
         table["repeat"] = list(map(digest, identities))
         table["draw"] = list(map(repeats.draw_of, records))
         table["large"] = [bool(record["settings"]["dataset"].get("large")) for record in records]
@@ -144,8 +144,7 @@ def over_repeats(
 
 def chosen_rows(results: Results, where: Sequence[Mapping[str, Sequence[Any]]]) -> pd.DataFrame:
     """The rows that meet any one of the mappings in all of its keys, in the order of its values."""
-    table, chosen = results.table, []
-    identities = [repeats.identity(r) if repeats.is_fit(r) else {} for r in results.records]
+    table, identities, chosen = results.table, results.identities, []
     for wanted in where:
         places = {}
         for key, values in wanted.items():
@@ -166,7 +165,7 @@ def known_key(key: str, results: Results) -> str:
     """A user's name for a key of `Fits`."""
     key = _SYNONYMS.get(key, key)
     known = ["dataset", "algorithm", "voters", "inputs.data", "inputs.code", "inputs.versions"]
-    known += [k for r in results.records if repeats.is_fit(r) for k in repeats.identity(r)]
+    known += [name for identity in results.identities for name in identity]
     if key not in known or key == "certificate":
         raise unknown_key(key, known)
     return key

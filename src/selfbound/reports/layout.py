@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from math import fsum
 from typing import Any
 
 import pandas as pd
@@ -44,7 +43,7 @@ def risks_and_bounds(
     spread, digits = Spread.of(options), options.digits or 3
     cells = _cells(fits, down, across, _partial("Mean", results))
     repeated = cells[~cells["over_tasks"] & (cells["count"] > 1)]
-    counts = cells.loc[~cells["over_tasks"], "count"].unique()
+    counts = cells.loc[~cells["over_tasks"], "count"].astype(int).unique()
     # Where the cells are means of different numbers of fits, each says of how many.
     pairs = {
         (cell["down_place"], cell["across_place"]): _pair(cell, spread, digits, len(counts) > 1)
@@ -125,20 +124,22 @@ def _cells(fits: Fits, down: list[str], across: list[str], mean: str) -> pd.Data
 
 def _task_means(table: pd.DataFrame, by: list[str], side: str) -> pd.DataFrame:
     """Means over the tasks of a line. A method that lacks one of them gets none."""
-    metrics, means = list(_PAIR), []
+    metrics = list(_PAIR)
     n_tasks = table.groupby(side)["task"].nunique()
-    cells = over_repeats(table, [*by, "task"], metrics)
-    seeds = over_repeats(table, [*by, "task", "seed"], metrics)[metrics].groupby(by, sort=False)
-    for names, own in cells.groupby(by, sort=False):
-        mean: dict[str, Any] = dict(zip(by, names, strict=True))
-        if len(own) == n_tasks[mean[side]]:
-            each_seed = seeds.get_group(names).groupby("seed")
-            mean |= {m: fsum(own[m]) / len(own) for m in metrics}
-            if (each_seed.size() == len(own)).all():  # else no seed has a mean of its own
-                mean |= each_seed.mean().std().add_suffix("_sd").to_dict()
-                mean["count"] = each_seed.ngroups
-        means.append(mean | {"over_tasks": True})
-    return pd.DataFrame(means)
+    tasks = over_repeats(table, [*by, "task"], metrics)[metrics].groupby(by, sort=False)
+    sizes = tasks.size()
+    needed = n_tasks[sizes.index.get_level_values(side)].to_numpy()
+    means = tasks.mean().where(tasks.count().eq(needed, axis="index"))
+    means = means.reindex(columns=[*metrics, *(f"{metric}_sd" for metric in metrics), "count"])
+    if table["seed"].nunique() > 1:
+        seeds = over_repeats(table, [*by, "task", "seed"], metrics)[metrics]
+        for names, own in seeds.groupby(by, sort=False):
+            each_seed = own.groupby("seed")
+            # Only a seed that every task has gives a mean to take the spread of.
+            if (each_seed.size() == n_tasks[names[by.index(side)]]).all():
+                spreads = each_seed.mean().std().where(means.loc[names, metrics].notna())
+                means.loc[names, means.columns[len(metrics) :]] = [*spreads, each_seed.ngroups]
+    return means.reset_index().assign(over_tasks=True)
 
 
 def _pair(cell: dict[Any, Any], spread: Spread, digits: int, counted: bool) -> list[Cell]:
