@@ -1,12 +1,14 @@
 """One case of conf/experiment/audit.yaml, on each of its populations."""
 
 import time
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from selfbound.errors import InputError
-from selfbound.experiments.audit import faults, trials
+from selfbound.experiments.audit import cohort_trials, faults, trials
+from selfbound.experiments.audit.cohorts import COHORTS, Cohort
 from selfbound.experiments.audit.populations import SYNTHETIC, Population, of_task
 from selfbound.experiments.audit.trials import Trial
 from selfbound.experiments.cache import stable_seed
@@ -30,14 +32,20 @@ def count_violations(
 
     No redraw is skipped: an error in any of them fails the job.
     """
-    run = getattr(trials, trial, None) or getattr(faults, trial, None)
-    if run is None:
+    run: Any = getattr(trials, trial, None) or getattr(faults, trial, None)
+    if run is None and trial not in cohort_trials.TRIALS:
         raise InputError(f"The audit has no trial or fault called {trial!r}.")
     delta, redraws, rows = checked_delta(delta), checked_count(redraws, "redraws"), []
     for name in populations:
         population, start = _population(name, votes), time.perf_counter()
         rng = np.random.default_rng(stable_seed(case, name, delta, seed))
-        outcomes = [run(Trial(population, delta, rng), **options or {}) for _ in range(redraws)]
+        if isinstance(population, Cohort) != (run is None):
+            raise InputError(f"The trial {trial!r} does not suit the population {name!r}.")
+        if isinstance(population, Cohort):
+            once = partial(cohort_trials.run, trial, population, delta, rng)
+        else:
+            once = partial(run, Trial(population, delta, rng))
+        outcomes = [once(**options or {}) for _ in range(redraws)]
         risks, bounds = np.array(outcomes).T
         rows.append(
             {
@@ -54,7 +62,7 @@ def count_violations(
     return rows
 
 
-def _population(name: str, votes: Any) -> Population:
-    if checked_choice(name, "population", [REAL_TASK, *SYNTHETIC]) == REAL_TASK:
+def _population(name: str, votes: Any) -> Population | Cohort:
+    if checked_choice(name, "population", [REAL_TASK, *SYNTHETIC, *COHORTS]) == REAL_TASK:
         return of_task(votes)
-    return SYNTHETIC[name](np.random.default_rng(0))
+    return (SYNTHETIC | COHORTS)[name](np.random.default_rng(0))

@@ -104,5 +104,5 @@ def _figure(verdict: Verdict, folder: Path) -> Path:
         panels[0].set_yticks(range(sizes[grid]), map(plots.plain, own["case"].unique()))
     for axis in axes[-1]:
         axis.set_xlabel("Rate of violations")
-    plots.legend_below(figure, axes[0, 0], columns=len(populations))
+    plots.legend_below(figure, axes[0, 0], columns=min(5, len(populations)))
     return plots.save(figure, folder, "violations")
