@@ -17,8 +17,8 @@ use: # cut the votes down without growing new voters; null keeps all
 
 voters: # what a file of voters/ may set, beside the options of its family
   name: ???
-  family: ??? # trees, stumps or forest
-  split: one_way # one_way, halves, out_of_bag or same_rows
+  family: ??? # trees, stumps, forest, network, estimator, given, or module.function
+  split: one_way # one_way, halves, out_of_bag, same_rows or none
 
 algorithm: # all that a file of algorithm/ may set
   name: ???

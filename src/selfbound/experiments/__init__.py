@@ -1,10 +1,10 @@
-"""The pipeline: conf/ in, results out. ``load_votes`` and ``load_results`` are public."""
+"""The pipeline: conf/ in, results out. Only the names in ``__all__`` are public."""
 
 from importlib import import_module
 from typing import Any
 
 # Loaded on first use, as every job imports this package.
-_HOMES = {"load_results": "merging", "load_votes": "notebook"}
+_HOMES = {"load_results": "merging", "load_votes": "notebook", "Voters": "families"}
 
 __all__ = list(_HOMES)
 

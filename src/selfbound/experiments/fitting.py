@@ -16,6 +16,7 @@ from selfbound.experiments.published.bounds import mincq_columns, with_previous_
 from selfbound.experiments.records import Record, new_record
 from selfbound.experiments.settings import ABSENT, Fit, Request, Tree, select
 from selfbound.experiments.votes import Votes
+from selfbound.methods.registry import METHODS
 from selfbound.vote import Vote
 from selfbound.votes.pairs import Moments
 from selfbound.votes.sample import Sample
@@ -68,7 +69,7 @@ def _learn(settings: Fit, votes: Votes) -> tuple[Vote, str | None]:
     algorithm, name = settings.algorithm, settings.algorithm.learn
     seed = _seed(settings)
     options: Tree = {"delta": settings.delta, "classes": votes.classes, "random_state": seed}
-    options |= algorithm.options | algorithm.solver_options
+    options |= _learned_prior(votes, name) | algorithm.options | algorithm.solver_options
     if algorithm.outside:
         from selfbound.experiments import outside
 
@@ -107,15 +108,25 @@ def _parts(votes: Votes) -> list[learning.Labelled]:
 
 def _certified(weights: Array, settings: Fit, votes: Votes, request: Request) -> Vote:
     _refuse_halves(votes, "also_certify")
-    method, options = request.method, request.options
+    method, options = request.method, _learned_prior(votes, request.method) | request.options
     certificate = certify(
         _sample(votes), None, weights, method=method, delta=settings.delta, **options
     )
     if certificate.covers != "vote":
         raise InputError(f"Here {method} must certify a fixed vote: set its `stochastic: false`.")
     return Vote(
-        weights=np.array(certificate.weights), classes=votes.classes, certificate=certificate
+        weights=np.array(certificate.weights),
+        classes=votes.classes,
+        certificate=certificate,
+        abstain=votes.abstain,
     )
+
+
+def _learned_prior(votes: Votes, method: str) -> Tree:
+    """For the library's methods that take a prior."""
+    if votes.prior is None:
+        return {}
+    return {"prior": votes.prior} if method in METHODS and METHODS[method].takes_prior else {}
 
 
 # Neighbouring fits often meet the same votes, and then share one pass over them.
@@ -124,7 +135,7 @@ _cut = lru_cache(maxsize=1)(Votes.cut)
 
 @lru_cache(maxsize=1)
 def _sample(votes: Votes) -> Sample:
-    return Sample(votes.votes, votes.y, votes.classes, votes.oob_mask)
+    return Sample(votes.votes, votes.y, votes.classes, votes.oob_mask, abstain=votes.abstain)
 
 
 def _refuse_halves(votes: Votes, what: str) -> None:
@@ -177,5 +188,7 @@ def _measurements(votes: Votes, vote: Vote) -> dict[str, Any]:
 
 def _half_error(vote: Vote, votes: Array, y: Array) -> float:
     """How often the wrong voters hold at least half of the (mean) weights."""
-    right = vote.shares(votes)[np.arange(len(y)), np.searchsorted(vote.classes, y)]
-    return float(np.mean(right <= 0.5 + _TIE_TOLERANCE))
+    shares = vote.shares(votes)
+    right = shares[np.arange(len(y)), np.searchsorted(vote.classes, y)]
+    answering = 1 if vote.abstain is None else shares.sum(axis=1)
+    return float(np.mean(right <= (0.5 + _TIE_TOLERANCE) * answering))

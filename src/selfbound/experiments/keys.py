@@ -8,17 +8,19 @@ from pathlib import Path
 from selfbound.experiments.cache import digest
 from selfbound.experiments.datasets import loading
 from selfbound.experiments.datasets.settings import Data, Dataset
+from selfbound.experiments.families import FAMILIES
 from selfbound.experiments.hashing import Inputs, combine, hash_code, hash_files
 from selfbound.experiments.importing import module_of
 from selfbound.experiments.published.slips import Slips
 from selfbound.experiments.records import versions
-from selfbound.experiments.settings import Algorithm, Call, Fit
+from selfbound.experiments.settings import Algorithm, Call, Fit, VoterSettings, targets_in
 from selfbound.experiments.steps import Growth, Item, Step
 from selfbound.methods.registry import METHODS
 
 KEY_LENGTH = 12
 _HERE = "selfbound.experiments"
 _DATASETS = f"{_HERE}.datasets"  # the task's key covers this package for all later stages
+_FAMILIES, _VOTERS = f"{_HERE}.families", f"{_HERE}.voters"
 _TYPES = (f"{_HERE}.settings", f"{_DATASETS}.settings")
 _FOR_ARRAYS = ("numpy", "pandas", "scikit-learn")
 
@@ -43,7 +45,7 @@ class Keys:
         """The same fit for each of ``seeds``."""
         task, growths = self._task(fit.dataset), self._growths(fit, seeds)
         code = combine(
-            _fit_code(fit.algorithm), self._votes_code(), hash_files(fit.algorithm.reads)
+            _fit_code(fit.algorithm), self._votes_code(fit.voters), hash_files(fit.algorithm.reads)
         )
         key = combine({**fit.resolved, "seed": None}, task.key, code, self._libraries)
         inputs = self._inputs(task.files, combine(code, self._task_code(fit.dataset)))
@@ -74,7 +76,9 @@ class Keys:
 
     def _growths(self, fit: Fit, seeds: list[int]) -> list[Growth]:
         task = self._task(fit.dataset)
-        key = combine(task.key, asdict(fit.voters), fit.algorithm.balanced_rows, self._votes_code())
+        code, plain = self._votes_code(fit.voters), FAMILIES.get(fit.voters.family) == _FAMILIES
+        libraries = None if plain else self._libraries  # those of trees are in the task's key
+        key = combine(task.key, asdict(fit.voters), fit.algorithm.balanced_rows, code, libraries)
         name = f"{slug(fit.voters.name)}-{key.hash[:KEY_LENGTH]}"
         folder = self.cache / "votes" / slug(fit.dataset["name"]) / name
         prepared = Item(task.path, task.key.files)
@@ -105,8 +109,19 @@ class Keys:
         return hash_code(f"{_DATASETS}.loading", skip=skip)
 
     @staticmethod
-    def _votes_code() -> Inputs:
-        return hash_code(f"{_HERE}.growing", skip=(_DATASETS, *_TYPES))
+    def _votes_code(voters: VoterSettings) -> Inputs:
+        """Of all the families, only the one in use."""
+        if voters.outside:
+            used = [f"{_VOTERS}.foreign", module_of(voters.family)]
+        else:
+            used = [FAMILIES[voters.family]]
+        used += map(module_of, targets_in(voters.options))
+        used += [f"{_VOTERS}.specialists"] * (voters.regions > 1)
+        return combine(
+            hash_code(f"{_HERE}.growing", skip=(_DATASETS, _VOTERS, *_TYPES)),
+            hash_code(*used, skip=(_DATASETS, *_TYPES)),
+            hash_files(voters.reads),
+        )
 
 
 def slug(name: object) -> str:

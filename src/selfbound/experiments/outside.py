@@ -1,6 +1,7 @@
 """Calling a researcher's own algorithm, and checking what it returns."""
 
 from dataclasses import replace
+from inspect import signature
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from selfbound.errors import InputError
 from selfbound.experiments.importing import import_function
 from selfbound.experiments.settings import Fit, Tree
 from selfbound.experiments.votes import Votes
+from selfbound.methods.problem import normalised
 from selfbound.vote import Vote
 
 
@@ -18,7 +20,12 @@ def learn(function: str, votes: Votes, options: Tree) -> Any:
     options = options | {"classes": np.array(options["classes"])}
     if votes.oob_mask is not None:
         options["oob_mask"] = votes.oob_mask.copy()
-    learned = import_function(function)(votes.votes.copy(), votes.y.copy(), **options)
+    own = import_function(function)
+    if votes.abstain is not None:
+        options["abstain"] = votes.abstain
+    if votes.prior is not None and "prior" in signature(own).parameters:
+        options.setdefault("prior", votes.prior.copy())
+    learned = own(votes.votes.copy(), votes.y.copy(), **options)
     n_voters = votes.votes.shape[1]
     if isinstance(learned, Vote) and learned.weights.size != n_voters * (1 + learned.negations):
         raise InputError(
@@ -45,12 +52,15 @@ def _doubt(vote: Vote, certificate: Certificate, fit: Fit, votes: Votes) -> str 
     if not _covers(certificate, vote, votes):
         return "its certificate is about another predictor than the vote that it returned"
     # Both are valid only if chosen without the rows, and the function has seen the rows.
-    if _uneven(certificate.prior) and certificate.prior != fit.algorithm.options.get("prior"):
+    fixed = fit.algorithm.options.get("prior"), None if votes.prior is None else list(votes.prior)
+    if _uneven(certificate.prior) and certificate.prior not in fixed:
         return "its prior may depend on the certifying rows; give it as algorithm.options.prior"
-    if certificate.method == "holdout" and _uneven(certificate.weights):
+    learned = _uneven(certificate.weights) and not _is_prior(vote, votes)
+    if certificate.method == "holdout" and learned:
         return "its hold-out bound is of weights that may depend on the certifying rows"
     try:
-        verify(certificate, votes.votes, votes.y, oob_mask=votes.oob_mask, classes=votes.classes)
+        given = {"oob_mask": votes.oob_mask, "classes": votes.classes, "abstain": votes.abstain}
+        verify(certificate, votes.votes, votes.y, **given)
     except ValueError as error:
         return f"its certificate does not hold for the run's votes: {error}"
     return None
@@ -63,8 +73,13 @@ def _covers(certificate: Certificate, vote: Vote, votes: Votes) -> bool:
         and (certificate.covers == "stochastic vote") == vote.stochastic
         and alpha == (None if vote.alpha is None else vote.alpha.tolist())
         and vote.first_half is None
+        and vote.abstain == votes.abstain
         and bool(np.isin(vote.classes, votes.classes).all() and (np.diff(vote.classes) > 0).all())
     )
+
+
+def _is_prior(vote: Vote, votes: Votes) -> bool:
+    return votes.prior is not None and np.array_equal(vote.weights, normalised(votes.prior))
 
 
 def _uneven(weights: list[float] | None) -> bool:

@@ -1,6 +1,5 @@
 """From a composed tree to a checked ``Fit``: the one way in for `run` and for `reproduce`."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -9,10 +8,9 @@ from selfbound.experiments.composing import resolve
 from selfbound.experiments.datasets.loading import check_dataset
 from selfbound.experiments.datasets.preparation import BY_ROWS
 from selfbound.experiments.datasets.settings import Data
-from selfbound.experiments.families import FAMILIES
 from selfbound.experiments.importing import check_arguments
 from selfbound.experiments.published.slips import SlipError
-from selfbound.experiments.settings import FIT_KEYS, Algorithm, Fit, Tree, VoterSettings
+from selfbound.experiments.settings import FIT_KEYS, Algorithm, Fit, Tree
 from selfbound.experiments.validation import (
     References,
     check_names,
@@ -21,10 +19,10 @@ from selfbound.experiments.validation import (
     parse,
     within,
 )
+from selfbound.experiments.voters.checking import OWN_KEYS, why_idle, with_checked_voters
 from selfbound.methods.arguments import checked_adam, checked_count, checked_delta, checked_options
 from selfbound.methods.registry import METHODS
 
-_OWN_VOTER_KEYS = ("name", "family", "split", "share")
 _TOP_LEVEL = (*FIT_KEYS, "data", "task_lists", "experiment")
 
 
@@ -34,10 +32,10 @@ def parse_fit(tree: Tree, references: References | None = None) -> Fit:
     check_names("setting", [key for key in tree if key in _TOP_LEVEL or not read(key)], _TOP_LEVEL)
     resolved = resolve(tree, FIT_KEYS)
     voters = parse(Tree, resolved["voters"], "voters")
-    options = {key: voters.pop(key) for key in list(voters) if key not in _OWN_VOTER_KEYS}
+    options = {key: voters.pop(key) for key in list(voters) if key not in OWN_KEYS}
     fit: Fit = parse(Fit, {**resolved, "voters": voters}, read=read)
-    fit = replace(fit, voters=_checked_voters(fit.voters, options, read), resolved=resolved)
     check_dataset(fit.dataset)
+    fit = with_checked_voters(replace(fit, resolved=resolved), options, read)
     _check_algorithm(fit.algorithm, halves=fit.voters.split == "halves")
     _check_slips(fit.algorithm, fit.voters.split)
     checked_delta(fit.delta)
@@ -72,6 +70,8 @@ def idle_reason(fit: Fit, key: str) -> str | None:
         return "it is no setting of a fit"
     if key == f"dataset.split.{'test_share' if split in BY_ROWS else 'train_rows'}":
         return f"the split is {split}"
+    if within(key, "voters"):
+        return why_idle(fit.voters, key.partition(".")[2])
     if not within(key, "algorithm"):
         return None
     if block in ("paper", "adam") and algorithm.solver != block:
@@ -87,24 +87,6 @@ def idle_reason(fit: Fit, key: str) -> str | None:
     ):
         return "your own function takes no solver; use algorithm.options"
     return None
-
-
-def _checked_voters(
-    voters: VoterSettings, given: Tree, read: Callable[[str], bool]
-) -> VoterSettings:
-    check_names("voters.family", [voters.family], FAMILIES)
-    family = FAMILIES[voters.family]
-    taken = keywords(family)
-    options = {key: v for key, v in given.items() if key in taken or not read(f"voters.{key}")}
-    check_names(f"key of voters {voters.name!r}", options, [*_OWN_VOTER_KEYS, *taken])
-    if missing := [key for key, needed in taken.items() if needed and key not in options]:
-        raise InputError(f"The voters {voters.name!r} need a value for {', '.join(missing)}.")
-    check_types(options, family, "voters")
-    if voters.split != "one_way" and voters.share is not None:
-        raise InputError(f"Nothing reads voters.share where the split is {voters.split}.")
-    if voters.split == "one_way" and not 0 < (voters.share or 0) < 1:
-        raise InputError(f"voters.share must lie strictly between 0 and 1, not {voters.share!r}.")
-    return replace(voters, options=options)
 
 
 def _check_algorithm(algorithm: Algorithm, halves: bool) -> None:

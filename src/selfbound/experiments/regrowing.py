@@ -22,7 +22,7 @@ def votes_behind(record: Record, vote: Vote, data: dict[str, Any]) -> Votes:
     restated = slips.get("estimate") or slips.get("zero_label")  # the row has another test risk
     same = restated or isclose(vote.risk(votes.test_votes, votes.test_y), risk, abs_tol=1e-9)
     if same and vote.certificate and votes.first_half is None:
-        sample = Sample(votes.votes, votes.y, votes.classes, votes.oob_mask)
+        sample = Sample(votes.votes, votes.y, votes.classes, votes.oob_mask, abstain=votes.abstain)
         same = sample.summary.fingerprints["votes"] == vote.certificate.fingerprints["votes"]
     if not same:
         raise InputError(

@@ -99,7 +99,7 @@ def _scope(key: str, shown: Iterable[str]) -> Sequence[str]:
     """The keys whose values already account for a difference in ``key``."""
     section = key.partition(".")[0]
     if section == "inputs":
-        names = ["dataset.name"] if key == "inputs.data" else _NAMES
+        names = ["dataset.name"] if key == "inputs.data" else [*_NAMES, "voters.name"]
         return [*names, *(other for other in shown if owner(other) == owner(key))]
     if section == "algorithm":
         return _METHOD if key in _SAME_AT_ANY_SIZE else (*_METHOD, "dataset.large")

@@ -1,6 +1,6 @@
 """The settings of one fit, as typed objects. ``parsing`` makes them from what Hydra composes."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -17,9 +17,18 @@ ABSENT = object()
 class VoterSettings:
     name: str
     family: str
-    split: Literal["one_way", "halves", "out_of_bag", "same_rows"]
+    split: Literal["one_way", "halves", "out_of_bag", "same_rows", "none"]
     share: float | None = None
+    regions: int = 1
+    reads: list[str] = field(default_factory=list)
+    assumption: str | None = None
     options: Tree = field(default_factory=dict)  # the other keys, which go to the family
+    scale: str | None = None  # the data set's, where it is left to the voters' rows
+
+    @property
+    def outside(self) -> bool:
+        """Whether ``family`` names a researcher's function."""
+        return "." in self.family
 
 
 @dataclass(frozen=True)
@@ -97,6 +106,17 @@ class Call:
 
     def __str__(self) -> str:
         return self.label
+
+
+def targets_in(tree: Any) -> Iterator[str]:
+    """Every class and function that Hydra would import to instantiate ``tree``."""
+    if isinstance(tree, Mapping) and isinstance(target := tree.get("_target_"), str):
+        yield target
+        if target.startswith("hydra.utils.get_"):
+            yield from map(str, tree.get("_args_", [tree.get("path")]))
+    if isinstance(tree, Mapping | list):
+        for part in tree.values() if isinstance(tree, Mapping) else tree:
+            yield from targets_in(part)
 
 
 def select(tree: Any, key: str) -> Any:

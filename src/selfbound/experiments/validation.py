@@ -111,7 +111,7 @@ def _adapter(kind: Any) -> TypeAdapter[Any]:
 
 @cache
 def _annotations(function: Callable[..., Any]) -> dict[str, Any]:
-    hints = get_type_hints(getattr(function, "func", function))
+    hints = get_type_hints(getattr(function, "func", function), include_extras=True)
     return {name: hints[name] for name in keywords(function) if name in hints}
 
 

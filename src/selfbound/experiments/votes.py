@@ -11,7 +11,8 @@ from selfbound.experiments.datasets.arrays import read_arrays, write_arrays
 from selfbound.experiments.families import Array
 
 _ARRAYS = ("votes", "y", "test_votes", "test_y", "classes")
-_FACTS = ("first_half", "protocol", "columns")
+_FACTS = ("first_half", "protocol", "columns", "abstain")
+_OPTIONAL = ("oob_mask", "prior")
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +28,8 @@ class Votes:
     first_half: int | None  # the first half of the voters has not seen this many leading rows
     protocol: str  # why no bound on these votes is a certificate; empty if one can be
     columns: dict[str, Any]  # what results.csv says about the task and the growing
+    prior: Array | None = None  # learned with the voters, on their rows
+    abstain: int | None = None  # the vote that means no answer
 
     def cut(self, rows: int | None, voters: int | None) -> "Votes":
         """The first ``rows`` of the bound sample and the first ``voters``; None keeps all."""
@@ -42,20 +45,22 @@ class Votes:
             y=self.y[:rows],
             test_votes=self.test_votes[:, :voters],
             oob_mask=None if self.oob_mask is None else self.oob_mask[:rows, :voters],
+            prior=None if self.prior is None else self.prior[:voters],
         )
 
 
 def write_votes(votes: Votes, path: Path) -> None:
     arrays = {name: getattr(votes, name) for name in _ARRAYS}
-    arrays["oob_mask"] = [] if votes.oob_mask is None else votes.oob_mask
+    for name in _OPTIONAL:
+        arrays[name] = [] if getattr(votes, name) is None else getattr(votes, name)
     arrays["facts"] = json.dumps({name: getattr(votes, name) for name in _FACTS})
     write_arrays(path, arrays, compress=True)
 
 
 def read_votes(path: Path) -> Votes:
-    arrays: dict[str, Any] = read_arrays(path, [*_ARRAYS, "oob_mask", "facts"])
-    mask, facts = arrays.pop("oob_mask"), json.loads(str(arrays.pop("facts")))
-    return Votes(**arrays, **facts, oob_mask=mask if mask.size else None)
+    arrays: dict[str, Any] = read_arrays(path, [*_ARRAYS, *_OPTIONAL, "facts"])
+    facts = json.loads(str(arrays.pop("facts")))
+    return Votes(**arrays | {name: None for name in _OPTIONAL if not arrays[name].size}, **facts)
 
 
 def shared_votes(path: Path) -> Votes:

@@ -255,7 +255,8 @@ def _method_names(fits: Fits) -> pd.Series:
 def _refuse_unknown_changes(fits: Fits) -> None:
     """Records of version 1 do not say what data and code made them, but may betray a change."""
     table = fits.named(task=fits.keys("dataset"), method=fits.keys("shared", "algorithm"))
-    data = table.groupby(["task", "seed"])["fingerprint"].transform("nunique") > 1
+    # Some voters scale a task's features by themselves, which gives it another fingerprint.
+    data = table.groupby(["task", "seed", "voters"])["fingerprint"].transform("nunique") > 1
     for _, fit in table[data | table.duplicated(["repeat", "seed", "draw"])].head(1).iterrows():
         raise InputError(
             f"The results for {fit['task']} with seed {fit['seed']} were made from different data "

@@ -44,14 +44,19 @@ def write_tables(results: Results, sections: Sequence[Section], folder: Path) ->
 
 
 def caveats(results: Results) -> list[str]:
-    """Sentences on how this run departs from its experiment file."""
+    """Sentences on how this run departs from its experiment file, and on what it assumes."""
     left_out = "; ".join(", ".join(names) for names in results.left_out.values() if names)
     sentences = []
     if results.partial:
         sentences.append(f"Partial run: means cover only what was run. Left out: {left_out}.")
     if results.changes:
         sentences.append(f"Settings changed for this run: {' '.join(results.changes)}")
-    return sentences
+    stated = {(r["row"].get("voters"), r["row"].get("assumption")): None for r in results.records}
+    return sentences + [
+        f"The certificates of the voters {name} rest on this, which nothing here checks: {text}"
+        for name, text in stated
+        if name and text
+    ]
 
 
 def grid_rows(results: Results, grid: str) -> pd.DataFrame:

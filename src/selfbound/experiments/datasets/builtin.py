@@ -3,12 +3,15 @@
 from collections.abc import Mapping
 from dataclasses import fields
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from selfbound.errors import InputError
 from selfbound.experiments.datasets.rows import Rows
+
+if TYPE_CHECKING:
+    from selfbound.tables import ReadOptions
 
 
 def moons(source: Mapping[str, Any], seed: int) -> Rows:
@@ -60,13 +63,29 @@ def libsvm(source: Mapping[str, Any], seed: int) -> Rows:
 
 
 def table(source: Mapping[str, Any], seed: int) -> Rows:
-    from selfbound.tables import ReadOptions, read_labelled
+    from selfbound.tables import read_labelled
+
+    read = read_labelled(user_file(source), str(source["target"]), _read_options(source))
+    return Rows.from_frame(read.features, read.labels.astype(object))
+
+
+def votes(source: Mapping[str, Any], seed: int) -> Rows:
+    """Each voter is a categorical column, which is empty where it abstains."""
+    from selfbound.tables.votes import read_votes
+
+    marker = None if source["abstain"] is None else str(source["abstain"])
+    read = read_votes(user_file(source), str(source["target"]), _read_options(source), marker)
+    cells = np.frompyfunc(lambda cell: "" if cell is None else str(cell), 1, 1)
+    return Rows.build(np.empty((len(read.labels), 0)), cells(read.labels), cells(read.votes))
+
+
+def _read_options(source: Mapping[str, Any]) -> "ReadOptions":
+    from selfbound.tables import ReadOptions
 
     known = [field.name for field in fields(ReadOptions)]
     if not isinstance(source["options"], Mapping) or not set(source["options"]) <= set(known):
         raise InputError(f"dataset.options takes the keys {', '.join(known)}.")
-    read = read_labelled(user_file(source), str(source["target"]), ReadOptions(**source["options"]))
-    return Rows.from_frame(read.features, read.labels.astype(object))
+    return ReadOptions(**source["options"])
 
 
 def user_file(source: Mapping[str, Any]) -> Path:
@@ -82,6 +101,7 @@ READERS = {
     "sklearn_wdbc": wdbc,
     "libsvm": libsvm,
     "table": table,
+    "votes": votes,
 }
 READER_KEYS = {
     "moons": ("rows", "noise"),
@@ -89,4 +109,5 @@ READER_KEYS = {
     "sklearn_wdbc": (),
     "libsvm": ("path",),
     "table": ("path", "target", "options"),
+    "votes": ("path", "target", "options", "abstain"),
 }

@@ -7,7 +7,7 @@ import numpy as np
 
 from selfbound.errors import InputError
 from selfbound.experiments.datasets.rows import Rows, check_size
-from selfbound.experiments.datasets.task import Task, class_codes
+from selfbound.experiments.datasets.task import ABSTAIN, Task, class_codes
 from selfbound.limits import MAX_CLASSES
 
 PAPER_SEED = 42
@@ -18,14 +18,20 @@ Split = tuple[np.ndarray, np.ndarray]
 
 
 def prepare(rows: Rows, dataset: Settings, seed: int) -> Task:
-    names, classes = _assign_classes(rows, dataset["classes"])
+    are_votes = dataset["categories"] == "votes"
+    names, class_of_word = _assign_classes(rows, dataset["classes"], are_votes)
+    classes = class_of_word[rows.labels]
     train, test = _SPLITS[dataset["split"]["kind"]](classes, dataset["split"], seed)
     if len(train) < 2 or not len(test):
         raise InputError(
             f"The split leaves {len(train)} training and {len(test)} test rows. "
             "Give more rows, or change dataset.split."
         )
-    everything = _encode(rows, dataset["categories"])
+    everything = (
+        _as_votes(rows, class_of_word, len(names))
+        if are_votes
+        else _encode(rows, dataset["categories"])
+    )
     features = everything[np.concatenate([train, test])].astype(np.float32, copy=False)
     offset, spread = _SCALES[dataset["scale"]](everything, features[: len(train)])
     features -= np.float32(offset)
@@ -51,9 +57,12 @@ def choose(settings: Settings, key: str, options: Mapping[str, Any], group: str 
     return options[settings[key]]
 
 
-def _assign_classes(rows: Rows, groups: list[Any] | None) -> tuple[tuple[str, ...], np.ndarray]:
-    """The classes' names, and each row's class: −1 for a row that the task leaves out."""
-    present = {str(rows.words[code]): code for code in np.unique(rows.labels)}
+def _assign_classes(
+    rows: Rows, groups: list[Any] | None, are_votes: bool
+) -> tuple[tuple[str, ...], np.ndarray]:
+    """The classes' names, and each word's class: −1 for one that the task leaves out."""
+    labels = np.flatnonzero(rows.words != "") if are_votes else np.unique(rows.labels)
+    present = {str(rows.words[code]): code for code in labels}
     listed = [np.ravel(group).astype(str).tolist() for group in groups or present]
     if not 2 <= len(listed) <= MAX_CLASSES:
         raise InputError(
@@ -69,7 +78,15 @@ def _assign_classes(rows: Rows, groups: list[Any] | None) -> tuple[tuple[str, ..
                     f"The labels are {', '.join(list(present)[:30])}."
                 )
             classes[present[label]] = position
-    return tuple("/".join(group) for group in listed), classes[rows.labels]
+    return tuple("/".join(group) for group in listed), classes
+
+
+def _as_votes(rows: Rows, class_of_word: np.ndarray, n_classes: int) -> np.ndarray:
+    """Each voter's label in the task's own codes."""
+    cast = np.unique(rows.categories[class_of_word[rows.labels] >= 0])
+    if stray := [str(rows.words[w]) for w in cast if class_of_word[w] < 0 and rows.words[w]]:
+        raise InputError(f"Voters vote {stray[0]!r}, which dataset.classes leaves out. List it.")
+    return np.append(class_codes(n_classes), ABSTAIN)[class_of_word][rows.categories]
 
 
 def _shuffled(classes: np.ndarray, split: Settings, seed: int) -> Split:

@@ -51,6 +51,7 @@ class Source(TypedDict, total=False):
     path: str | int
     target: str | int
     options: dict[str, Any]
+    abstain: Label | None
     rows: int
     noise: float
 
@@ -67,7 +68,7 @@ class Dataset(TypedDict):
     large: bool
     classes: list[Label | list[Label]] | None
     split: Split
-    categories: Literal["one_hot", "first_seen"] | dict[str, float]
+    categories: Literal["one_hot", "first_seen", "votes"] | dict[str, float]
     scale: Literal["none", "pixels", "range", "standard"]
     source: Source
 

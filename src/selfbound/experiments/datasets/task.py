@@ -6,6 +6,8 @@ import numpy as np
 
 from selfbound.experiments.datasets.arrays import Stored, fingerprint
 
+ABSTAIN = -2  # the vote that means no answer; no class has this code
+
 
 @dataclass(frozen=True, eq=False)
 class Task(Stored):
