@@ -39,3 +39,14 @@ grids:
           voters.learning_rate: 0.01
     algorithms: [auto] # the best of three certificates, which share delta
     set: {delta: 0.01}
+
+reports:
+  beyond:
+    function: selfbound.reports.beyond.report.write_beyond
+    files: [report.html, regions.md, regions.tex, regions.csv, regions.pdf, regions.png,
+            networks.md, networks.tex, networks.csv, networks.pdf, networks.png,
+            diversity.md, diversity.tex, diversity.csv, diversity.pdf, diversity.png]
+    options:
+      published: # for comparison only
+        Pick-to-Learn: {mnist_4_9: 0.0253, mnist_5_6: 0.0135, mnist_1_7: 0.0129, mnist: 0.0152}
+        Bound to Disagree: {mnist: 0.0178}

@@ -10,8 +10,8 @@ loss: cross_entropy # or a bound of selfbound.torch, such as the C-bound `lacass
 warm_up: 0.3 # share of the steps that use cross-entropy before a bound takes over
 concentration: 1000 # the prior is the trained weights times this; null: the uniform prior
 epochs: 22
-batch_size: 64
-learning_rate: 0.005 # the peak of one cycle
+batch_size: 96
+learning_rate: 0.008 # the peak of one cycle
 weight_decay: 0.05
 smoothing: 0.05 # of the labels, in the cross-entropy
 shift: 2 # images: at most this many pixels,

@@ -269,7 +269,8 @@ def test_a_functions_prior_and_abstentions_reach_every_certificate(function, mod
 
     own = module(
         "import selfbound as sb\n"
-        "def kept(votes, y, *, prior, **more): return sb.learn(votes, y, 'holdout', prior=prior, **more)\n"
+        "def kept(votes, y, *, prior, **more):\n"
+        "    return sb.learn(votes, y, 'holdout', prior=prior, **more)\n"
         "def tilted(votes, y, *, prior, **more): return kept(votes, y, prior=prior**2, **more)\n"
     )
     for name, certified in (("kept", True), ("tilted", False)):

@@ -55,7 +55,7 @@ class Fits:
             texts[name] = _distinct_texts(values, short=key.startswith("inputs."))
         fits = cls(table, pd.DataFrame(texts, table.index, dtype=str))
         fits.texts["algorithm"] = _method_names(fits)
-        _refuse_unknown_changes(fits)
+        _refuse_unknown_changes(fits, ["inputs" not in record for record in records])
         return fits
 
     def keys(self, *owners: str) -> list[str]:
@@ -252,11 +252,12 @@ def _method_names(fits: Fits) -> pd.Series:
     )
 
 
-def _refuse_unknown_changes(fits: Fits) -> None:
+def _refuse_unknown_changes(fits: Fits, released: list[bool]) -> None:
     """Records of version 1 do not say what data and code made them, but may betray a change."""
     table = fits.named(task=fits.keys("dataset"), method=fits.keys("shared", "algorithm"))
-    # Some voters scale a task's features by themselves, which gives it another fingerprint.
-    data = table.groupby(["task", "seed", "voters"])["fingerprint"].transform("nunique") > 1
+    # Later ones may differ for another reason: some voters take their task unscaled.
+    prints = table["fingerprint"].where(released)
+    data = prints.groupby([table["task"], table["seed"]]).transform("nunique") > 1
     for _, fit in table[data | table.duplicated(["repeat", "seed", "draw"])].head(1).iterrows():
         raise InputError(
             f"The results for {fit['task']} with seed {fit['seed']} were made from different data "

@@ -1,0 +1,55 @@
+"""The workflow's job that writes everything that ``beyond`` reports."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+import pandas as pd
+
+from selfbound.experiments.report_options import ReportOptions
+from selfbound.experiments.results import Results
+from selfbound.rendering import plots
+from selfbound.rendering.page import Block, Section
+from selfbound.rendering.tables import Table
+from selfbound.reports.beyond import networks, regions
+from selfbound.reports.beyond.means import fits_of
+from selfbound.reports.jobs import report
+from selfbound.reports.provenance import write_report, write_tables
+
+_NOT_RUN = "This part was not run."
+
+
+@report("digits", "figures")
+def write_beyond(
+    results: Results, files: list[Path], options: ReportOptions, published: networks.Published
+) -> None:
+    folder, digits = files[0].parent, options.digits
+
+    def part(name: str, fits: pd.DataFrame, blocks: Callable[[], list[Block]]) -> list[Block]:
+        """A partial run writes every file too, as the workflow expects."""
+        if len(fits):
+            return blocks()
+        figure, ((axis,),) = plots.new_figure(size=(4, 1))
+        axis.set_axis_off()
+        axis.text(0.5, 0.5, _NOT_RUN, ha="center", va="center")
+        plots.save(figure, folder, name)
+        return [Table(name, _NOT_RUN, ["Task"], [])]
+
+    local, losses = fits_of(results, "regions"), fits_of(results, "losses")
+    heads = fits_of(results, "pairs", "ten_classes")
+    sections = [
+        Section(
+            "When do regions pay?",
+            part("regions", local, lambda: regions.blocks(local, folder, digits or 3)),
+        ),
+        Section(
+            "Networks as voters",
+            part("networks", heads, lambda: networks.blocks(heads, published, folder, digits or 4)),
+        ),
+        Section(
+            "Does the C-bound make the heads usefully diverse?",
+            part("diversity", losses, lambda: networks.loss_blocks(losses, folder, digits or 4)),
+        ),
+    ]
+    write_tables(results, sections, folder)
+    summary = f"{regions.answer(local)} {networks.answer(losses)}".strip()
+    write_report(results, folder / "report.html", summary, sections)
