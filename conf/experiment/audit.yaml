@@ -108,6 +108,10 @@ grids:
       - {case: "dirichlet_draw, with abstention", options: {algorithm: dirichlet_draw}}
       - {case: "dirichlet, with abstention", options: {algorithm: dirichlet}}
       - {case: "auto, given weights, with abstention", trial: given, options: {method: auto}}
+      - case: dirichlet, on specialists
+        trial: in_regions
+        options: {algorithm: dirichlet, regions: 4}
+        populations: [coin_flips, real_task]
 
   out_of_bag:
     <<: *grid
@@ -221,6 +225,7 @@ grids:
         populations: [coin_flips, ten_classes]
       - {case: in-bag rows counted, trial: bags_ignored, populations: [near_ties]}
       - {case: unanswered rows left out, trial: unanswered_rows_left_out, populations: [shy_judges]}
+      - {case: regions grown on the certifying rows, trial: regions_saw_the_rows}
       - {case: halves swapped, trial: halves_swapped, populations: [near_ties]}
       - {case: voters trained on the certifying rows, trial: voters_saw_the_rows}
 

@@ -57,11 +57,14 @@ def test_a_row_holds_what_the_library_gives(name, data):
         assert (row["bound"], row["covers"]) == (direct.raw_bound, direct.covers)
 
 
-@pytest.mark.parametrize("voters", pipeline.configs().files.names("voters"))
+@pytest.mark.parametrize("voters", sorted({*pipeline.configs().files.names("voters")} - {"given"}))
 def test_every_kind_of_voters_can_be_certified(voters, data):
-    changes = {"voters.thresholds": 2} if "stumps" in voters else FEW
-    changes = changes | {"algorithm.solver": "auto"}
-    _, [record] = fitted(data, voters=voters, algorithm="first_order", changes=changes)
+    own = pipeline.tree(voters=voters)["voters"]
+    changes = {"voters.thresholds": 2} | FEW
+    changes = {key: v for key, v in changes.items() if key.removeprefix("voters.") in own}
+    changes["algorithm.solver"] = "auto"
+    algorithm = "sparse" if "regions" in own else "first_order"
+    _, [record] = fitted(data, voters=voters, algorithm=algorithm, changes=changes)
     assert record["row"]["test_risk"] < record["row"]["bound"] < 0.7
     valid = voters not in ("stumps_published", "stumps_inner")
     assert record["row"]["certified"] == valid == (record["certificate"] is not None)

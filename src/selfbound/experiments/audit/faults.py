@@ -83,6 +83,10 @@ def halves_swapped(trial: Trial) -> Outcome:
     return trials.two_halves(trial, "tandem", swapped=True)
 
 
+def regions_saw_the_rows(trial: Trial) -> Outcome:
+    return trials.in_regions(trial, "stacked", regions=4, reused=True)
+
+
 def voters_saw_the_rows(trial: Trial) -> Outcome:
     """The classifier is told, falsely, that its frozen voter never saw these rows."""
     from sklearn.frozen import FrozenEstimator

@@ -8,6 +8,9 @@ from scipy.optimize import nnls
 
 import selfbound as sb
 from selfbound.experiments.audit.populations import Array, Population, Rng
+from selfbound.experiments.datasets.task import ABSTAIN
+from selfbound.experiments.families import Voters
+from selfbound.experiments.voters.specialists import specialists
 from selfbound.vote import Vote
 
 _TRAINED = 10
@@ -55,6 +58,17 @@ def with_negations(trial: Trial, algorithm: str) -> Outcome:
     votes, y = trial.population.votes, trial.population.y
     paired = Population(np.hstack([votes, 1 - votes]), y, trial.population.n_drawn)
     return learned(Trial(paired, trial.delta, trial.rng), algorithm)
+
+
+def in_regions(trial: Trial, algorithm: str, regions: int, reused: bool = False) -> Outcome:
+    """Specialists, with the votes as features. ``reused`` is a fault: it draws no further rows."""
+    own, (X, y) = trial.population, trial.draw()
+    shared = Voters(lambda rows: np.hstack([rows[:, :1], np.tile(own.classes, (len(rows), 1))]))
+    voters = specialists(shared, X, y, 0, regions)
+    everywhere = Population(voters.vote(own.votes), own.y, own.n_drawn, ABSTAIN)
+    local = Trial(everywhere, trial.delta, trial.rng)
+    votes, y = (voters.vote(X), y) if reused else local.draw()
+    return local.outcome(sb.learn(votes, y, algorithm, random_state=trial.rng, **local.settings))
 
 
 def overfitted_weights(votes: Array, y: Array) -> Array:
