@@ -124,6 +124,8 @@ def test_the_quick_way_through_a_file_gives_the_same_cells(tmp_path, monkeypatch
         " ",
         ",",
         "é",
+        '"a\nb"\n',
+        '"a",',
         "",
         ",".join(HEADER) + "\n",
     ]

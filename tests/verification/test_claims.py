@@ -61,7 +61,9 @@ def test_an_honest_certificate_passes(kind):
 @pytest.mark.parametrize("kind", ["subjects", "order statistic", "grid"])
 def test_every_number_of_a_claim_is_derived_without_the_rows(kind):
     content = issued(kind)
-    for path in numbers({name: content.get(name) for name in ("claims", "delta_split", "subjects")}):
+    for path in numbers(
+        {name: content.get(name) for name in ("claims", "delta_split", "subjects")}
+    ):
         forged = changed(content, path, lambda v: v + 1 if isinstance(v, int) else v * 0.9999)
         with pytest.raises(VerificationError):
             sb.verify(sealed(forged))

@@ -80,9 +80,12 @@ def regular_columns(
 ) -> list[pa.Array] | None:
     """From that line on, several times faster than row by row, and with the same cells.
 
-    None unless there are no quotes, and every line is a full row of data.
+    None unless every such line is a full row of data, without quotes.
     """
-    if b'"' in text or not separator.isascii() or separator == " " or _EXCEL_HINT.match(text):
+    quoted = text[: text.rfind(b'"') + 1] if b'"' in text else b""
+    if max(quoted.count(b"\n"), quoted.count(b"\r")) + 1 >= first_line and quoted:
+        return None
+    if not separator.isascii() or separator == " " or _EXCEL_HINT.match(text):
         return None
     keys, end = (
         list(map(str, range(len(names)))),
