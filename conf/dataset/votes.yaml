@@ -7,7 +7,7 @@ options: {} # what cannot be detected, such as +dataset.options.ignore=[comment]
 name: votes
 title: ${.name}
 large: false
-classes: null
+classes: null # needed with `abstain`: rows without any answer go to the first
 split: {kind: shuffled, test_share: 0.2}
 categories: votes
 scale: none

@@ -1,4 +1,4 @@
-# The heads of one network, trained together with their weights. Needs the `torch` extra.
+# The heads of one network, trained together with their weights.
 name: network
 family: network
 share: 0.5 # of the training rows train the network; the rest carry the certificate

@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import re
 import subprocess
 import sys
 from dataclasses import replace
@@ -380,8 +381,11 @@ def test_a_file_of_votes_gets_the_bound_that_is_counted_by_hand(
     labels, abstain, separator, tmp_path, data
 ):
     cells, truth = write_judges(tmp_path / "v.csv", labels, separator)
-    [record] = records_of(judges(tmp_path / "v.csv", {"dataset.abstain": abstain}), data)
-    classes = np.array([label for label in labels if label != str(abstain)])
+    classes, changes = np.array([label for label in labels if label != str(abstain)]), {}
+    if abstain is not None:
+        classes = classes[::-1]
+        changes = {"dataset.abstain": abstain, "dataset.classes": classes.tolist()}
+    [record] = records_of(judges(tmp_path / "v.csv", changes), data)
     errors = (classes[(cells[:, :, None] == classes).sum(axis=1).argmax(axis=1)] != truth).sum()
     assert record["row"]["bound"] == pytest.approx(beta.ppf(0.95, errors + 1, 160 - errors), 1e-6)
     results = Results(tmp_path, [record], "judges", [])
@@ -403,6 +407,24 @@ def test_a_file_of_votes_is_watched_and_its_settings_are_checked(tmp_path, data)
     with pytest.raises(InputError, match="cannot be scaled"):
         judges(path, {"dataset.scale": "standard"})
     with pytest.raises(InputError, match="which tandem cannot cover"):
-        judges(path, {"dataset.abstain": "unsure"}, "tandem")
+        judges(path, {"dataset.abstain": "unsure", "dataset.classes": ["no", "yes"]}, "tandem")
+    with pytest.raises(InputError, match="List the classes"):
+        judges(path, {"dataset.abstain": "unsure"})
     with pytest.raises(InputError, match="voters=given"):
         pipeline.fit("votes", changes={"dataset.path": str(path), "dataset.target": "truth"})
+
+
+@pytest.mark.slow
+def test_the_recipes_in_the_docs(tmp_path):
+    text = (pipeline.ROOT / "docs/how-to/voters.md").read_text(encoding="utf-8")
+    for name, content in re.findall(r"```\w+\n# (mine/\S+)\n(.*?)```", text, re.DOTALL):
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(content)
+    write_judges(tmp_path / "judges.csv", ["no", "yes"])
+    for line in re.findall(r"```sh\n(.*?)\n```", text, re.DOTALL):
+        pipeline.run([*line.split(), "hydra/launcher=basic"], tmp_path)
+    tables = list(map(pipeline.numbers, sorted(tmp_path.glob("results/runs/*/results.csv"))))
+    assert [table["n_voters"].tolist() for table in tables] == [[100, 100], [20, 25], [5, 20], [3]]
+    assert tables[0]["gibbs_risk"].nunique() == 2
+    assert all(table["certified"].all() and table["bound"].max() < 0.3 for table in tables)
+    assert not any("inputs.code" in table for table in tables)

@@ -42,6 +42,26 @@ def test_every_experiment_can_be_planned(name):
     assert plan(name).rows
 
 
+@pytest.mark.parametrize(
+    ("keys", "words"),
+    [
+        ({}, ["+voters.max_depth=2"]),
+        ({"set": {"voters.max_depth": 2}}, []),
+        ({"sweep": {"voters.max_depth": [2]}}, []),
+        ({"voters": [{"use": "forest", "set": {"voters.max_depth": 2}}]}, []),
+    ],
+)
+def test_a_target_may_give_the_trees_further_parameters(keys, words):
+    assert [fit.voters.options["max_depth"] for fit in fits(plan(grid(**keys), *words))] == [2]
+
+
+def test_a_grids_key_goes_to_the_voters_that_have_it_and_a_misspelt_one_to_none():
+    both = fits(plan(grid(voters=["trees", "stumps"], set={"voters.thresholds": 3})))
+    assert [fit.voters.options for fit in both] == [{"n_trees": 100}, {"thresholds": 3}]
+    with pytest.raises(InputError, match="Did you mean 'max_depth'"):
+        plan(grid(set={"voters.max_dept": 2}))
+
+
 def test_the_paper_has_the_published_protocol():
     steps = fits(plan("paper", "grids=[table1]"))
     found = {(fit.dataset["name"], fit.algorithm.name): fit.algorithm for fit in steps}

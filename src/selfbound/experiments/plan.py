@@ -13,7 +13,7 @@ from selfbound.experiments.keys import Keys, slug
 from selfbound.experiments.overrides import Overrides
 from selfbound.experiments.parsing import idle_reason, parse_fit
 from selfbound.experiments.published.slips import SlipError, Slips
-from selfbound.experiments.settings import Call, Fit, Tree
+from selfbound.experiments.settings import ABSENT, Call, Fit, Tree, select
 from selfbound.experiments.steps import Step
 from selfbound.experiments.targets import CallGrid, Entry, FitGrid, Grid, Target, WantedVotes
 from selfbound.experiments.validation import References, check_names, parse, within
@@ -106,11 +106,14 @@ class Plan:
     def _fits(self, grid: FitGrid) -> Iterator[Row]:
         entries = [_entries(grid, group) for group in GROUPS]
         unused = dict.fromkeys([*grid.set, *grid.sweep], "no fit has it")
+        # A key that some of the grid's voters have is meant for those alone.
+        listed = [self._configs.tree(voters=entry.use) for entry in _entries(grid, "voters")]
+        new = {key for key in grid.set if all(select(each, key) is ABSENT for each in listed)}
         whole = True
         for chosen, point in itertools.product(itertools.product(*entries), _points(grid)):
             choices = {group: entry.use for group, entry in zip(GROUPS, chosen, strict=True)}
             tree = self._configs.tree(**self._always, **choices)
-            made = [key for key, value in grid.set.items() if _set(tree, key, value)]
+            made = [key for key, value in grid.set.items() if _set(tree, key, value, key in new)]
             own = {key: value for entry in chosen for key, value in entry.set.items()}
             _set_all(tree, own, grid)
             _set_all(tree, point, grid)
@@ -243,14 +246,16 @@ def _seeds(grid: FitGrid | CallGrid, seed: Any, given: bool) -> list[Any]:
     return list(range(grid.seeds)) if isinstance(grid.seeds, int) else grid.seeds
 
 
-def _set(tree: Tree, key: str, value: Any) -> bool:
-    return assign(tree, key, value, add=key.startswith(_OPEN_KEYS))
+def _set(tree: Tree, key: str, value: Any, to_voters: bool) -> bool:
+    """``to_voters`` lets a key be added to the voters, whose family then checks it."""
+    add = key.startswith(_OPEN_KEYS) or (to_voters and key.startswith("voters."))
+    return assign(tree, key, value, add=add)
 
 
 def _set_all(tree: Tree, changes: Tree, grid: Grid) -> None:
     names = ", ".join(str(tree[group].get("name")) for group in GROUPS)
     for key, value in changes.items():
-        if not _set(tree, key, value):
+        if not _set(tree, key, value, to_voters=True):
             raise InputError(
                 f"Grid {grid.label!r} sets {key}, which a fit of {names} does not have."
             )

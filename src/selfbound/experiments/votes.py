@@ -60,7 +60,8 @@ def write_votes(votes: Votes, path: Path) -> None:
 def read_votes(path: Path) -> Votes:
     arrays: dict[str, Any] = read_arrays(path, [*_ARRAYS, *_OPTIONAL, "facts"])
     facts = json.loads(str(arrays.pop("facts")))
-    return Votes(**arrays | {name: None for name in _OPTIONAL if not arrays[name].size}, **facts)
+    arrays |= {name: None for name in _OPTIONAL if not arrays[name].size}
+    return Votes(**arrays, **facts)
 
 
 def shared_votes(path: Path) -> Votes:

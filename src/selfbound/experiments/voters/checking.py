@@ -186,6 +186,11 @@ def _check_source(voters: VoterSettings, dataset: Dataset) -> None:
         )
     if all(marks) and dataset["scale"] != "none":
         raise InputError("Votes are labels, and cannot be scaled. Leave dataset.scale at none.")
+    if all(marks) and dataset["source"]["abstain"] is not None and not dataset["classes"]:
+        raise InputError(
+            "Rows on which all voters abstain go to the first class, and the labels may not choose "
+            "which that is. List the classes, as in dataset.classes=[fail,pass]."
+        )
     if all(marks) and not (voters.assumption or "").strip():
         raise InputError("voters.assumption must say why the voters have not seen these rows.")
 

@@ -25,7 +25,7 @@ def call(function: str, X: Array, y: Array, classes: Array, seed: int, /, **opti
         labels = {"classes": classes.astype(np.int64), "random_state": seed}
         grown = grow(X.copy(), y.astype(np.int64), **labels, **options)
     if isinstance(grown, list | tuple) and grown:
-        members = [getattr(member, "predict", member) for member in grown]
+        members: list[Any] = [getattr(member, "predict", member) for member in grown]
         grown = from_members(members) if all(map(callable, members)) else None
     elif hasattr(grown, "predict"):
         grown = from_members([grown.predict])

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 from matplotlib.ticker import LogLocator
@@ -40,7 +41,7 @@ def blocks(fits: pd.DataFrame, published: Published, folder: Path, digits: int) 
         ours = {name: cell(means.get((task, name)), "bound", digits) for name in learners}
         risk = cell(means[task, own["learner"].iloc[0]], "test_risk", digits)
         sizes = [own["seed"].nunique(), int(own["m"].max()), f"{own['delta'].max():g}"]
-        printed = [Cell(value, value and f"{value:.4f}") for value in theirs.values()]
+        printed = [Cell(value, f"{value:.4f}" if value else None) for value in theirs.values()]
         rows.append([task, *sizes, risk, *ours.values(), *printed])
         points[task] = {"Test risk": risk.value} | {k: c.value for k, c in ours.items()} | theirs
     table = Table(
@@ -117,7 +118,7 @@ def _comparisons(fits: pd.DataFrame, digits: int) -> list[tuple[bool, str]]:
 
 
 def _dots(
-    points: Mapping[object, Mapping[str, float | None]], theirs: set[str], folder: Path, name: str
+    points: Mapping[Any, Mapping[str, float | None]], theirs: set[str], folder: Path, name: str
 ) -> Path:
     """A line for each key, and on it a mark for each series."""
     values = pd.DataFrame(points, dtype=float).T.dropna(axis=1, how="all")
