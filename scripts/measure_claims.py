@@ -45,7 +45,7 @@ def subjects(data):
     print("table, subjects, certificate ignoring them, with groups, error on new subjects")
     for name, X, y, groups in with_subjects(data):
         found = []
-        for seed in range(10):
+        for seed in range(30):
             model = sb.SelfBoundingClassifier(
                 ExtraTreesClassifier(40), "holdout", random_state=seed
             )

@@ -65,6 +65,11 @@ class Vote:
 
     def predict(self, votes: Any, random_state: Any = None) -> Labels:
         """The winning label of each row; a tie goes to the first in sorted order."""
+        if self.certificate and "cutoff" in self.certificate.question:
+            raise InputError(
+                "The certificate is of a threshold on this vote, which the vote alone does not "
+                "apply. Call the classifier's predict."
+            )
         codes, classes = self._encode(votes)
         rng = np.random.default_rng(random_state) if self.stochastic else None
         chosen = np.empty(len(codes), dtype=np.intp)

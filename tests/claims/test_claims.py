@@ -90,14 +90,16 @@ def test_a_claim_without_rows_is_vacuous():
 
 def test_with_subjects_the_claiming_ones_never_name_the_subgroups():
     groups, y = np.arange(200) // 2, np.zeros(200, int)
-    listed = pd.Categorical(["a"] * 200, categories=["a", "b", "c"])
+    listed = pd.Categorical(["a"] * 200, categories=["a", "b", "c"], ordered=True)
     claims = certify(y, y, groups=groups, by={"ward": listed}).claims
     assert [(c["n_units"], c["delta"]) for c in claims[1:3]] == [(100, 0.025 / 3), (0, 0.025 / 3)]
 
     # Otherwise a fifth of the subjects name them, and carry no claim about a subgroup.
     levels = set()
     for odd in range(100):
-        claims = certify(y, y, groups=groups, by=np.where(groups == odd, "rare", "usual")).claims
+        claims = certify(
+            y, y, groups=groups, by=pd.Categorical(np.where(groups == odd, "rare", "usual"))
+        ).claims
         assert claims[0]["n_units"] == 100 and claims[-1]["n_units"] in (79, 80)
         levels.add((claims[-1]["n_units"], len(claims)))
     assert levels == {(79, 2), (80, 3)}

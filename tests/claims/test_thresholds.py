@@ -44,7 +44,7 @@ def test_the_order_statistic_and_what_follows_from_it(digits):
     alarmed = limit(np.sum(scores[~y] >= cutoff), n - positives, 0.0125)
     shares = 1 - limit(n - positives, n, 0.05 / 8), limit(positives, n, 0.05 / 8)
     found = shares[0] * (1 - missed)
-    assert certificate.question["cutoff"] == {"value": cutoff, "rank": rank}
+    assert certificate.question["cutoff"] == {"value": pytest.approx(cutoff, 2e-6), "rank": rank}
     assert {name: claim["bound"] for name, claim in overall(certificate).items()} == pytest.approx(
         {
             "error": max(share * missed + (1 - share) * alarmed for share in shares),
@@ -55,6 +55,13 @@ def test_the_order_statistic_and_what_follows_from_it(digits):
     )
     # Tied scores make the misses fewer than the rank, and the bound does not profit.
     assert (np.sum(scores[y] < cutoff) < rank) == (digits == 1)
+
+
+def test_a_tie_at_the_cutoff_survives_a_change_in_its_last_digits():
+    scores, y = sample()
+    scores = scores.round(1)
+    cutoff = certify(scores, y, positive=True, min_sensitivity=0.9).question["cutoff"]["value"]
+    assert ((scores >= cutoff) == (np.nextafter(scores, -1, dtype=np.float32) >= cutoff)).all()
 
 
 def test_with_subgroups_the_cutoff_is_the_highest_of_the_grid_that_certifies():
@@ -80,6 +87,7 @@ def test_referral_answers_as_many_as_can_be_certified_and_changes_no_prediction(
     coverage = overall(certificate)["coverage"]["bound"]
     assert coverage == pytest.approx(1 - limit(np.sum(sure < least), 2000, level))
     assert certificate.bound == pytest.approx(limit(wrong.sum(), 2000, 0.05 / 3))
+    assert "also the referred ones" in str(certificate)
     sb.verify(certificate, X[1000:], y[1000:], model=model)
 
 

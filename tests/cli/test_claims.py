@@ -120,7 +120,7 @@ def test_a_score_column(table, flags):
 def test_scores_on_another_scale_need_thresholds_only_for_a_grid(table):
     words = ["certify", "t.csv", "--target", "state", "--score", "a", "--positive", "sick"]
     words += ["--min-sensitivity", 0.8]
-    assert certificate_of(*words).question["cutoff"]["value"] in table.a.tolist()
+    assert round(certificate_of(*words).question["cutoff"]["value"], 5) in table.a.tolist()
     assert "--thresholds" in run(*words, "--group", "patient").err
     own = certificate_of(*words, "--group", "patient", "--thresholds", -1, 0, 0.25, 1)
     assert overall(own)["sensitivity"]["delta"] == 0.05 / 4 / 4
@@ -136,7 +136,7 @@ def test_a_panel_with_subjects_and_subgroups(table, learn):
     words = ["certify", "v.csv", "--target", "state", "--abstain", "skip", *EVERYTHING, *learn]
     words += ["--by-values", "sex", "female", "male", "Other"]
     shell = certificate_of(*words, "--out", "c.json", "--report", "r.html")
-    sex = table.sex.astype(pd.CategoricalDtype(["Female", "Male", "Other"]))
+    sex = table.sex.astype(pd.CategoricalDtype(["Female", "Male", "Other"], ordered=True))
     asked = {"groups": table.patient, "time": table.seen, "by": sex, "positive": "sick"}
     if learn:
         python = sb.learn(votes, table.state, abstain="skip", random_state=3, **asked).certificate

@@ -96,7 +96,7 @@ def test_the_subject_column_is_never_a_feature():
         classifier().fit(X[["patient", "a"]].to_numpy(), TABLE.state, groups=X.patient)
 
 
-@pytest.mark.parametrize("voters", [None, "strong"])
+@pytest.mark.parametrize("voters", [None, "boosting"])
 @pytest.mark.parametrize(
     "asked",
     [{"min_sensitivity": 0.9}, {"max_error": 0.1}, {"min_sensitivity": 0.7, "max_error": 0.2}],
@@ -135,6 +135,22 @@ def test_a_changed_threshold_is_not_the_certified_model(tmp_path):
         sb.save(model, tmp_path)
     with pytest.raises(VerificationError):
         sb.verify(model.certificate_, X, y, model=model)
+
+
+def test_neither_the_bare_vote_nor_a_second_certificate_escapes_the_threshold():
+    X, y = TABLE[FEATURES], TABLE.state
+    model = classifier(positive="sick", min_sensitivity=0.8).fit(X, y)
+    with pytest.raises(InputError, match="threshold"):
+        model.vote_.predict(np.zeros((1, 20), int))
+    rows = model.certifying_rows_
+    with pytest.raises(InputError, match="assume_unseen"):
+        sb.certify_model(model, X.iloc[rows], y.iloc[rows])
+
+
+def test_the_gaps_of_a_few_subjects_get_no_flag():
+    X = TABLE[["a", "b"]].mask(np.column_stack([TABLE.patient < 6, TABLE.patient < 100]))
+    model = classifier().fit(X, TABLE.state, groups=TABLE.patient)
+    assert model.predictor_.panel.encoder.flags_gaps == [False, True]
 
 
 def test_groups_reach_it_through_a_pipeline():

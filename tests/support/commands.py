@@ -38,7 +38,9 @@ def check_console_examples(page):
         command = command.replace("\n> ", "\n")
         if command.startswith("selfbound "):
             outcome = run(*shlex.split(command)[1:])
-            assert (outcome.status != 0) == bool(re.search("error:|not verified", expected))
+            assert (outcome.status != 0) == bool(
+                re.search("error:|not verified|Alarm after", expected)
+            )
             lines = outcome.err.splitlines(keepends=True)
             printed = "".join(line for line in lines if "so far)" not in line) + outcome.out
         else:

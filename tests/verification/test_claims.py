@@ -87,6 +87,8 @@ def test_every_number_of_a_claim_is_derived_without_the_rows(kind):
         ("grid", ["claims", 1, "side"], lambda _: "at most"),
         ("grid", ["question", "by", 0, "values"], lambda values: values[:1]),
         ("everything", ["question", "by", 0, "source"], lambda _: "rows"),
+        ("everything", ["question", "by", 0, "source"], lambda _: "caller"),
+        ("grid", ["assumptions"], lambda sentences: [s for s in sentences if "listed" not in s]),
         ("everything", ["claims"], lambda _: []),
     ],
 )
@@ -110,6 +112,15 @@ def test_forgeries_that_only_the_rows_reveal(kind, path, value):
     sb.verify(sealed(forged))
     with pytest.raises(VerificationError):
         recheck(forged, kind)
+
+
+@pytest.mark.parametrize(("grid", "kind"), [("CUTOFFS", "everything"), ("CONFIDENCES", "subjects")])
+def test_a_grid_that_was_cut_down_is_refused(monkeypatch, grid, kind):
+    question = issued(kind)["question"]
+    picked = question["cutoff" if grid == "CUTOFFS" else "referral"]["value"]
+    monkeypatch.setattr(f"selfbound.claims.thresholds.{grid}", (picked,))
+    with pytest.raises(VerificationError, match="another grid"):
+        sb.verify(issued.__wrapped__(kind))
 
 
 def test_the_rows_are_not_rechecked_without_their_subjects():

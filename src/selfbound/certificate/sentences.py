@@ -7,6 +7,9 @@ from selfbound.certificate.ingredients import Ingredients
 
 Claim = dict[str, Any]
 
+OWN_VALUES = "The values of the subgroups were listed before these rows were seen."
+OWN_THRESHOLDS = "The candidate thresholds were listed before these rows were seen."
+
 # What the rate is of, and what is said of those cases.
 _WORDS = {
     "error": ("new cases", "It is wrong on {}"),
@@ -78,8 +81,13 @@ def operating_point(certificate: Ingredients) -> list[str]:
     if "referral" in question:
         sentences.append(
             f"It answers where its score ({question['score']}) gives the predicted class at least "
-            f"{question['referral']['value']!r}, and refers the other cases."
+            f"{question['referral']['value']!r}, and refers the other cases. Only the coverage and "
+            "the answered error allow for that: the other claims count every case by its "
+            "prediction, also the referred ones."
         )
+    if certificate.abstention:
+        first = certificate.abstention["first_class"]
+        sentences.append(f"Where all voters abstain, it predicts “{first}”, and that is counted.")
     return sentences
 
 
@@ -100,10 +108,13 @@ def scope(certificate: Ingredients) -> list[str]:
         unit = "days" if isinstance(period["first"], str) else "units of time"
         median, longest = (period["follow_up"][name] for name in ("median", "longest"))
         sentences.append(
-            "It covers new subjects only while they are followed as long as the certifying ones "
-            f"were: {median:g} {unit} at the median, and {longest:g} at most."
+            "It covers new subjects only with the same mix of follow-up as the certifying ones: "
+            f"{median:g} {unit} at the median, and {longest:g} at most. Subjects who are followed "
+            "longer than was usual may have more errors."
         )
-    return sentences
+    return sentences + [
+        text for text in (OWN_VALUES, OWN_THRESHOLDS) if text in certificate.assumptions
+    ]
 
 
 def _counted(number: int, unit: str) -> str:

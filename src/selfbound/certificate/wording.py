@@ -21,21 +21,28 @@ def confidence(certificate: Ingredients) -> str:
 
 def sentence(certificate: Ingredients) -> str:
     if not certificate.claims:
-        return " ".join([_of_error(certificate), *sentences.scope(certificate)])
+        return " ".join(
+            [
+                _of_error(certificate),
+                *sentences.operating_point(certificate),
+                *sentences.scope(certificate),
+            ]
+        )
     opening, claims, closing = paragraphs(certificate)
-    return "\n".join([opening, *(f"- {claim}" for claim in claims), closing])
+    return "\n".join([opening, *(f"- {claim}" for claim in claims), " ".join(closing)])
 
 
-def paragraphs(certificate: Ingredients) -> tuple[str, list[str], str]:
+def paragraphs(certificate: Ingredients) -> tuple[str, list[str], list[str]]:
     """For a certificate with claims: what comes before them, each of them, and what follows."""
     size, claims = certificate.n_samples, certificate.claims
     basis, unit = f"{size:,} row{'s' * (size != 1)}", "rows"
     if certificate.subjects:
         basis, unit = f"{basis} of {certificate.subjects['count']:,} subjects", "subjects"
+    is_vote = len(certificate.weights or []) > 1 and "cutoff" not in certificate.question
     opening = (
         f"With {confidence(certificate)} confidence, "
         f"{'all of these hold together' if len(claims) > 1 else 'this holds'} for "
-        f"{_PREDICTORS[certificate.covers]} ({basis}):"
+        f"{_PREDICTORS['vote' if is_vote else 'model']} ({basis}):"
     )
     closing = [
         *sentences.operating_point(certificate),
@@ -43,7 +50,7 @@ def paragraphs(certificate: Ingredients) -> tuple[str, list[str], str]:
         f"This assumes that it was tested on {unit} unseen in training, drawn independently from "
         "the same source as the new ones.",
     ]
-    return opening, [sentences.claim_sentence(certificate, c) for c in claims], " ".join(closing)
+    return opening, [sentences.claim_sentence(certificate, c) for c in claims], closing
 
 
 def _of_error(certificate: Ingredients) -> str:
@@ -87,7 +94,8 @@ def html(certificate: Ingredients) -> str:
     if certificate.claims:
         opening, claims, closing = paragraphs(certificate)
         items = "".join(f"<li>{escape(claim)}</li>" for claim in claims)
-        head = f"<p><strong>{escape(opening)}</strong></p><ul>{items}</ul><p>{escape(closing)}</p>"
+        head = f"<p><strong>{escape(opening)}</strong></p><ul>{items}</ul>"
+        head += "".join(f"<p>{escape(text)}</p>" for text in closing)
     return (
         f'<div class="selfbound-certificate">{head}<ul>{assumptions}</ul>'
         f"<table>{rows}</table></div>"

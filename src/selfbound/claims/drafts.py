@@ -8,6 +8,7 @@ import numpy as np
 
 from selfbound.bounds.values import Array
 from selfbound.certificate import Draft
+from selfbound.certificate.sentences import OWN_THRESHOLDS, OWN_VALUES
 from selfbound.claims import screening, thresholds
 from selfbound.claims.outputs import Outputs
 from selfbound.claims.rates import claim
@@ -17,8 +18,6 @@ from selfbound.claims.signs import warn_of_runs
 from selfbound.claims.thresholds import Evidence
 from selfbound.votes.cases import Cases, Subgroups
 
-_OWN_VALUES = "The values of the subgroups were listed before these rows were seen."
-_OWN_THRESHOLDS = "The candidate thresholds were listed before these rows were seen."
 _RESCALE = "Map them there by a rule that you fix in advance"
 
 
@@ -66,7 +65,7 @@ def _claimed(
     ).adding(
         claims=claims,
         question=question,
-        assumptions=[_OWN_VALUES] * listed + [_OWN_THRESHOLDS] * bool(request.thresholds),
+        assumptions=[OWN_VALUES] * listed + [OWN_THRESHOLDS] * bool(request.thresholds),
     )
 
 
@@ -159,8 +158,8 @@ def _warn_of_gaps(
         if (given.codes < 0).any() or any(value not in claimed.values for value in met):
             warnings.warn(
                 f"Some values of {name!r} get no claim: with subjects, the list of values must be "
-                "fixed without the certifying ones. To list them yourself, make the column a "
-                "pandas.Categorical (in the shell, pass --by-values).",
+                "fixed without the certifying ones. To list them yourself, make the column an "
+                "ordered pandas.Categorical (in the shell, pass --by-values).",
                 stacklevel=2,
             )
     if "min_sensitivity" in question and claims[2]["observed"] == 0:

@@ -15,6 +15,7 @@ from selfbound.claims.thresholds import Evidence, too_few_positives
 
 # The last two pay for the upper and the lower limit on the share of positives.
 _SHARES = {"error": 1 / 8, "sensitivity": 1 / 2, "specificity": 1 / 4, "precision": 1 / 8}
+_HAIR = 1e-6
 
 
 def shares(delta: float) -> dict[str, float]:
@@ -24,7 +25,7 @@ def shares(delta: float) -> dict[str, float]:
 def order_statistic(
     outputs: Outputs, evidence: Evidence, wanted: float, delta: float
 ) -> dict[str, Any]:
-    """The cutoff, and how many positives lie before it when their scores are sorted."""
+    """The cutoff, just below the score that has ``rank`` of the positives' scores before it."""
     assert evidence.positive is not None
     scores = np.sort(outputs.score_of(evidence.positive)[evidence.truth == evidence.positive])
     level = shares(delta)["sensitivity"]
@@ -35,7 +36,8 @@ def order_statistic(
     rank = bisect_left(range(len(scores)), True, key=falls_short) - 1
     if rank < 0:
         raise too_few_positives(evidence, wanted, len(scores), level)
-    return {"value": float(scores[rank]), "rank": rank}
+    # A model's last digits can depend on the batch, which must not lose all the scores tied here.
+    return {"value": float(f"{scores[rank] - _HAIR * abs(scores[rank]):.9g}"), "rank": rank}
 
 
 def claims_at(

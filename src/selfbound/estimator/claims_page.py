@@ -24,7 +24,9 @@ def statement(certificate: Certificate) -> list[Block]:
     if not certificate.claims:
         return [_STRONG.format(str(certificate))]
     opening, claims, closing = wording.paragraphs(certificate)
-    return [_STRONG.format(opening), claims, closing]
+    size = sum(not claim["where"] for claim in certificate.claims)
+    lists = [claims[start : start + size] for start in range(0, len(claims), size)]
+    return [_STRONG.format(opening), *lists, *closing]
 
 
 def drawn_claims(certificate: Certificate, curves: Sequence[TradeOff] = ()) -> list[Section]:

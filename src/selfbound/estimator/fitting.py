@@ -125,8 +125,9 @@ class Plan:
         weighed = self._weigh(sample, grown, Rehearsal(X_voters, y_voters, classes, units), cases)
         if weighed.draft is None or (weighed.vote.negations and len(voted) < 2):
             raise InputError(f"{self.algorithm} cannot certify these voters; use algorithm='auto'.")
-        # Rows that shaped the weights cannot certify this predictor a second time.
+        # Rows that shaped the weights or a threshold cannot certify this predictor a second time.
         fixed = self.out_of_bag or list(weighed.draft.delta_split) == ["holdout"]
+        fixed &= not self.request.needs_scores
         predictor = Predictor(
             reader=examples.reader,
             panel=grown.panel if fixed else grown.panel.having_seen(X_certify),

@@ -57,7 +57,7 @@ class Recipe:
         """
         encoder = None
         if self.encodes and not sparse.issparse(X):
-            encoder = TableEncoder.blind(X.shape[1]) if blind else TableEncoder.fit(X)
+            encoder = TableEncoder.blind(X.shape[1]) if blind else TableEncoder.fit(X, units)
         encoded = encoder.transform(X) if encoder else X
         fitted, groups = [], []
         for model in self.models:

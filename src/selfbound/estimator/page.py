@@ -50,11 +50,12 @@ def write_fit_report(
         table.labels[rows].astype(predictor.classes.dtype),
     )
     truth = predictor.positions(labels)
-    wrong, curves = predictor.vote.predict(votes, random_state=0) != truth, []
     if predictor.thresholds:
         outputs = predictor.outputs(table.features.iloc[rows])
         wrong = outputs.operating(predictor.thresholds).predicted != truth
         curves = trade_offs(certificate, outputs, truth, cases.take(rows).subjects)
+    else:
+        wrong, curves = predictor.vote.predict(votes, random_state=0) != truth, []
     blend = predictor.panel.blend
     grown = "the model" if blend else f"{len(predictor.voter_names):,} voters"
     shares = predictor.scores(table.features.iloc[rows]) if blend else predictor.vote.shares(votes)

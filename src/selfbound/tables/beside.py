@@ -84,9 +84,9 @@ def numbers_or_times(grid: Grid, name: str, options: ReadOptions) -> pd.Series:
 
 def same_label(text: str, labels: Sequence[Any]) -> Any:
     """The label that ``text`` is a spelling of, or None."""
-    for fold in (False, True):
+    for fold, quotes in ((False, ""), (True, ""), (True, "'\"")):
         for label in labels:
-            if canonical(str(label), fold=fold) == canonical(text, fold=fold):
+            if canonical(str(label).strip(quotes), fold=fold) == canonical(text, fold=fold):
                 return label
     return None
 
@@ -113,7 +113,7 @@ def _listed(column: pd.Series, typed: Sequence[str]) -> pd.Series:
             f"column {column.name!r} has {listing(sorted(lacking))}, which --by-values lacks. List "
             "every value that the column can take, and fill its gaps."
         )
-    return column.astype(pd.CategoricalDtype(list((listed | met).values())))
+    return column.astype(pd.CategoricalDtype(list((listed | met).values()), ordered=True))
 
 
 def filled(column: pd.Series, grid: Grid, role: str) -> pd.Series:

@@ -1,9 +1,11 @@
 """Do the claims of a certificate follow from their tallies, each at its due share of δ?"""
 
+from math import exp
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from selfbound.certificate.sentences import OWN_THRESHOLDS, OWN_VALUES
 from selfbound.verification.claim import LARGEST, Claim, agree, count, number, numbers, require
 from selfbound.verification.dirichlet_mean import chance_above
 from selfbound.verification.precise import Real, binomial_limit, mp, upper
@@ -15,6 +17,33 @@ _OF_REFERRAL = ("coverage", "answered_error")
 _CLAIM = {"quantity", "where", "side", "bound", "observed", "n_units", "delta"}
 _CLAIM |= {"observed_among_rows", "n_rows", "tally"}
 _MOST_THRESHOLDS = 40
+_LOG_ODDS = [-10.5 + 0.7 * k for k in range(10)] + [-3.85 + 0.275 * k for k in range(27)]
+_GRIDS = {
+    "cutoff": [0, *(float(f"{1 / (1 + exp(-x)):.2g}") for x in _LOG_ODDS), 0.98, 0.99],
+    "referral": [
+        per_mille / 1000
+        for per_mille in (
+            0,
+            200,
+            300,
+            400,
+            500,
+            550,
+            600,
+            625,
+            650,
+            675,
+            *(700 + 12.5 * k for k in range(23)),
+            985,
+            990,
+            995,
+            998,
+            999,
+            999.9,
+            999.99,
+        )
+    ],
+}
 # Past this many distinct rates, the library raises each by up to the inverse of it.
 _MOST_RATES = 4096
 
@@ -45,7 +74,7 @@ def error_of_claims(claim: Claim) -> Real:
     certificate, question = claim.certificate, claim.certificate.question
     require(certificate.spent == "error", "its bound is not that of its claim on the error")
     require(not certificate.class_bounds, "it has both claims and bounds for each class")
-    _check_question(question)
+    _check_question(question, certificate.assumptions)
     due = _due_levels(claim)
     require(len(certificate.claims) == len(due), f"its question makes {len(due)} claims")
     rates = [_read(claim, entry, *own) for entry, own in zip(certificate.claims, due, strict=True)]
@@ -92,7 +121,7 @@ def _require_keys(content: Any, keys: set[str], name: str) -> None:
     require(exact, f"{name} must have exactly the keys {', '.join(sorted(keys))}")
 
 
-def _check_question(question: dict[str, Any]) -> None:
+def _check_question(question: dict[str, Any], assumptions: list[str]) -> None:
     keys = set(question) & {"positive", "by"}
     for asked, picked in (("min_sensitivity", "cutoff"), ("max_error", "referral")):
         if asked in question:
@@ -109,8 +138,16 @@ def _check_question(question: dict[str, Any]) -> None:
             grid = numbers(question[name]["grid"], "the grid", None, -LARGEST, LARGEST)
             require(len(grid) <= _MOST_THRESHOLDS, "its grid has too many thresholds")
             require(value in grid, f"its {name} is not on the grid that δ paid for")
+            usual = _GRIDS[name] if name == "referral" or "min_sensitivity" in keys else [0.5]
+            require(
+                (name == "cutoff" and OWN_THRESHOLDS in assumptions)
+                or (len(grid) == len(usual) and np.allclose(grid, usual, 1e-12, 0)),
+                f"its {name} has another grid than the usual one, and does not say so",
+            )
     for column in question.get("by", []):
         _require_keys(column, {"column", "values", "source"}, "each of by")
+        stated = column["source"] != "caller" or OWN_VALUES in assumptions
+        require(stated, "it does not say that it rests on the caller's list of values")
 
 
 def _due_levels(claim: Claim) -> list[tuple[str, dict[str, Any], Real]]:

@@ -86,8 +86,10 @@ def recheck_claims(
             "scouts": len(np.unique(given.codes[scouts])),
             "voters": len(given.values),
         }
+        listed = sum(given.rows_of(value) for value in column["values"])
         require(
-            n_values.get(column["source"], len(column["values"])) == len(column["values"]),
+            (column["source"] != "caller" or np.all(listed))
+            and n_values.get(column["source"], len(column["values"])) == len(column["values"]),
             f"the rows have other values of {column['column']!r:.40}",
         )
 
@@ -103,9 +105,12 @@ def _with_cutoff(
 ) -> Array:
     if "rank" in cutoff:
         own = sorted(scores[truth == positive, positive].tolist())
+        require(cutoff["rank"] < len(own), "the rows have too few positives for its cutoff")
+        score = own[cutoff["rank"]]
         require(
-            own[cutoff["rank"] :][:1] == [cutoff["value"]],
-            "its cutoff is not the score of that rank among the positive rows",
+            cutoff["value"] <= score
+            and abs(cutoff["value"] - score + abs(score) / 1e6) <= abs(score) / 1e8,
+            "its cutoff is not just below the score of that rank among the positive rows",
         )
     rivals = np.array([code for code in range(scores.shape[1]) if code != positive])
     negative = np.where(predicted == positive, rivals[scores[:, rivals].argmax(axis=1)], predicted)

@@ -266,7 +266,8 @@ def _times(time: Any, n_rows: int) -> Array:
 def _subgroups(name: str, column: Any, n_rows: int) -> Subgroups:
     series = _series(column, f"by[{name!r}]", n_rows)
     values, codes = _coded(series, f"by[{name!r}]")
-    if listed := series.dtype == "category":
+    # ``astype("category")`` takes its categories from the rows, and leaves them unordered.
+    if listed := series.dtype == "category" and series.cat.ordered:
         seen = set(map(str, values))
         values += [value for value in series.cat.categories.tolist() if str(value) not in seen]
     if len(values) > MAX_SUBGROUPS:

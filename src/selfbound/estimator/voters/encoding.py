@@ -16,6 +16,8 @@ from selfbound.errors import InputError
 MAX_LEVELS = 64
 _LARGEST = float(np.finfo(np.float32).max)
 _FAR = 1e30
+# A flag for the gaps of fewer subjects than this would teach trees who those subjects are.
+_FEWEST_SUBJECTS = 10
 
 
 @dataclass(frozen=True)
@@ -34,7 +36,7 @@ class TableEncoder:
     rescaling: Sequence[Sequence[Any]] = ()
 
     @classmethod
-    def fit(cls, X: Any) -> "TableEncoder":
+    def fit(cls, X: Any, subjects: np.ndarray | None = None) -> "TableEncoder":
         levels, holds_text, medians, flags_gaps = [], [], [], []
         rescaling = []
         for j, (name, column) in enumerate(_columns(X)):
@@ -44,7 +46,10 @@ class TableEncoder:
             holds_text.append(bool(is_text.any()))
             known = numbers[~np.isnan(numbers)]
             medians.append(float(np.median(known)) if len(known) else 0.0)
-            flags_gaps.append(levels[-1] is None and len(known) < len(numbers))
+            flagged = levels[-1] is None and len(known) < len(numbers)
+            if flagged and subjects is not None:
+                flagged = len(np.unique(subjects[np.isnan(numbers)])) >= _FEWEST_SUBJECTS
+            flags_gaps.append(flagged)
             if not is_text.any() and levels[-1] is None and (spread := crowded_spread(known)):
                 rescaling.append([j, medians[-1], 2.0 ** -max(round(math.log2(spread)), -1000)])
         return cls(levels, holds_text, medians, flags_gaps, rescaling)
