@@ -3,6 +3,7 @@ import subprocess
 import sys
 from itertools import combinations
 
+import matplotlib
 import numpy as np
 
 from selfbound.rendering import plots
@@ -59,6 +60,11 @@ def test_labels_of_crowded_points_do_not_overlap():
     boxes = [label.get_window_extent().padded(-0.5) for label in axis.texts]
     assert len(boxes) == 16
     assert not any(a.overlaps(b) for a, b in combinations(boxes, 2))
+
+
+def test_colours_do_not_depend_on_what_was_drawn_before():
+    with matplotlib.rc_context({"axes.prop_cycle": "cycler(color=['r'])"}):
+        assert tuple(plots.style(series)["color"] for series in range(7)) == plots.COLOURS
 
 
 def test_every_method_has_its_own_style():

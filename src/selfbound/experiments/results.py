@@ -30,6 +30,7 @@ NUMBERS = (
 _TRACED = ["step", "bound", "gibbs_risk", "joint_error", "kl"]
 # Overrides of these change no number.
 _HARMLESS = ("data.", "report.", "reports.", "report=")
+_SUBSETS = ("datasets=", "dataset=", "algorithms=", "algorithm=", "grids=", "without=")
 
 
 @dataclass(frozen=True)
@@ -98,7 +99,8 @@ class Results:
     @property
     def warning(self) -> str:
         """How this run departs from its target, in few enough words for a figure."""
-        changed = [f"Settings changed: {' '.join(self.changes)}"] * bool(self.changes)
+        words = [word for word in self.changes if not (self.partial and word.startswith(_SUBSETS))]
+        changed = [f"Settings changed: {' '.join(words)}"] * bool(words)
         return ". ".join(["Partial run"] * self.partial + changed)
 
     @property

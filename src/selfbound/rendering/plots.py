@@ -23,13 +23,14 @@ from selfbound.rendering.saving import write_figure
 
 # Okabe and Ito's palette, without the yellow that vanishes on white.
 COLOURS = ("#56B4E9", "#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#000000")
+_CYCLE = COLOURS[1:] + COLOURS[:1]
 _MARKERS = "v^osDPX<>ph"
 _LABEL_POINTS = 6.5
 _STYLE: dict[Any, Any] = {
     "axes.linewidth": 0.6,
     "axes.spines.top": False,
     "axes.spines.right": False,
-    "axes.prop_cycle": f"cycler(color={COLOURS[1:] + COLOURS[:1]})",
+    "axes.prop_cycle": f"cycler(color={_CYCLE})",
     "xtick.major.width": 0.6,
     "ytick.major.width": 0.6,
     "lines.linewidth": 1.2,
@@ -77,7 +78,10 @@ def style(series: str | int) -> dict[str, Any]:
     if isinstance(series, str):
         known = list(METHOD_NAMES)
         series = known.index(series) if series in known else len(known) + sum(series.encode())
-    colours = matplotlib.rcParams["axes.prop_cycle"].by_key().get("color", COLOURS)
+    colours = _CYCLE
+    if path := current_look().style:
+        cycle = _read_style(path).get("axes.prop_cycle")
+        colours = cycle.by_key().get("color", _CYCLE) if cycle else _CYCLE
     # The cycle leads with the dark blue, which is series 1.
     return {
         "color": colours[(series - 1) % len(colours)],
