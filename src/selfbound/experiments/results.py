@@ -156,7 +156,7 @@ class Results:
 
     def _setting_columns(self) -> list[str]:
         """The swept keys, the overridden ones, and any other that differs within a grid."""
-        grids = defaultdict(list)
+        grids: dict[str | None, list[repeats.Identity]] = defaultdict(list)
         for record, identity in zip(self.records, self.identities, strict=True):
             grids[record["row"].get("grid")] += [identity] if identity else []
         found = [key for fits in grids.values() for key in repeats.differences(fits)]
