@@ -400,7 +400,7 @@ def test_a_file_of_votes_is_watched_and_its_settings_are_checked(tmp_path, data)
     before = votes_of(judges(path), data)
     write_judges(path, ["yes", "no", "unsure"])
     assert len(votes_of(judges(path), data).classes) == len(before.classes) + 1
-    with pytest.raises(InputError, match="vote 'unsure'"):
+    with pytest.raises(InputError, match="holds 'unsure'"):
         votes_of(judges(path, {"dataset.classes": ["no", "yes"]}), data)
     with pytest.raises(InputError, match="must say why"):
         judges(path, {"voters.assumption": None})

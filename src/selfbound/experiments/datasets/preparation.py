@@ -83,9 +83,11 @@ def _assign_classes(
 
 def _as_votes(rows: Rows, class_of_word: np.ndarray, n_classes: int) -> np.ndarray:
     """Each voter's label in the task's own codes."""
-    cast = np.unique(rows.categories[class_of_word[rows.labels] >= 0])
-    if stray := [str(rows.words[w]) for w in cast if class_of_word[w] < 0 and rows.words[w]]:
-        raise InputError(f"Voters vote {stray[0]!r}, which dataset.classes leaves out. List it.")
+    if stray := [str(word) for word in rows.words[class_of_word < 0] if word]:
+        raise InputError(
+            f"The file of votes holds {stray[0]!r}, which dataset.classes leaves out. List it, or "
+            "correct the cell."
+        )
     return np.append(class_codes(n_classes), ABSTAIN)[class_of_word][rows.categories]
 
 
