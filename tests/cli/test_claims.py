@@ -2,13 +2,14 @@
 
 import io
 import json
+import re
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 from support.clinic import FEATURES, overall, risk, visits
-from support.commands import run
+from support.commands import check_console_examples, run
 
 import selfbound as sb
 
@@ -201,3 +202,13 @@ def test_users_text_stays_text_on_the_page(table, tmp_path):
     fit("--by", "sex")
     page = (tmp_path / "m" / "report.html").read_text(encoding="utf-8")
     assert "<b>" not in page and "error: &lt;b&gt;{0}" in page
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize("name", ["subjects", "screening", "referral", "monitoring"])
+def test_the_commands_in_the_how_tos(name, tmp_path, monkeypatch):
+    page = Path(__file__).parents[2] / "docs" / "how-to" / f"{name}.md"
+    monkeypatch.chdir(tmp_path)
+    # The first example writes the tables.
+    exec(re.search(r"```python\n(.*?)```", page.read_text(encoding="utf-8"), re.S)[1], {})
+    assert check_console_examples(page) > 1

@@ -89,7 +89,7 @@ def monitor(
     >>> import selfbound as sb
     >>> certificate = sb.certify([[0]] * 100, [0] * 100)
     >>> sb.monitor(certificate, [0] * 50, [0] * 40 + [1] * 10).at
-    43
+    47
     """
     if not isinstance(certificate, Certificate):
         raise InputError(
