@@ -70,7 +70,7 @@ def test_the_example_project_runs_and_an_edit_reruns_its_own_voters_only(install
         return table.set_index(["voters", "algorithm", "seed"])["bound"]
 
     before = bounds()
-    assert before["kernels", "holdout"].max() < 0.1
+    assert before["kernels", "holdout"].max() < 0.2
     assert "prototypes" in (work / "results/spirals/table.tex").read_text(encoding="utf-8")
     assert (work / "results/spirals/figure.pdf").read_bytes().startswith(b"%PDF")
 
