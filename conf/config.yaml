@@ -33,6 +33,7 @@ algorithm: # all that a file of algorithm/ may set
   balanced_rows: null # published MinCq: train on this many rows, as many of each class
   slips: # what the authors' code did, as docs/background/ lists it; any makes `certified` false
     previous_kl: false # KL from the step before the last
+    bisection: false # the worst case of the lacasse bound, from a coarse search
     dropped_tie: false # the binomial loss leaves out the 50-50 tie
     one_delta: false # two halves pay for delta, not its square
     estimate: false # Monte Carlo estimates in the bound and the test risk

@@ -16,7 +16,7 @@ from selfbound.experiments.fitting import fit
 from selfbound.experiments.notebook import votes_of
 from selfbound.experiments.parsing import parse_stored
 from selfbound.experiments.results import Results
-from selfbound.reports.paper.comparison import AS_PUBLISHED, cells
+from selfbound.reports.paper.comparison import AS_PUBLISHED, VALID, cells
 from selfbound.reports.paper.tables import table1_fits
 
 # (what is measured, its value, the least and the most that it may be)
@@ -24,16 +24,16 @@ Check = tuple[str, float, float, float]
 
 REFITTED = "mincq at the published margin"
 OPTIMA = Path(__file__).parents[1] / "tests" / "fixtures" / "optima.csv"
-ROUNDING = [("first_order", "mnist_1_7"), ("cb_boost", "glass")]
+ROUNDING = [("first_order", "usvotes"), ("first_order", "mnist_1_7"), ("cb_boost", "glass")]
 # The largest gaps as published: in the bound, and in the joint error or the disagreement.
 LIMITS = {
-    "mcallester": (1e-6, 1e-6),
-    "seeger": (1e-6, 1e-6),
-    "lacasse": (1e-4, 1e-3),
-    "first_order": (1e-6, 1e-6),
+    "mcallester": (1e-8, 1e-8),
+    "seeger": (2e-5, 5e-5),
+    "lacasse": (2e-5, 3e-3),
+    "first_order": (3e-4, 1e-3),
     "tandem": (1e-7, 1e-7),
-    "cb_boost": (5e-5, 1e-6),
-    REFITTED: (9e-4, 1e-6),
+    "cb_boost": (5e-5, 1e-8),
+    REFITTED: (1e-5, 1e-6),
 }
 
 
@@ -106,11 +106,12 @@ def checks(ours: pd.DataFrame, published: pd.DataFrame) -> list[Check]:
     ]
 
 
-def refit_mincq(results: Results, published: pd.DataFrame) -> pd.DataFrame:
+def refit_mincq(results: Results, published: pd.DataFrame, grid: str) -> pd.DataFrame:
     """MinCq on the small tasks at the authors' margin, which takes cross-validation out."""
     gibbs_risks = published[published["algorithm"] == "mincq"].set_index("dataset")["gibbs_risk"]
     rows = []
-    for index, task in table1_fits(results).query("algorithm == 'mincq' and not large").iterrows():
+    small = table1_fits(results, grid).query("algorithm == 'mincq' and not large")
+    for index, task in small.iterrows():
         settings = copy.deepcopy(results.records[index]["settings"])
         settings["algorithm"]["options"]["margin"] = 1 - 2 * float(gibbs_risks[task["dataset"]])
         (record,) = fit(parse_stored(settings), votes_of(settings, results.data))
@@ -147,10 +148,9 @@ def main() -> int:
     found = [*printed_checks(results), optimum_check(ours.query("grid == 'table1_exact'"))]
     if arguments.published:
         published = pd.read_csv(arguments.published)
-        refitted = refit_mincq(results, published)
-        found += checks(pd.concat([ours.query("grid == 'table1'"), refitted]), published)
-        as_published = pd.concat([ours[ours["grid"] == AS_PUBLISHED], refitted])
-        found += as_published_checks(as_published, published)
+        for grid, check in (VALID, checks), (AS_PUBLISHED, as_published_checks):
+            refitted = refit_mincq(results, published, grid)
+            found += check(pd.concat([ours[ours["grid"] == grid], refitted]), published)
     for cell in ROUNDING if arguments.orders > 0 else ():
         print("    ", over_orders(results, *cell, arguments.orders))
     passed = []

@@ -19,14 +19,14 @@ grids:
     datasets: ${task_lists.paper}
     algorithms: [mcallester, seeger, lacasse, tandem, first_order]
     set: {algorithm.solver: exact}
-  table1_as_published: # shares the descents, CB-Boost and MinCq with table1
+  table1_as_published: # learns only the tandem weights anew
     datasets: ${task_lists.paper}
     algorithms:
       - {use: mcallester, set: &stale {algorithm.slips.previous_kl: true}}
       - {use: seeger, set: *stale}
       - {use: lacasse, set: *stale}
       - cb_boost
-      - {use: mincq_published, set: {algorithm.name: mincq}}
+      - {use: mincq_published, set: {algorithm.name: mincq, algorithm.slips.bisection: true}}
       - {use: tandem_published, set: {algorithm.name: tandem}}
       - {use: first_order, set: *stale}
     set: {algorithm.solver: paper}

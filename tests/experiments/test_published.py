@@ -204,6 +204,18 @@ def test_a_row_with_a_slip_is_not_certified_and_says_why(tmp_path, choices, chan
     assert (record["row"]["certified"], record["certificate"]) == (False, None)
 
 
+def test_the_bisection_ends_a_little_below_the_bound_of_the_same_weights(tmp_path):
+    data = pipeline.data(tmp_path)
+    valid, bisected = (
+        pipeline.step(
+            data, algorithm="cb_boost", changes=FEW | {"algorithm.slips.bisection": on}
+        ).load_records(data)[0]["row"]
+        for on in (False, True)
+    )
+    assert 0 < valid["bound"] - bisected["bound"] < 1e-3
+    assert (valid["certified"], bisected["certified"]) == (True, False)
+
+
 def test_a_fixed_split_is_the_same_for_every_seed_and_the_training_file_is_tested_on():
     def task(kind, seed):
         changes = {"dataset.split": {"kind": kind, "train_rows": 300}}
@@ -233,7 +245,11 @@ def test_inner_stumps_skip_the_minimum_and_constant_features():
             "draws",
         ),
         ("lacasse", STALE | {"algorithm.solver": "exact"}, "solver=paper"),
-        ("lacasse", STALE | {"algorithm.also_certify": {"x": {"method": "tandem"}}}, "neither"),
+        (
+            "lacasse",
+            STALE | {"algorithm.also_certify": {"x": {"method": "tandem"}}},
+            "also_certify",
+        ),
     ],
 )
 def test_a_setting_that_a_slip_would_ignore_is_refused(algorithm, changes, message):

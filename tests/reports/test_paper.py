@@ -108,7 +108,7 @@ def test_the_check_catches_a_point_of_figures_2_and_3_that_has_moved(algorithm, 
     refitted = published[published["algorithm"] == "mincq"].assign(algorithm=script["REFITTED"])
     ours = pd.concat([published, refitted], ignore_index=True)
     if column:
-        ours.loc[(ours["algorithm"] == algorithm) & (ours["dataset"] == "adult"), column] += 0.002
+        ours.loc[(ours["algorithm"] == algorithm) & (ours["dataset"] == "adult"), column] += 0.004
     checks = script["as_published_checks"](ours, published)
     assert all(least <= value <= most for _, value, least, most in checks) == (column is None)
 

@@ -12,7 +12,7 @@ from selfbound.bounds.values import Array
 from selfbound.errors import InputError
 from selfbound.experiments.cache import stable_seed
 from selfbound.experiments.published import learning
-from selfbound.experiments.published.bounds import mincq_columns, with_previous_kl
+from selfbound.experiments.published.bounds import mincq_columns, restated
 from selfbound.experiments.records import Record, new_record
 from selfbound.experiments.settings import ABSENT, Fit, Request, Tree, select
 from selfbound.experiments.votes import Votes
@@ -48,7 +48,7 @@ def fit(settings: Fit, votes: Votes) -> list[Record]:
     vote, doubt = _learn(settings, votes)
     records = [_record(settings, votes, vote, "own", time.perf_counter() - start, doubt)]
     if slips.restates:
-        return [with_previous_kl(records[0], settings.as_stored())]
+        return [restated(records[0], settings.as_stored())]
     for label, request in settings.algorithm.also_certify.items():
         start = time.perf_counter()
         again = _certified(vote.weights, settings, votes, request)

@@ -116,8 +116,10 @@ def _check_slips(algorithm: Algorithm, split: str) -> None:
     slips = algorithm.slips
     own = {} if slips.restates else algorithm.solver_options
     slips.check(algorithm.learn, algorithm.solver, algorithm.options | own, split)
-    if slips.names and (algorithm.also_certify or algorithm.published_bound):
-        raise SlipError("algorithm.slips goes with neither also_certify nor published_bound.")
+    if slips.names and algorithm.also_certify:
+        raise SlipError("algorithm.slips does not go with algorithm.also_certify.")
+    if algorithm.published_bound and slips.names not in ([], ["bisection"]):
+        raise SlipError("Of algorithm.slips, only bisection goes with algorithm.published_bound.")
 
 
 def _escaped(value: Any) -> Any:

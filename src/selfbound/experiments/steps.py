@@ -81,7 +81,7 @@ class Step:
     stored: Item
     key: str
     inputs: dict[str, str]  # hashes of the data, the code and the versions, for all seeds alike
-    valid: "Step | None" = None  # the fit whose descent this one only restates
+    valid: "Step | None" = None  # the fit whose weights this one only restates
 
     @property
     def takes_task(self) -> bool:
@@ -101,9 +101,9 @@ class Step:
                 given["votes"] = self.growth.load_votes(data)
             records = _call(self.work, given)
         elif self.valid:
-            from selfbound.experiments.published.bounds import with_previous_kl
+            from selfbound.experiments.published.bounds import restated
 
-            records = [with_previous_kl(self.valid.load_records(data)[0], self.work.as_stored())]
+            records = [restated(self.valid.load_records(data)[0], self.work.as_stored())]
         else:
             from selfbound.experiments.fitting import fit
 

@@ -1,8 +1,9 @@
-"""Bounds with another KL than that of their weights, as Viallard et al. (2021) print them."""
+"""Bounds as Viallard et al. (2021) print them: with another KL, or a coarse worst case."""
 
 from typing import Any
 
 from selfbound.bounds import cbound, markov
+from selfbound.errors import require_extra
 from selfbound.experiments.published.slips import Slips
 from selfbound.experiments.records import Record
 
@@ -31,12 +32,29 @@ def mincq_columns(row: Columns) -> Columns:
     return with_kl("lacasse", paid, 0.0) | {"protocol": reason}
 
 
-def with_previous_kl(valid: Record, settings: dict[str, Any]) -> Record:
-    """The record of a descent, restated with the KL from before its last step."""
-    row, vote = valid["row"], valid["vote"]
-    reasons = filter(None, [Slips(previous_kl=True).protocol, row["protocol"]])
-    changes = with_kl(settings["algorithm"]["learn"], row, vote["details"]["previous_kl"])
-    # The time is in the valid row, which ran the descent.
-    changes |= {"certified": False, "protocol": "; ".join(reasons), "seconds": 0.0}
+def restated(valid: Record, settings: dict[str, Any]) -> Record:
+    """The record of a fit, with its bound computed again under the slips of ``settings``."""
+    algorithm, row, vote = settings["algorithm"], dict(valid["row"]), valid["vote"]
+    slips = Slips(**algorithm["slips"])
+    if slips.previous_kl:
+        row |= with_kl(algorithm["learn"], row, vote["details"]["previous_kl"])
+    if slips.bisection:
+        row["bound"] = _bisected(row, _MARGINS_TRIED if algorithm["published_bound"] else 1)
+    reasons = filter(None, [slips.protocol, row["protocol"]])
+    # The time is in the valid row, which did the learning.
+    row |= {"certified": False, "protocol": "; ".join(reasons), "seconds": 0.0}
     uncertified = {"vote": vote | {"certificate": None}, "certificate": None}
-    return valid | {"settings": settings, "row": row | changes, **uncertified}
+    return valid | {"settings": settings, "row": row, **uncertified}
+
+
+def _bisected(row: Columns, shares_of_delta: int) -> float:
+    """The C-bound at the point where the authors' search for the worst case ends."""
+    require_extra("algorithm.slips.bisection", "cvxpy")
+    from selfbound.learners.bisection import bisect_worst_outcomes
+
+    if row["gibbs_risk"] >= 0.5:
+        return 1.0
+    seen = cbound.pair_outcomes(row["gibbs_risk"], row["joint_error"])
+    radius = cbound.lacasse_radius(row["kl"], row["m"], row["delta"] / shares_of_delta)
+    e, d, _ = bisect_worst_outcomes(seen, radius)
+    return 1 - (1 - 2 * e - d) ** 2 / (1 - 2 * d) if d < 0.5 else 1.0

@@ -11,6 +11,10 @@ _DESCENTS = ("mcallester", "seeger", "lacasse", "first_order", "tandem")
 # For each switch and each optimiser: its algorithms, and what a row's `protocol` says of it.
 _KNOWN = {
     "previous_kl": (_DESCENTS, "KL is that of the weights one step earlier"),
+    "bisection": (
+        ("lacasse", "cb_boost", "mincq"),
+        "the worst case comes from a coarse bisection, which stops short of it",
+    ),
     "dropped_tie": (("binomial",), "a tie among the drawn voters counts as right"),
     "one_delta": (ON_ROWS, "two halves pay for δ where they need δ²"),
     "estimate": (("dirichlet_mc",), "Monte Carlo estimates stand in for the exact risks"),
@@ -32,6 +36,7 @@ class SlipError(InputError):
 @dataclass(frozen=True)
 class Slips:
     previous_kl: bool = False
+    bisection: bool = False
     dropped_tie: bool = False
     one_delta: bool = False
     estimate: bool = False
@@ -54,7 +59,7 @@ class Slips:
     @property
     def restates(self) -> bool:
         """Whether the weights are those of the valid fit, and only the bound differs."""
-        return self.names == ["previous_kl"]
+        return bool(self.names) and set(self.names) <= {"previous_kl", "bisection"}
 
     def check(self, algorithm: str, solver: str, options: Mapping[str, Any], split: str) -> None:
         """Refuse a switch that would change nothing, or that would make a setting idle."""

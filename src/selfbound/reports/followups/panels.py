@@ -1,5 +1,6 @@
 """Bars of certificate and test error, with a panel for each data set."""
 
+from math import ceil
 from typing import Any
 
 import numpy as np
@@ -33,8 +34,9 @@ def bar_panels(fits: pd.DataFrame, holdout: pd.DataFrame | None = None) -> Figur
     tasks = means.groupby("dataset_title", sort=False)
     grouped = bool(means.duplicated(["dataset_title", "weights"]).any())
     groups = means["weights"].nunique() if grouped else 0
+    columns = ceil(tasks.ngroups / ceil(tasks.ngroups / 5))  # even rows of at most five
     figure, axes = canvas.panels(
-        tasks.ngroups, 3 if tasks.ngroups == 6 else 5, height=2.1 if groups > 2 else 1.7, extra=0.5
+        tasks.ngroups, columns, height=2.1 if groups > 2 else 1.7, extra=0.5
     )
     lines = {} if holdout is None else dict(over_repeats(holdout, ["dataset_title"])["bound"])
     for axis, (title, bars) in zip(axes, tasks, strict=True):

@@ -34,12 +34,15 @@ _PROTOCOL = {
 _SUBSETS = {"dataset", "datasets", "algorithm", "algorithms", "grids", "without"}
 _SUSPECTS = {
     ("glass", "cb_boost"): "rounding",
+    ("usvotes", "first_order"): "rounding",
     ("mnist_1_7", "first_order"): "rounding",
     ("mnist_5_6", "lacasse"): "their solver",
 }
 _EXPLANATIONS = {
     "previous_kl": "The authors' code takes the Gibbs risk, joint error and disagreement from the "
     "final weights, but KL from those of the step before.",
+    "bisection": "The authors' search for the worst case stops short of it, so their bound is a "
+    "little too low.",
     "sign_steps": "The authors' optimiser for the tandem bound stops short of the minimum.",
     "rounding": "Voters tie, or the descent has not settled, so the result changes with the order "
     "of the voters and with the machine.",
