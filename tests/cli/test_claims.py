@@ -181,7 +181,7 @@ def test_monitor_agrees_with_python_and_exits_with_3(table):
         (["--group", "patient", "--by", "sex", "--by-values", "sex", "Male"], "'Female'"),
         (["--positive", "ill"], "'sick'"),
         (["--min-sensitivity", "0.9"], "--positive"),
-        (["--max-error", "5"], "0.05 for 5%"),
+        (["--max-error", "5"], "0.05 is 5%"),
         (["--positive", "sick", "--min-sensitivity", "0.999"], "would take about"),
     ],
 )

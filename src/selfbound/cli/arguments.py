@@ -1,6 +1,7 @@
 """The flags that several commands share."""
 
 import argparse
+from contextlib import suppress
 from dataclasses import fields
 from typing import TYPE_CHECKING, Any
 
@@ -28,13 +29,14 @@ def whole_number(low: int, high: int) -> Any:
     return parse
 
 
-def _delta(text: str) -> float:
-    try:
-        if 0 < float(text) < 1:
-            return float(text)
-    except ValueError:
-        pass
-    raise argparse.ArgumentTypeError("must lie strictly between 0 and 1: 0.05 is 95% confidence")
+def share(example: str) -> Any:
+    def parse(text: str) -> float:
+        with suppress(ValueError):
+            if 0 < float(text) < 1:
+                return float(text)
+        raise argparse.ArgumentTypeError(f"must lie strictly between 0 and 1: {example}")
+
+    return parse
 
 
 def _repeated(metavar: str, meaning: str) -> dict[str, Any]:
@@ -76,7 +78,7 @@ def add_certifying_flags(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--target", required=True, metavar="COLUMN", help="the true labels")
     parser.add_argument(
         "--delta",
-        type=_delta,
+        type=share("0.05 is 95% confidence"),
         default=0.05,
         help="the chance that the certificate is wrong (default: 0.05)",
     )

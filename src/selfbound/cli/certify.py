@@ -142,8 +142,8 @@ def _draft(
     method, positive = arguments.method, positive_of(arguments, sample.tie_order)
     asked: dict[str, Any] = {"delta": arguments.delta, "cases": cases, "positive": positive}
     if not arguments.learn:
-        stated = {"weights_fixed": True} if arguments.weights_fixed else {}
-        return drafting.certify(sample, weights, method=method, **asked | stated)
+        asked |= {"weights_fixed": True} if arguments.weights_fixed else {}
+        return drafting.certify(sample, weights, method=method, **asked)
     if arguments.seed is None:
         # The guarantee is also over the seed, so a constant will not do. A digest of the labels is
         # as unforeseeable as a fresh seed, and running the command again cannot improve on it.

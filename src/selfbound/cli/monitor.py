@@ -7,10 +7,16 @@ from pathlib import Path
 from typing import Any
 
 import selfbound as sb
-from selfbound.cli.arguments import TABLE_HELP, add_reading_flags, command_parser, read_options
+from selfbound.cli.arguments import (
+    TABLE_HELP,
+    add_reading_flags,
+    command_parser,
+    read_options,
+    share,
+)
 from selfbound.cli.output import emit, progress
 from selfbound.cli.predict import FIXED_BY_FIT
-from selfbound.cli.questions import add_renaming_flags, certified_roles, share
+from selfbound.cli.questions import add_renaming_flags, certified_roles
 from selfbound.errors import InputError
 
 ALARM = 3
@@ -88,7 +94,10 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument("model", type=Path, help="a model's folder, or the file of a certificate")
     parser.add_argument("table", help=TABLE_HELP)
     parser.add_argument(
-        "--alpha", type=share, default=0.05, help="the chance of a false alarm (default: 0.05)"
+        "--alpha",
+        type=share("0.05 is 5%"),
+        default=0.05,
+        help="the chance of a false alarm (default: 0.05)",
     )
     parser.add_argument(
         "--target", metavar="COLUMN", help="the true labels, unless the model names them"

@@ -4,6 +4,7 @@ import argparse
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
+from selfbound.cli.arguments import read_options, share
 from selfbound.errors import InputError
 
 if TYPE_CHECKING:
@@ -11,15 +12,6 @@ if TYPE_CHECKING:
     from selfbound.tables.beside import Roles
     from selfbound.tables.grid import Grid
     from selfbound.votes.cases import Cases
-
-
-def share(text: str) -> float:
-    try:
-        if 0 < float(text) < 1:
-            return float(text)
-    except ValueError:
-        pass
-    raise argparse.ArgumentTypeError("must lie strictly between 0 and 1, as 0.05 for 5%")
 
 
 def add_question_flags(parser: argparse.ArgumentParser, *, time: str) -> None:
@@ -50,13 +42,13 @@ def add_question_flags(parser: argparse.ArgumentParser, *, time: str) -> None:
     )
     flags.add_argument(
         "--min-sensitivity",
-        type=share,
+        type=share("0.9 is 90%"),
         metavar="SHARE",
         help="pick the threshold that certifiably finds this share of the positives",
     )
     flags.add_argument(
         "--max-error",
-        type=share,
+        type=share("0.05 is 5%"),
         metavar="SHARE",
         help="refer doubtful cases, so that the certified error on the others is at most this",
     )
@@ -72,7 +64,6 @@ def roles_of(arguments: argparse.Namespace) -> "Roles":
 
 
 def cases_of(arguments: argparse.Namespace, grid: "Grid", target: str) -> "Cases":
-    from selfbound.cli.arguments import read_options
     from selfbound.tables.messages import naming_file
 
     with naming_file(getattr(arguments, "table", None) or arguments.votes):

@@ -218,25 +218,29 @@ def _spelled(value: Any) -> str:
     return "" if value is None else str(int(value) if whole else value).casefold()
 
 
-def _natural(value: Any) -> tuple[int, float, str, str]:
-    """Numbers by size, also where they are text, then the rest by their letters."""
-    with suppress(TypeError, ValueError):
-        if isfinite(number := float(value)):
-            return 0, number, "", str(value)
-    return 1, 0.0, _spelled(value), str(value)
-
-
 def _coded(series: Any, name: str) -> tuple[list[Any], Array]:
-    """The distinct values in their natural order, and each row's position, −1 for a gap."""
+    """The distinct values, and each row's position among them, −1 for a gap.
+
+    Numbers come first, by size even where they are text, as in a file; the rest by their letters.
+    """
+    import pandas as pd
+
     try:
-        codes, found = series.factorize()
+        codes, found = series.factorize(sort=series.dtype.kind in "biufM")
     except TypeError:
         raise InputError(f"{name} must hold a number, a text or a date in each row.") from None
+    values = found.tolist()
+    if series.dtype.kind in "biufM":
+        return values, codes
     # The number 7 and the text "7" are one value.
-    values = {str(value): value for value in found.tolist()}
-    ordered = sorted(values.values(), key=_natural)
-    position = {str(value): code for code, value in enumerate(ordered)}
-    return ordered, np.array([*(position[str(value)] for value in found.tolist()), -1])[codes]
+    same, texts = pd.factorize(np.array([*map(str, values)], dtype=object))
+    folded = np.array([text.casefold() for text in texts], dtype=object)
+    numbers = np.nan_to_num(pd.to_numeric(texts, errors="coerce").astype(float), nan=np.inf)
+    order = np.argsort(texts)
+    for key in (folded, numbers):
+        order = order[np.argsort(key[order], kind="stable")]
+    firsts = np.unique(same, return_index=True)[1]
+    return [values[at] for at in firsts[order]], np.append(order.argsort()[same], -1)[codes]
 
 
 def _subjects(groups: Any, n_rows: int) -> Array:

@@ -42,7 +42,7 @@ def claims(
         if "certify" not in str(error):
             raise
         return _REFUSED
-    picked = {"cutoff": {"value": 0.5}, "referral": {"value": 0}} | certificate.question
+    picked: Any = {"cutoff": {"value": 0.5}, "referral": {"value": 0}} | certificate.question
     thresholds = picked["cutoff"]["value"], picked["referral"]["value"]
     outcomes = [
         Outcome(
