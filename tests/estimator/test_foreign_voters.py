@@ -1,5 +1,6 @@
 """Voters that were built, fitted or saved in other ways than ours."""
 
+import pickle
 from functools import partial
 
 import joblib
@@ -22,6 +23,7 @@ from sklearn.ensemble import (
     StackingClassifier,
     VotingClassifier,
 )
+from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.feature_selection import SelectKBest
 from sklearn.frozen import FrozenEstimator
 from sklearn.gaussian_process import GaussianProcessClassifier
@@ -109,6 +111,22 @@ def test_a_reloaded_model_verifies_and_says_what_could_be_compared(tmp_path):
         assert "Only the predictions" not in str(sb.verify(certificate, X, y, model=model))
         with pytest.raises(ValueError, match="not those that were certified"):
             sb.verify(certificate, X, y, model=clone(model).fit(*noisy_rows(seed=2)))
+
+
+def test_a_text_model_verifies_after_it_was_reloaded_and_used(tmp_path):
+    y = np.arange(200) % 2
+    texts = [f"the {['good', 'bad'][label]} case{row}" for row, label in enumerate(y)]
+    # The copy of a list has another address, as anything has in another process.
+    reader = make_pipeline(CountVectorizer(stop_words=["the"]), LINEAR)
+    for voters in (reader, [reader]):
+        classifier = fit(voters, texts, y)
+        sb.save(classifier, tmp_path, overwrite=True)
+        for again in (sb.load(tmp_path), pickle.loads(pickle.dumps(classifier))):
+            assert again.score(texts, y) == 1
+            assert "fingerprints" in str(sb.verify(again.certificate_, texts, y, model=again))
+    model = clone(reader).fit(texts[:50], y[:50])
+    certificate, again = sb.certify_model(model, texts[50:], y[50:]), pickle.dumps(model)
+    assert sb.verify(certificate, texts[50:], y[50:], model=pickle.loads(again)).bound < 0.1
 
 
 def test_class_weights_never_go_to_other_classes():

@@ -18,6 +18,8 @@ from scipy import sparse
 _INCIDENTAL = {"n_jobs", "verbose", "_sklearn_version"}
 # Whether two of these are one object can change with saving, so each is read every time.
 _SHARED_BY_CHANCE = (list, tuple, dict, set, frozenset, np.ndarray, np.dtype, type)
+# Whenever it is used, a text vectoriser notes an address in memory under this name.
+STOP_WORDS_NOTE = "_stop_words_id"
 _STEADY = ("abc", "builtins", "functools", "numpy", "pandas", "scipy", "selfbound", "sklearn")
 _TREE_ARRAYS = ("children_left", "children_right", "feature", "threshold", "value")
 
@@ -71,11 +73,15 @@ def survives_saving(model: Any) -> bool:
     objects apart from the rest, so that what they shared with the rest is no longer shared.
     """
     for part in walk(model):
-        if type(part).__module__.partition(".")[0] not in _STEADY:
+        if type(part).__module__.partition(".")[0] not in _STEADY or notes_stop_words(part):
             return False
         if isinstance(part, np.ndarray) and part.dtype == object and _holds_estimators(part):
             return False
     return True
+
+
+def notes_stop_words(part: Any) -> bool:
+    return hasattr(part, "get_params") and STOP_WORDS_NOTE in getattr(part, "__dict__", ())
 
 
 def _holds_estimators(array: np.ndarray) -> bool:

@@ -1,6 +1,7 @@
 """The voters of fitted scikit-learn ensembles, read through public attributes only."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,7 @@ from sklearn.tree import DecisionTreeClassifier, ExtraTreeClassifier
 from sklearn.utils import check_array
 
 from selfbound.errors import InputError
+from selfbound.estimator.fingerprints import STOP_WORDS_NOTE, notes_stop_words, walk
 from selfbound.estimator.objects import lean_copy
 from selfbound.estimator.voters.blend import Blend
 from selfbound.estimator.voters.encoding import TableEncoder
@@ -96,6 +98,20 @@ class Group:
 
     def predict(self, X: Any, n_jobs: int | None = None) -> np.ndarray:
         """For each row and voter, a position in ``classes``."""
+        notes = [(vars(part), vars(part)[STOP_WORDS_NOTE]) for part in self._vectorisers]
+        try:
+            return self._predict(X, n_jobs)
+        finally:
+            for state, note in notes:
+                state[STOP_WORDS_NOTE] = note
+
+    @cached_property
+    def _vectorisers(self) -> list[Any]:
+        """The parts that would change with use, and the fingerprint with them."""
+        parts = walk([self.steps, self.members if isinstance(self.members, list) else []])
+        return [part for part in parts if notes_stop_words(part)]
+
+    def _predict(self, X: Any, n_jobs: int | None) -> np.ndarray:
         X = self.prepare(X)
         if isinstance(self.members, FlatTrees | Blend):
             return self.members.predict(X, n_jobs)
