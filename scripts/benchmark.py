@@ -111,12 +111,18 @@ def rows() -> None:
 def voters() -> None:
     for shape, algorithms in {
         (20_000, 2_000): ["lacasse", "seeger", "tandem"],
-        (15_000, 100): ["dirichlet", "dirichlet_margin", "sparse", "auto"],
+        (15_000, 100): ["dirichlet", "dirichlet_margin", "sparse", "stacked", "auto"],
+        (5_000, 1_000): ["mincq"],
     }.items():
         votes, y = synthetic_votes(*shape)
         for algorithm in algorithms:
             taken = seconds(partial(sb.learn, votes, y, algorithm), 3)
             print(f"{shape[0]:,} x {shape[1]:,}, {algorithm}: {taken:.2f} s")
+    votes, y = synthetic_votes(40_000, 200)
+    specialists = np.zeros((len(y), 16, 200), np.int8)
+    specialists[np.arange(len(y)), np.arange(len(y)) % 16] = votes
+    learn = partial(sb.learn, specialists.reshape(len(y), -1), y, "dirichlet", abstain=0)
+    print(f"40,000 x 3,200, of which 200 answer a row, dirichlet: {seconds(learn, 1):.2f} s")
 
 
 def tables() -> None:

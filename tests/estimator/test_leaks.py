@@ -69,6 +69,20 @@ def test_a_subject_lies_on_one_side_of_the_split():
     assert set(subjects[split.voter_rows]).isdisjoint(subjects[split.certifying_rows])
 
 
+def test_the_certifying_rows_do_not_rank_the_voters_of_a_list():
+    X = np.random.default_rng(0).normal(size=(200, 2))
+    voters = [
+        make_pipeline(
+            FunctionTransformer(np.take, kw_args={"indices": [j], "axis": 1}), GaussianNB()
+        )
+        for j in range(2)
+    ]
+    y = X[:, 0] > 0
+    rows = fit(X, y, voters, certify_size=0.8).certifying_rows_
+    y[rows] = X[rows, 1] > 0
+    assert fit(X, y, voters, certify_size=0.8).weights_.tolist() == [1, 0]
+
+
 def test_the_candidates_of_auto_and_their_shares_are_fixed_on_the_voters_rows():
     X = np.random.default_rng(0).integers(2, size=(600, 20))
     y = X[:, :3].sum(axis=1) > 1

@@ -104,7 +104,8 @@ def merge(*groups: Iterable[Any]) -> list[Any]:
     except TypeError:
         kinds = " and ".join(sorted({type(label).__name__ for label in union}))
         raise InputError(
-            f"The labels mix {kinds}. Give the votes and the true labels one type."
+            f"The labels mix {kinds}. Give the votes and the true labels one type. A word for "
+            "abstaining turns a column of numbers into text; read it as a gap, with na_values=."
         ) from None
 
 
