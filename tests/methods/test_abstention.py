@@ -148,6 +148,8 @@ def test_given_weights_get_the_mean_vote_at_its_best_concentration():
     certificate = sb.certify(VOTES, Y, weights, abstain=-1)
     assert (certificate.method, certificate.covers) == ("dirichlet", "vote")
     assert sb.verify(certificate, VOTES, Y).bound < 1
+    with pytest.warns(UserWarning, match="a weight of 0"):
+        assert sb.certify(VOTES, Y, weights - 1, abstain=-1).vacuous
     for scale in (0.1, 1, 10):
         other = sb.certify(
             VOTES, Y, scale * weights, method="dirichlet", stochastic=False, abstain=-1

@@ -1,5 +1,6 @@
 """The Dirichlet vote: redrawn for each prediction, reduced to its mean, or drawn once."""
 
+import warnings
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -108,6 +109,13 @@ def _certify(problem: Problem, alpha: Array | None, *, stochastic: bool = True) 
 def certify_mean_vote(problem: Problem, weights: Array) -> Draft:
     """At the concentration that gives the lowest bound, which is part of the posterior."""
     own, rows = normalised(weights), problem.sample.rows.for_training
+    if not own.all():
+        warnings.warn(
+            "With abstention, a weight of 0 makes the bound on given weights vacuous. If the "
+            "weights were fixed before these rows were seen, say so; if not, let selfbound learn "
+            "them.",
+            stacklevel=2,
+        )
     right, wrong = rows.masses(own)
 
     def bound(log_concentration: float) -> float:
