@@ -60,9 +60,10 @@ def _admm(own_margins: Array, form: Array, margins: list[float]) -> Solutions:
         return
     values, basis = np.linalg.eigh(form)
     values, normal = np.maximum(values, 0), own_margins @ basis
-    targets = len(normal) * np.array(margins)[:, None]
+    unsolved = np.array(margins)
+    solved: dict[float, Array] = {}
     boxed, dual = np.zeros((2, len(margins), len(normal)))
-    penalty = np.full_like(targets, values.mean() / 10)
+    penalty = np.full((len(margins), 1), values.mean() / 10)
 
     def size(rows: Array) -> Array:
         return np.linalg.norm(rows, axis=1, keepdims=True) + 1e-300
@@ -70,18 +71,21 @@ def _admm(own_margins: Array, form: Array, margins: list[float]) -> Solutions:
     for step in range(1, _ADMM_STEPS + 1):
         free = penalty * ((boxed - dual) @ basis) / (values + penalty)
         towards = normal / (values + penalty)
-        free += towards * (targets - free @ normal[:, None]) / (towards @ normal[:, None])
+        free += towards * ((len(normal) * unsolved - free @ normal) / (towards @ normal))[:, None]
         on_plane = free @ basis.T
         previous, boxed = boxed, np.clip(on_plane + dual, -1, 1)
         dual += on_plane - boxed
         if step % 25 == 0:
             outside = size(on_plane - boxed) / size(boxed)
             moving = penalty * size(boxed - previous) / size(values * free)
-            if np.maximum(outside, moving).max() < _ADMM_TOLERANCE:
-                break
             factor = np.sqrt((outside + _ADMM_TOLERANCE) / (moving + _ADMM_TOLERANCE)).clip(0.2, 5)
             penalty, dual = penalty * factor, dual / factor
-    yield from zip(margins, boxed, strict=True)
+            solved |= dict(zip(unsolved.tolist(), boxed, strict=True))
+            going = np.maximum(outside, moving)[:, 0] >= _ADMM_TOLERANCE
+            if not going.any():
+                break
+            unsolved, boxed, dual, penalty = (a[going] for a in (unsolved, boxed, dual, penalty))
+    yield from solved.items()
 
 
 def cross_validated_errors(sample: Sample) -> dict[float, float]:
