@@ -24,6 +24,7 @@ def mean_tail(k, gamma):
 def test_beta_tail_reference_values():
     a, b = np.array([3.0]), np.array([2.0])
     assert dirichlet.tail(a, b, 0) == near(0.3125)
+    assert dirichlet.tail(a, b, 0.1) == near(4 * 0.6**3 - 3 * 0.6**4)
     assert np.concatenate(dirichlet.tail_slopes(a, b, 0)) == near([-0.15410849, 0.19528869])
     assert dirichlet.tail(np.array([0.0, 2.0]), np.array([2.0, 0.0]), 0.1).tolist() == [1, 0]
 
@@ -109,6 +110,8 @@ def test_plurality_loss_is_just_above_mpmath(masses):
 def test_counting_reference_values():
     assert counting.holdout(100, 2000, 0.05) == near(0.05877031)
     assert counting.sparse(100, 3, 80, 2000, 0.05) == near(0.08343668)
+    # Without errors, kl(0‖p) = −ln(1 − p).
+    assert counting.single_draw(0, 3.0, 100, 0.05) == near(1 - (np.exp(3) * 20 / 0.05) ** -0.01)
     assert counting.holdout(7, 7, 0.05) == 1
     assert (
         counting.single_draw(0, np.nan, 100, 0.05) == counting.single_draw(0, -np.inf, 9, 0.05) == 1

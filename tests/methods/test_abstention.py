@@ -113,6 +113,7 @@ def test_chunks_give_the_same_and_so_does_a_marker_that_never_occurs(algorithm):
 def test_the_dirichlet_loss_against_drawn_weights(n_classes):
     full, y = noisy_votes(rows=60, voters=6, classes=n_classes, rates=(0.2, 0.5))
     votes, alpha = np.where(SILENT[:60], -1, full), np.array([0.3, 1, 2, 3, 0.5, 4])
+    votes[np.flatnonzero(y > 0)[:3]] = -1
     certificate = sb.certify(votes, y, alpha, method="dirichlet", abstain=-1)
     draws = np.random.default_rng(0).dirichlet(alpha, 20_000).T
     right, wrong = votes == y[:, None], (votes != y[:, None]) & (votes != -1)
