@@ -10,6 +10,7 @@ from unittest.mock import patch
 import numpy as np
 
 import selfbound as sb
+from selfbound.certificate import Draft
 from selfbound.claims import drafts, monitoring, rates, screening
 from selfbound.claims.outputs import Outputs
 from selfbound.claims.request import Request
@@ -89,7 +90,7 @@ def false_alarms(cohort: Cohort, delta: float, rng: Rng, visits: int | None = No
     With ``visits``, only that many of each subject are in yet, which is a fault.
     """
     error = cohort.failure_rate("error", None, 0.5, 0)
-    certificate = sb.Certificate(raw_bound=error, method="holdout", delta=delta, n_samples=1)
+    certificate = Draft.start(error, method="holdout", delta=delta, n_samples=1).issue()
     rows = Cohort(cohort.rows, 1000).draw(rng)
     known = rows.visit < (visits or np.inf)
     predictions, groups = (rows.score >= 0.5)[known] * 1, rows.subject[known]
