@@ -50,7 +50,12 @@ FOLLOW_UPS = {
     "mnist": (70000, 784, 10),
     "fashion": (70000, 784, 10),
 }
-REQUIRED = {"openml": ["id=1"], "libsvm": ["path=f"], "csv": ["path=f", "target=t"]}
+REQUIRED = {
+    "openml": ["id=1"],
+    "libsvm": ["path=f"],
+    "votes": ["path=f", "target=t"],
+    "csv": ["path=f", "target=t"],
+}
 OFFLINE = data_settings(Path("unused"), "local")
 
 

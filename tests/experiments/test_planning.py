@@ -192,7 +192,7 @@ def test_snakemakes_config_becomes_overrides():
         (grid(datasets=["csv"]), [], "dataset.path"),
         (grid(seed=3), [], "Did you mean 'seeds'"),
         (grid(seeds=0), [], "seeds"),
-        (grid(set={"voters.ntrees": 3}), [], "voters.ntrees"),
+        (grid(set={"voters.ntrees": 3}), [], "'ntrees'. Did you mean 'n_trees'"),
         (grid(sweep={"detla": [0.1]}), [], "detla"),
         (grid(job_per=["sede"]), [], "sede"),
         (grid(), ["+dataset.test_share=0.1"], "Nothing reads dataset.test_share"),

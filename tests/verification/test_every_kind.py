@@ -133,7 +133,9 @@ def test_verification_borrows_no_formula():
     }
     assert {name for name in borrowed if not name.startswith("selfbound.verification")} == {
         "selfbound.certificate",
+        "selfbound.certificate.sentences",
         "selfbound.errors",
+        "selfbound.votes.cases",
         "selfbound.votes.names",
         "selfbound.votes.sample",
     }

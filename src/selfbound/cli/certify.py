@@ -1,6 +1,7 @@
 """``selfbound certify``: a certificate for the vote of predictions that any tool made."""
 
 import argparse
+import secrets
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -145,9 +146,8 @@ def _draft(
         asked |= {"weights_fixed": True} if arguments.weights_fixed else {}
         return drafting.certify(sample, weights, method=method, **asked)
     if arguments.seed is None:
-        # The guarantee is also over the seed, so a constant will not do. A digest of the labels is
-        # as unforeseeable as a fresh seed, and running the command again cannot improve on it.
-        arguments.seed = int(sample.summary.fingerprints["labels"][:8], 16)
+        # A draw's guarantee is also over its seed, so only a split may take a constant one.
+        arguments.seed = 0 if method == "stacked" else secrets.randbits(32)
     draft = drafting.learn(sample, method, random_state=arguments.seed, **asked).draft
     if draft is None:
         raise InputError(f"{method} cannot certify these voters. Leave --method away.")
@@ -194,7 +194,8 @@ def _parser() -> argparse.ArgumentParser:
         "--seed",
         type=whole_number(0, 2**32 - 1),
         metavar="N",
-        help="for --learn; trying several voids the certificate (default: a digest of the labels)",
+        help="for --learn; trying several voids the certificate (default: a fresh one; 0 for "
+        "stacked)",
     )
     parser.add_argument(
         "--weights",
