@@ -20,7 +20,7 @@ Check = tuple[str, float, float]
 
 MARKER = "<!-- scripts/check_followups.py writes the rest of this page. -->\n"
 LADDER = {"dirichlet_margin": 0.175, "dirichlet_draw": 0.125, "holdout": 0.094}
-MOST_NOT_SHOWN = 28
+MOST_NOT_SHOWN = 28  # a third of the means that differ
 
 
 def checks(results: Results, ours: pd.DataFrame, published: pd.DataFrame) -> list[Check]:
@@ -51,7 +51,7 @@ def checks(results: Results, ours: pd.DataFrame, published: pd.DataFrame) -> lis
 
 def with_stored(ours: pd.DataFrame, path: Path) -> pd.DataFrame:
     """The targets take long, so a page keeps its means, and a run replaces only those it made."""
-    stored = [pd.read_csv(path).fillna({"switches": ""})] if path.is_file() else []
+    stored = [pd.read_csv(path, converters={"switches": str})] if path.is_file() else []
     merged = pd.concat([*stored, ours.round(6)], ignore_index=True)
     return merged.drop_duplicates(["grid", "switches", *KEYS], keep="last", ignore_index=True)
 

@@ -33,8 +33,8 @@ def compare(ours: pd.DataFrame, published: pd.DataFrame) -> pd.DataFrame:
         for index, apart in differs(rows).items()
     ]
     columns = ["verdict", "switches", "switched", "switched_std", "switched_seeds"]
-    verdicts = pd.DataFrame(found, rows.index, columns)
-    return rows.join(verdicts).fillna({"verdict": "", "switches": ""})
+    blank = {"verdict": "", "switches": ""}
+    return rows.join(pd.DataFrame([blank | each for each in found], rows.index, columns))
 
 
 def switched(ours: pd.DataFrame, published: pd.DataFrame) -> pd.DataFrame:
