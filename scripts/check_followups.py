@@ -51,7 +51,11 @@ def checks(results: Results, ours: pd.DataFrame, published: pd.DataFrame) -> lis
 
 def with_stored(ours: pd.DataFrame, path: Path) -> pd.DataFrame:
     """The targets take long, so a page keeps its means, and a run replaces only those it made."""
-    stored = [pd.read_csv(path, converters={"switches": str})] if path.is_file() else []
+    stored = (
+        [pd.read_csv(path, keep_default_na=False, na_values={"our_std": ""})]
+        if path.is_file()
+        else []
+    )
     merged = pd.concat([*stored, ours.round(6)], ignore_index=True)
     return merged.drop_duplicates(["grid", "switches", *KEYS], keep="last", ignore_index=True)
 
