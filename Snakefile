@@ -4,7 +4,7 @@ Every choice is in conf/, and docs/reference/pipeline.md describes both. A {key}
 the settings, code and versions behind a file, so any change asks for a new file.
 """
 
-from selfbound.experiments.workflow import Workflow
+from selfbound.experiments.workflow.rules import Workflow
 
 jobs = Workflow(workflow, config)
 paper = jobs.paper

@@ -64,7 +64,7 @@ hydra:
         stream: ext://sys.stderr # standard output is for the table
   callbacks:
     folder:
-      _target_: selfbound.experiments.sweep.NoteFolder
+      _target_: selfbound.experiments.commands.sweep.NoteFolder
   help:
     app_name: selfbound run
     header: Run one fit, or a sweep with -m.

@@ -21,7 +21,7 @@ from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassif
 from sklearn.tree import DecisionTreeClassifier
 
 import selfbound as sb
-from selfbound.experiments.composing import Configs, resolve
+from selfbound.experiments.config.composing import Configs, resolve
 from selfbound.experiments.datasets.loading import load_task
 from selfbound.experiments.datasets.task import Task
 from selfbound.experiments.families import trees

@@ -12,9 +12,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from selfbound.experiments.config.parsing import parse_stored
 from selfbound.experiments.fitting import fit
 from selfbound.experiments.notebook import votes_of
-from selfbound.experiments.parsing import parse_stored
 from selfbound.experiments.results import Results
 from selfbound.reports.paper.comparison import AS_PUBLISHED, VALID, cells
 from selfbound.reports.paper.tables import table1_fits

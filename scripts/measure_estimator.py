@@ -13,7 +13,7 @@ from sklearn.ensemble import (
 )
 
 import selfbound as sb
-from selfbound.experiments.composing import Configs, resolve
+from selfbound.experiments.config.composing import Configs, resolve
 from selfbound.experiments.datasets.loading import load_task
 
 VOTERS = {

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 import selfbound as sb
-from selfbound.experiments.composing import Configs, resolve
+from selfbound.experiments.config.composing import Configs, resolve
 from selfbound.experiments.datasets.loading import load_task
 
 TASKS = [

@@ -9,11 +9,11 @@ from support.data_host import ROOT, SHARED_DATA, configured, data_settings
 from support.pipeline import tree
 
 from selfbound.errors import InputError
+from selfbound.experiments.config.parsing import parse_fit
 from selfbound.experiments.datasets.loading import downloaded_file, load_task, user_files
 from selfbound.experiments.datasets.preparation import prepare
 from selfbound.experiments.datasets.rows import Rows
 from selfbound.experiments.datasets.task import Task
-from selfbound.experiments.parsing import parse_fit
 
 # Training rows, test rows and features are Table 2 of the paper; then the training rows
 # labelled +1, and the sum of the training features.

@@ -11,10 +11,10 @@ from support import pipeline
 import selfbound as sb
 import selfbound.torch
 from selfbound.errors import InputError
+from selfbound.experiments.caching.keys import Keys
+from selfbound.experiments.config.parsing import idle_reason
 from selfbound.experiments.datasets.task import ABSTAIN
 from selfbound.experiments.families import stumps
-from selfbound.experiments.keys import Keys
-from selfbound.experiments.parsing import idle_reason
 from selfbound.experiments.results import Results
 from selfbound.experiments.voters import heads
 from selfbound.experiments.voters.network import Loss, network

@@ -15,11 +15,11 @@ from sklearn.tree import DecisionTreeClassifier
 from support import pipeline
 
 from selfbound.errors import InputError
-from selfbound.experiments import hashing
+from selfbound.experiments.caching import hashing
+from selfbound.experiments.caching.importing import source_of
+from selfbound.experiments.caching.keys import Keys
+from selfbound.experiments.config.parsing import parse_fit, parse_stored
 from selfbound.experiments.growing import grow_voters
-from selfbound.experiments.importing import source_of
-from selfbound.experiments.keys import Keys
-from selfbound.experiments.parsing import parse_fit, parse_stored
 from selfbound.experiments.results import Results
 from selfbound.reports.fits import Fits
 from selfbound.reports.provenance import caveats

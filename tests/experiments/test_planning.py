@@ -6,12 +6,12 @@ import pytest
 from support import pipeline
 
 from selfbound.errors import InputError
-from selfbound.experiments import hashing
-from selfbound.experiments.experiment import parse_target, read_target
-from selfbound.experiments.keys import Keys
+from selfbound.experiments.caching import hashing
+from selfbound.experiments.caching.keys import Keys
+from selfbound.experiments.config.experiment import parse_target, read_target
+from selfbound.experiments.config.overrides import Overrides
+from selfbound.experiments.config.plan import Plan
 from selfbound.experiments.locations import PACKAGE
-from selfbound.experiments.overrides import Overrides
-from selfbound.experiments.plan import Plan
 
 DATA = pipeline.configs().base["data"]
 
@@ -254,7 +254,7 @@ def test_editing_a_users_table_renames_its_votes(tmp_path):
         ("learners/cb_boost.py", "EDITED = 1", {"cb_boost"}),
         ("learners/cb_boost.py", "# a comment", set()),
         ("learners/cb_boost.py", "'A docstring.'", set()),
-        ("experiments/plan.py", "EDITED = 1", set()),
+        ("experiments/config/plan.py", "EDITED = 1", set()),
         ("bounds/kl.py", "EDITED = 1", {"cb_boost", "seeger"}),
         ("experiments/families.py", "EDITED = 1", {"cb_boost", "seeger", "votes"}),
         ("experiments/datasets/preparation.py", "EDITED = 1", {"cb_boost", "seeger", "votes"}),

@@ -13,11 +13,11 @@ import selfbound as sb
 from selfbound.cli import main
 from selfbound.errors import InputError
 from selfbound.experiments import load_results, load_votes
-from selfbound.experiments.composing import Configs
-from selfbound.experiments.experiment import read_target
-from selfbound.experiments.keys import Keys
-from selfbound.experiments.overrides import Overrides
-from selfbound.experiments.plan import Plan
+from selfbound.experiments.caching.keys import Keys
+from selfbound.experiments.config.composing import Configs
+from selfbound.experiments.config.experiment import read_target
+from selfbound.experiments.config.overrides import Overrides
+from selfbound.experiments.config.plan import Plan
 
 SMALL = ["dataset=moons", "voters=stumps", "voters.thresholds=2", "hydra/launcher=basic"]
 

@@ -9,10 +9,10 @@ from sklearn.tree import DecisionTreeClassifier
 from support import pipeline
 
 from selfbound.errors import InputError
-from selfbound.experiments.cache import cached
+from selfbound.experiments.caching.cache import cached
+from selfbound.experiments.caching.keys import Keys
 from selfbound.experiments.families import stumps
 from selfbound.experiments.growing import grow_voters, training_rows
-from selfbound.experiments.keys import Keys
 from selfbound.experiments.notebook import votes_on
 from selfbound.files import write_text
 

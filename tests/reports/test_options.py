@@ -15,7 +15,7 @@ from support.pipeline import ROOT, SELFBOUND
 from support.pipeline import run as run_process
 
 from selfbound.errors import InputError
-from selfbound.experiments.importing import import_function
+from selfbound.experiments.caching.importing import import_function
 from selfbound.experiments.records import write_records
 from selfbound.experiments.report_options import ReportOptions
 from selfbound.rendering import plots

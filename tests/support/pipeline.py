@@ -8,10 +8,10 @@ from pathlib import Path
 
 import pandas as pd
 
-from selfbound.experiments.composing import GROUPS, Configs, assign, resolve
-from selfbound.experiments.keys import Keys
-from selfbound.experiments.parsing import parse_fit
-from selfbound.experiments.settings import FIT_KEYS
+from selfbound.experiments.caching.keys import Keys
+from selfbound.experiments.config.composing import GROUPS, Configs, assign, resolve
+from selfbound.experiments.config.parsing import parse_fit
+from selfbound.experiments.config.settings import FIT_KEYS
 
 ROOT = Path(__file__).parents[2]
 SELFBOUND = [sys.executable, "-m", "selfbound"]

@@ -4,7 +4,7 @@ import json
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from selfbound.experiments.cache import locked
+from selfbound.experiments.caching.cache import locked
 from selfbound.files import write_text
 
 CONTENTS_FILE = "contents.json"

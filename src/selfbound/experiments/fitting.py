@@ -10,11 +10,11 @@ import numpy as np
 from selfbound.api import certify, learn, learn_halves
 from selfbound.bounds.values import Array
 from selfbound.errors import InputError
-from selfbound.experiments.cache import stable_seed
+from selfbound.experiments.caching.cache import stable_seed
+from selfbound.experiments.config.settings import ABSENT, Fit, Request, Tree, select
 from selfbound.experiments.published import learning
 from selfbound.experiments.published.bounds import mincq_columns, restated
 from selfbound.experiments.records import Record, new_record
-from selfbound.experiments.settings import ABSENT, Fit, Request, Tree, select
 from selfbound.experiments.votes import Votes
 from selfbound.methods.registry import METHODS
 from selfbound.vote import Vote

@@ -8,10 +8,10 @@ from functools import partial
 import numpy as np
 
 from selfbound.errors import InputError
-from selfbound.experiments.cache import stable_seed
+from selfbound.experiments.caching.cache import stable_seed
+from selfbound.experiments.config.settings import Fit, VoterSettings
 from selfbound.experiments.datasets.task import ABSTAIN, Task
 from selfbound.experiments.families import Array, Voters, load_family
-from selfbound.experiments.settings import Fit, VoterSettings
 from selfbound.experiments.votes import Votes
 
 _SLIPS_OF_THE_DATA = {

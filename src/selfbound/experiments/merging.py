@@ -7,7 +7,7 @@ from typing import Any
 
 from selfbound.errors import InputError
 from selfbound.experiments import repeats
-from selfbound.experiments.cache import digest
+from selfbound.experiments.caching.cache import digest
 from selfbound.experiments.records import Record
 from selfbound.experiments.results import Results
 

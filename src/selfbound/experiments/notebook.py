@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 
 from selfbound.errors import InputError
-from selfbound.experiments.composing import Configs
+from selfbound.experiments.caching.importing import use_folders
+from selfbound.experiments.caching.keys import Keys
+from selfbound.experiments.config.composing import Configs
+from selfbound.experiments.config.overrides import Overrides
+from selfbound.experiments.config.parsing import parse_data, parse_fit, parse_stored
+from selfbound.experiments.config.settings import Tree
 from selfbound.experiments.families import Array
 from selfbound.experiments.growing import grow_voters
-from selfbound.experiments.importing import use_folders
-from selfbound.experiments.keys import Keys
-from selfbound.experiments.overrides import Overrides
-from selfbound.experiments.parsing import parse_data, parse_fit, parse_stored
-from selfbound.experiments.settings import Tree
 from selfbound.experiments.votes import Votes, read_votes
 
 

@@ -8,8 +8,8 @@ import numpy as np
 
 from selfbound.certificate import Certificate
 from selfbound.errors import InputError
-from selfbound.experiments.importing import import_function
-from selfbound.experiments.settings import Fit, Tree
+from selfbound.experiments.caching.importing import import_function
+from selfbound.experiments.config.settings import Fit, Tree
 from selfbound.experiments.votes import Votes
 from selfbound.methods.problem import normalised
 from selfbound.vote import Vote

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import Any
 
-from selfbound.experiments.cache import digest
+from selfbound.experiments.caching.cache import digest
 from selfbound.experiments.records import Record
 from selfbound.rendering.nested import flatten
 

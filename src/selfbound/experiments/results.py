@@ -13,9 +13,9 @@ import pandas as pd
 
 from selfbound.errors import InputError
 from selfbound.experiments import repeats
+from selfbound.experiments.config.settings import ABSENT, select
 from selfbound.experiments.records import RECORDS_FILE, Record, read_records, write_records
 from selfbound.experiments.run_file import RUN_FILE, RUN_KEYS, read_run, write_run
-from selfbound.experiments.settings import ABSENT, select
 from selfbound.files import write_text
 from selfbound.rendering.escaping import spreadsheet_text
 

@@ -10,7 +10,7 @@ import pandas as pd
 
 from selfbound.errors import InputError
 from selfbound.experiments import repeats
-from selfbound.experiments.cache import digest
+from selfbound.experiments.caching.cache import digest
 from selfbound.experiments.results import Results
 from selfbound.rendering.names import method_name
 

@@ -11,7 +11,7 @@ from selfbound.experiments.audit import cohort_trials, faults, trials
 from selfbound.experiments.audit.cohorts import COHORTS, Cohort
 from selfbound.experiments.audit.populations import SYNTHETIC, Population, of_task
 from selfbound.experiments.audit.trials import Trial
-from selfbound.experiments.cache import stable_seed
+from selfbound.experiments.caching.cache import stable_seed
 from selfbound.methods.arguments import checked_choice, checked_count, checked_delta
 
 REAL_TASK = "real_task"

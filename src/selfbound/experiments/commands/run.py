@@ -16,7 +16,7 @@ def main(argv: list[str]) -> int:
     os.environ.update({f"{library}_NUM_THREADS": "1" for library in _THREAD_LIMITS})
     os.environ["VECLIB_MAXIMUM_THREADS"] = "1"
     os.environ["HYDRA_FULL_ERROR"] = "1"  # lets errors reach our own handler
-    from selfbound.experiments.sweep import run_from_command_line
+    from selfbound.experiments.commands.sweep import run_from_command_line
 
     sys.argv = ["selfbound run", *argv]
     if any(word.startswith(("install=", "uninstall=")) for word in argv):

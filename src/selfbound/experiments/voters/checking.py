@@ -11,12 +11,12 @@ from typing import Any
 from pydantic import PydanticUserError
 
 from selfbound.errors import InputError
+from selfbound.experiments.caching.hashing import hash_code
+from selfbound.experiments.caching.importing import import_function, module_of
+from selfbound.experiments.config.settings import Fit, Tree, VoterSettings, targets_in
+from selfbound.experiments.config.validation import check_names, check_types, keywords, parse
 from selfbound.experiments.datasets.settings import Dataset
 from selfbound.experiments.families import BLIND_TO_SCALE, FAMILIES, TREE_FAMILIES, load_family
-from selfbound.experiments.hashing import hash_code
-from selfbound.experiments.importing import import_function, module_of
-from selfbound.experiments.settings import Fit, Tree, VoterSettings, targets_in
-from selfbound.experiments.validation import check_names, check_types, keywords, parse
 from selfbound.methods.arguments import checked_count
 from selfbound.methods.registry import METHODS
 

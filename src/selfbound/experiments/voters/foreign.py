@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 
 from selfbound.errors import InputError
+from selfbound.experiments.caching.importing import import_function
 from selfbound.experiments.datasets.task import ABSTAIN
 from selfbound.experiments.families import Array, Voters
-from selfbound.experiments.importing import import_function
 from selfbound.methods.arguments import checked_prior
 
 # So many rows are also voted on alone. Rounding may turn a near tie, so a few may differ.

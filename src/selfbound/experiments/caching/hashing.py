@@ -10,8 +10,8 @@ from importlib import metadata
 from pathlib import Path
 
 from selfbound.errors import InputError
-from selfbound.experiments.cache import digest
-from selfbound.experiments.importing import is_library, is_ours, source_of, syntax_tree
+from selfbound.experiments.caching.cache import digest
+from selfbound.experiments.caching.importing import is_library, is_ours, source_of, syntax_tree
 from selfbound.experiments.locations import PACKAGE
 
 

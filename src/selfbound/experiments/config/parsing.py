@@ -4,14 +4,10 @@ from dataclasses import replace
 from typing import Any
 
 from selfbound.errors import InputError
-from selfbound.experiments.composing import resolve
-from selfbound.experiments.datasets.loading import check_dataset
-from selfbound.experiments.datasets.preparation import BY_ROWS
-from selfbound.experiments.datasets.settings import Data
-from selfbound.experiments.importing import check_arguments
-from selfbound.experiments.published.slips import SlipError
-from selfbound.experiments.settings import FIT_KEYS, Algorithm, Fit, Tree
-from selfbound.experiments.validation import (
+from selfbound.experiments.caching.importing import check_arguments
+from selfbound.experiments.config.composing import resolve
+from selfbound.experiments.config.settings import FIT_KEYS, Algorithm, Fit, Tree
+from selfbound.experiments.config.validation import (
     References,
     check_names,
     check_types,
@@ -19,6 +15,10 @@ from selfbound.experiments.validation import (
     parse,
     within,
 )
+from selfbound.experiments.datasets.loading import check_dataset
+from selfbound.experiments.datasets.preparation import BY_ROWS
+from selfbound.experiments.datasets.settings import Data
+from selfbound.experiments.published.slips import SlipError
 from selfbound.experiments.voters.checking import OWN_KEYS, why_idle, with_checked_voters
 from selfbound.methods.arguments import checked_adam, checked_count, checked_delta, checked_options
 from selfbound.methods.registry import METHODS

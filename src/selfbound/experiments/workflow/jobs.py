@@ -8,15 +8,15 @@ from pathlib import Path
 from typing import Any
 
 from selfbound.errors import InputError, MissingExtraError
-from selfbound.experiments import store
+from selfbound.experiments.caching import store
+from selfbound.experiments.caching.hashing import Inputs, Watch
+from selfbound.experiments.caching.importing import import_function
+from selfbound.experiments.caching.steps import Growth, Step
+from selfbound.experiments.config.targets import Report
 from selfbound.experiments.contents import Contents, note_drawn, remove_drawn
 from selfbound.experiments.datasets.errors import DownloadError
 from selfbound.experiments.datasets.settings import Data, Dataset
-from selfbound.experiments.hashing import Inputs, Watch
-from selfbound.experiments.importing import import_function
 from selfbound.experiments.records import Record
-from selfbound.experiments.steps import Growth, Step
-from selfbound.experiments.targets import Report
 from selfbound.rendering.look import Look, using
 
 

@@ -10,8 +10,8 @@ from hydra.core.override_parser.types import Override
 from hydra.errors import HydraException
 
 from selfbound.errors import InputError
-from selfbound.experiments.composing import GROUPS, assign, quoted
-from selfbound.experiments.settings import Tree
+from selfbound.experiments.config.composing import GROUPS, assign, quoted
+from selfbound.experiments.config.settings import Tree
 
 # `dataset=wdbc,glass` is how a sweep says it, so a workflow takes that too.
 _SUBSETS = {

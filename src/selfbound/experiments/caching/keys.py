@@ -5,23 +5,23 @@ from dataclasses import asdict, dataclass, replace
 from itertools import zip_longest
 from pathlib import Path
 
-from selfbound.experiments.cache import digest
+from selfbound.experiments.caching.cache import digest
+from selfbound.experiments.caching.hashing import Inputs, combine, hash_code, hash_files
+from selfbound.experiments.caching.importing import module_of
+from selfbound.experiments.caching.steps import Growth, Item, Step
+from selfbound.experiments.config.settings import Algorithm, Call, Fit, VoterSettings, targets_in
 from selfbound.experiments.datasets import loading
 from selfbound.experiments.datasets.settings import Data, Dataset
 from selfbound.experiments.families import FAMILIES
-from selfbound.experiments.hashing import Inputs, combine, hash_code, hash_files
-from selfbound.experiments.importing import module_of
 from selfbound.experiments.published.slips import Slips
 from selfbound.experiments.records import versions
-from selfbound.experiments.settings import Algorithm, Call, Fit, VoterSettings, targets_in
-from selfbound.experiments.steps import Growth, Item, Step
 from selfbound.methods.registry import METHODS
 
 KEY_LENGTH = 12
 _HERE = "selfbound.experiments"
 _DATASETS = f"{_HERE}.datasets"  # the task's key covers this package for all later stages
 _FAMILIES, _VOTERS = f"{_HERE}.families", f"{_HERE}.voters"
-_TYPES = (f"{_HERE}.settings", f"{_DATASETS}.settings")
+_TYPES = (f"{_HERE}.config.settings", f"{_DATASETS}.settings")
 _FOR_ARRAYS = ("numpy", "pandas", "scikit-learn")
 
 

@@ -9,8 +9,8 @@ from pathlib import Path
 import yaml
 
 from selfbound.errors import InputError
+from selfbound.experiments.config.validation import check_names
 from selfbound.experiments.locations import CONF, config_names
-from selfbound.experiments.validation import check_names
 
 # YAML 1.1 reads 010 as 8, and 1:10 as 70.
 _TRAP = re.compile(r"[-+]?0[0-9_]+$|.*:")

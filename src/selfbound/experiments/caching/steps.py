@@ -10,12 +10,12 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from selfbound.experiments import store
-from selfbound.experiments.cache import cached
-from selfbound.experiments.hashing import Seen, Watch
-from selfbound.experiments.importing import import_function
+from selfbound.experiments.caching import store
+from selfbound.experiments.caching.cache import cached
+from selfbound.experiments.caching.hashing import Seen, Watch
+from selfbound.experiments.caching.importing import import_function
+from selfbound.experiments.config.settings import Call, Fit
 from selfbound.experiments.records import Record, new_record
-from selfbound.experiments.settings import Call, Fit
 
 if TYPE_CHECKING:
     from selfbound.experiments.datasets.settings import Data

@@ -13,8 +13,8 @@ from omegaconf import DictConfig, OmegaConf
 
 from selfbound.errors import InputError
 from selfbound.experiments.commit import current_commit
+from selfbound.experiments.config.overrides import parse_word
 from selfbound.experiments.contents import CONTENTS_FILE, Contents, remove_drawn
-from selfbound.experiments.overrides import parse_word
 from selfbound.experiments.records import RECORDS_FILE, Record, read_records, write_records
 from selfbound.experiments.results import Results, swept_keys
 from selfbound.experiments.run_file import RUN_FILE, read_run, write_run

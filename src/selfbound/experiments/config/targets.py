@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from selfbound.experiments.settings import Tree
+from selfbound.experiments.config.settings import Tree
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from selfbound.errors import InputError
-from selfbound.experiments.cache import locked
+from selfbound.experiments.caching.cache import locked
 from selfbound.experiments.records import Record
 from selfbound.files import write_text
 

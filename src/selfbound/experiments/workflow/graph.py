@@ -6,18 +6,18 @@ from dataclasses import asdict
 from importlib import metadata
 from pathlib import Path
 
-from selfbound.experiments import store
-from selfbound.experiments.cache import digest
+from selfbound.experiments.caching import store
+from selfbound.experiments.caching.cache import digest
+from selfbound.experiments.caching.hashing import combine, hash_code, hash_files
+from selfbound.experiments.caching.importing import check_arguments, module_of
+from selfbound.experiments.caching.keys import KEY_LENGTH, Keys, slug
+from selfbound.experiments.caching.steps import Growth, Step
+from selfbound.experiments.config.plan import Plan, Row
+from selfbound.experiments.config.targets import Report, Target
 from selfbound.experiments.contents import RESULT_FILES, Contents
 from selfbound.experiments.datasets import loading
 from selfbound.experiments.datasets.settings import Dataset
-from selfbound.experiments.hashing import combine, hash_code, hash_files
-from selfbound.experiments.importing import check_arguments, module_of
-from selfbound.experiments.jobs import Aggregate, Batch, Download, Draw, Grow, Job, Prepare
-from selfbound.experiments.keys import KEY_LENGTH, Keys, slug
-from selfbound.experiments.plan import Plan, Row
-from selfbound.experiments.steps import Growth, Step
-from selfbound.experiments.targets import Report, Target
+from selfbound.experiments.workflow.jobs import Aggregate, Batch, Download, Draw, Grow, Job, Prepare
 
 _ABOUT_REPORTS = re.compile(r"\+*(experiment\.)?reports?[.=]")
 

@@ -12,7 +12,7 @@ from typing import Any, get_type_hints
 from pydantic import TypeAdapter, ValidationError
 
 from selfbound.errors import InputError
-from selfbound.experiments.settings import Tree
+from selfbound.experiments.config.settings import Tree
 
 _UNKNOWN = ("extra_forbidden", "unexpected_keyword_argument")
 _START_FROM_OURS = "A data set can start from one of ours, as with `defaults: [csv, _self_]`."

@@ -1,4 +1,4 @@
-"""Runs one job of the workflow: `python -m selfbound.experiments.worker JOB`."""
+"""Runs one job of the workflow: `python -m selfbound.experiments.workflow.worker JOB`."""
 
 import gc
 import pickle
@@ -6,9 +6,9 @@ import sys
 from pathlib import Path
 
 from selfbound.errors import InputError
-from selfbound.experiments.importing import use_folders
-from selfbound.experiments.jobs import Batch, Grow, complain
+from selfbound.experiments.caching.importing import use_folders
 from selfbound.experiments.records import versions
+from selfbound.experiments.workflow.jobs import Batch, Grow, complain
 
 
 def main(description: str) -> int:

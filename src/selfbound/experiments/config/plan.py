@@ -7,16 +7,16 @@ from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from selfbound.errors import InputError
-from selfbound.experiments.composing import GROUPS, Configs, assign
-from selfbound.experiments.importing import check_arguments
-from selfbound.experiments.keys import Keys, slug
-from selfbound.experiments.overrides import Overrides
-from selfbound.experiments.parsing import idle_reason, parse_fit
+from selfbound.experiments.caching.importing import check_arguments
+from selfbound.experiments.caching.keys import Keys, slug
+from selfbound.experiments.caching.steps import Step
+from selfbound.experiments.config.composing import GROUPS, Configs, assign
+from selfbound.experiments.config.overrides import Overrides
+from selfbound.experiments.config.parsing import idle_reason, parse_fit
+from selfbound.experiments.config.settings import ABSENT, Call, Fit, Tree, select
+from selfbound.experiments.config.targets import CallGrid, Entry, FitGrid, Grid, Target, WantedVotes
+from selfbound.experiments.config.validation import References, check_names, parse, within
 from selfbound.experiments.published.slips import SlipError, Slips
-from selfbound.experiments.settings import ABSENT, Call, Fit, Tree, select
-from selfbound.experiments.steps import Step
-from selfbound.experiments.targets import CallGrid, Entry, FitGrid, Grid, Target, WantedVotes
-from selfbound.experiments.validation import References, check_names, parse, within
 from selfbound.methods.registry import METHODS
 
 _LISTS = {"dataset": "datasets", "voters": "voters", "algorithm": "algorithms"}

@@ -17,9 +17,9 @@ from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
 from yaml import YAMLError, safe_load
 
 from selfbound.errors import InputError
-from selfbound.experiments.config_files import ConfigFiles
+from selfbound.experiments.config.config_files import ConfigFiles
+from selfbound.experiments.config.settings import ABSENT, Tree, select
 from selfbound.experiments.locations import CONF
-from selfbound.experiments.settings import ABSENT, Tree, select
 
 GROUPS = ("dataset", "voters", "algorithm")
 

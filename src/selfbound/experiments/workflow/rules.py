@@ -21,21 +21,21 @@ from typing import Any
 from snakemake.io import ancient, report
 
 from selfbound.errors import InputError
-from selfbound.experiments.cache import digest
-from selfbound.experiments.composing import Configs
-from selfbound.experiments.config_files import check_yaml
+from selfbound.experiments.caching.cache import digest
+from selfbound.experiments.caching.hashing import content_hash
+from selfbound.experiments.caching.importing import use_folders
+from selfbound.experiments.caching.keys import Keys
+from selfbound.experiments.config.composing import Configs
+from selfbound.experiments.config.config_files import check_yaml
+from selfbound.experiments.config.experiment import read_target
+from selfbound.experiments.config.overrides import Overrides
+from selfbound.experiments.config.parsing import parse_data
+from selfbound.experiments.config.plan import Plan
 from selfbound.experiments.contents import RESULT_FILES
-from selfbound.experiments.experiment import read_target
-from selfbound.experiments.graph import Graph
-from selfbound.experiments.hashing import content_hash
-from selfbound.experiments.importing import use_folders
-from selfbound.experiments.jobs import Aggregate, Batch, Download, Draw, Grow, Job, Prepare
-from selfbound.experiments.keys import Keys
 from selfbound.experiments.locations import ENVIRONMENT, PACKAGE, PAPER_RULES, rule_of
-from selfbound.experiments.overrides import Overrides
-from selfbound.experiments.parsing import parse_data
-from selfbound.experiments.plan import Plan
 from selfbound.experiments.records import versions
+from selfbound.experiments.workflow.graph import Graph
+from selfbound.experiments.workflow.jobs import Aggregate, Batch, Download, Draw, Grow, Job, Prepare
 from selfbound.files import replacing, write_text
 
 SCRATCH = Path(".snakemake/selfbound")
@@ -105,14 +105,14 @@ class Workflow:
     def worker(self) -> str:
         """The command that runs a job."""
         if not self._conda:
-            return shlex.join([sys.executable, "-P", "-m", "selfbound.experiments.worker"])
+            return shlex.join([sys.executable, "-P", "-m", "selfbound.experiments.workflow.worker"])
         # Conda's environment holds the libraries, and this folder holds selfbound alone.
         link = SCRATCH.absolute() / digest(str(PACKAGE)) / PACKAGE.name
         link.parent.mkdir(parents=True, exist_ok=True)
         with suppress(FileExistsError):
             link.symlink_to(PACKAGE)
         path = f"PYTHONPATH={shlex.quote(str(link.parent))}${{PYTHONPATH:+:$PYTHONPATH}}"
-        return f"{path} python -P -m selfbound.experiments.worker"
+        return f"{path} python -P -m selfbound.experiments.workflow.worker"
 
     def products(self, *targets: str) -> Callable[[Any], list[str]]:
         """An input function for all that these targets write."""
