@@ -19,6 +19,7 @@ grids:
     datasets: ${task_lists.paper}
     algorithms: [mcallester, seeger, lacasse, tandem, first_order]
     set: {algorithm.solver: exact}
+    job_per: [] # a fit takes milliseconds
   table1_as_published: # learns only the tandem weights anew
     datasets: ${task_lists.paper}
     algorithms:
