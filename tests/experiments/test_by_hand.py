@@ -10,6 +10,9 @@ from support.rows import noisy_rows
 import selfbound as sb
 from selfbound.experiments.contenders import by_hand, ours
 from selfbound.experiments.datasets.task import Task
+from selfbound.experiments.records import new_record
+from selfbound.experiments.results import Results
+from selfbound.reports import by_hand as report
 
 
 def test_both_sides_meet_the_same_rows_and_the_same_bound():
@@ -43,3 +46,20 @@ def test_the_target_runs_on_tasks_grows_no_votes_and_reports_its_rows(tmp_path):
     assert shown[means.index].tolist() == pytest.approx(means.tolist())
     ratio = means["strong"] / means.drop("strong").min()
     assert f"worst ratio is {ratio:.2f}" in (folder / "report.html").read_text()
+
+
+def test_certificates_at_two_confidences_are_never_averaged(tmp_path):
+    def record(delta, seed):
+        settings = {"contender": "strong", "delta": delta, "seed": seed}
+        row = {"dataset": "iris", "bound": 0.2, "test_risk": 0.1, "n_train": 9, "cpu_seconds": 1}
+        return new_record(settings, {**settings, **row, "grid": "small_ours", "seconds": 1})
+
+    def write(*records):
+        experiment = {"title": "By hand", "design": [], "paper": []}
+        results = Results(tmp_path, records, name="by_hand", swept=[], experiment=experiment)
+        report.write(results, [tmp_path / "report.html"])
+
+    write(record(0.05, 0), record(0.05, 1))
+    assert pd.read_csv(tmp_path / "certificates.csv")["strong"].tolist() == [0.2]
+    with pytest.raises(sb.InputError, match="differ in more than their seed"):
+        write(record(0.05, 0), record(0.01, 1))

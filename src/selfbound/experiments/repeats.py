@@ -34,7 +34,8 @@ def is_fit(record: Record) -> bool:
 def identity(record: Record) -> Identity:
     """All that repeats have in common. Records of version 1 know no inputs but the versions."""
     inputs = {"versions": digest(record["versions"]), **record.get("inputs", {})}
-    whole = {**record["settings"], "certificate": record["row"]["certificate"], "inputs": inputs}
+    certificate = record["row"].get("certificate")  # a grid's own function has none
+    whole = {**record["settings"], "certificate": certificate, "inputs": inputs}
     return {
         key: json.dumps(value) if isinstance(value, list) else _json(value)
         for key, value in flatten(whole)

@@ -4,12 +4,15 @@ from pathlib import Path
 
 import pandas as pd
 
+from selfbound.experiments.caching.cache import digest
 from selfbound.experiments.contenders import BY_HAND
+from selfbound.experiments.repeats import identity
 from selfbound.experiments.report_options import ReportOptions
 from selfbound.experiments.results import Results
 from selfbound.rendering import plots
 from selfbound.rendering.page import Figure, Section
 from selfbound.rendering.tables import Cell, Table
+from selfbound.reports.fits import over_repeats
 from selfbound.reports.jobs import report
 from selfbound.reports.provenance import write_report, write_tables
 
@@ -25,7 +28,8 @@ _TOLERATED = 1.1
 
 @report("figures")
 def write(results: Results, files: list[Path], options: ReportOptions) -> None:
-    table, folder = results.table, files[0].parent
+    folder = files[0].parent
+    table = results.table.assign(repeat=[digest(identity(r)) for r in results.records], draw=0)
     in_design = table["dataset"].isin(results.experiment["design"])
     table = table.assign(part=in_design.map(_PARTS)).sort_values("part", kind="stable")
     bounds = _means(table, "bound")
@@ -54,7 +58,8 @@ def write(results: Results, files: list[Path], options: ReportOptions) -> None:
 
 def _means(table: pd.DataFrame, metric: str) -> pd.DataFrame:
     """A row for each table and a column for each contender."""
-    return table.pivot_table(metric, ["part", "dataset"], "contender", sort=False)
+    means = over_repeats(table, ["part", "dataset", "contender"], [metric]).reset_index()
+    return means.pivot_table(metric, ["part", "dataset"], "contender", sort=False)
 
 
 def _ratios(bounds: pd.DataFrame) -> pd.DataFrame:
