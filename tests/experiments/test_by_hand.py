@@ -8,6 +8,7 @@ from support.pipeline import run
 from support.rows import noisy_rows
 
 import selfbound as sb
+from selfbound.errors import InputError
 from selfbound.experiments.contenders import by_hand, ours
 from selfbound.experiments.datasets.task import Task
 from selfbound.experiments.records import new_record
@@ -61,5 +62,5 @@ def test_certificates_at_two_confidences_are_never_averaged(tmp_path):
 
     write(record(0.05, 0), record(0.05, 1))
     assert pd.read_csv(tmp_path / "certificates.csv")["strong"].tolist() == [0.2]
-    with pytest.raises(sb.InputError, match="differ in more than their seed"):
+    with pytest.raises(InputError, match="differ in more than their seed"):
         write(record(0.05, 0), record(0.01, 1))
