@@ -191,3 +191,23 @@ def test_control_characters_stay_text(fit, tmp_path):
     assert "\\u202eon" in page
     exact = json.loads(run("predict", tmp_path / "m", tmp_path / "table.csv", "--json").out)
     assert set(exact["prediction"]) == set(labels.values())
+
+
+def test_a_row_of_units_is_not_labelled_silently(tmp_path):
+    x = np.arange(60.0) % 7
+    pd.DataFrame({"dose": x, "age": x**2, "y": x > 3}).to_csv(tmp_path / "t.csv", index=False)
+    assert run("fit", tmp_path / "t.csv", "--target", "y", "--out", tmp_path / "m").status == 0
+    for units, warns in (("-,-\n", True), ("-,4\n", False)):
+        (tmp_path / "new.csv").write_text("dose,age\n" + units + "2,4\n" * 15)
+        outcome = run("predict", tmp_path / "m", tmp_path / "new.csv")
+        assert ("line 2 has no value" in outcome.err) == warns
+        assert len(outcome.out.splitlines()) == 17
+
+
+@pytest.mark.parametrize(("first", "warns"), [(45_000, True), (1, False)])
+def test_a_spreadsheets_day_numbers_as_the_time_draw_a_warning(tmp_path, first, warns):
+    table = pd.DataFrame({"visit": first + 3 * np.arange(60), "judge": [0, 1] * 30})
+    table.assign(y=table["judge"]).to_csv(tmp_path / "v.csv", index=False)
+    outcome = run("certify", tmp_path / "v.csv", "--target", "y", "--time", "visit")
+    assert outcome.status == 0
+    assert ("look like a spreadsheet's dates" in outcome.err) == warns

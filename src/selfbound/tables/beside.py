@@ -1,5 +1,6 @@
 """The columns of a file that say whose row it is, of when, and in which subgroups."""
 
+import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -12,6 +13,7 @@ from selfbound.tables.cells import amount, canonical, is_date, loose, tidy
 from selfbound.tables.conventions import settle_conventions
 from selfbound.tables.features import feature_frame
 from selfbound.tables.grid import Grid
+from selfbound.tables.kinds import is_serial
 from selfbound.tables.labels import commonest, is_integer, spelling_counts
 from selfbound.tables.messages import listing
 from selfbound.tables.options import ReadOptions
@@ -56,7 +58,7 @@ class Roles:
         return Cases.read(
             len(grid.lines),
             own.group and filled(_values(grid, own.group, options), grid, "subject"),
-            own.time and filled(numbers_or_times(grid, own.time, options), grid, "time"),
+            own.time and _times(grid, own.time, options),
             by or None,
         )
 
@@ -80,6 +82,17 @@ def numbers_or_times(grid: Grid, name: str, options: ReadOptions) -> pd.Series:
         grid, [Column(name, "moment" if dated else "number", unit)], options
     )
     return feature_frame(grid, Schema("", columns), options.missing)[name]
+
+
+def _times(grid: Grid, name: str, options: ReadOptions) -> pd.Series:
+    times = filled(numbers_or_times(grid, name, options), grid, "time")
+    if times.dtype.kind == "f" and is_serial(name, times.to_numpy()):
+        warnings.warn(
+            f"column {name!r} holds numbers that look like a spreadsheet's dates. They order the "
+            "rows alike, but the period is named in those numbers. To name days, save it as dates.",
+            stacklevel=2,
+        )
+    return times
 
 
 def same_label(text: str, labels: Sequence[Any]) -> Any:

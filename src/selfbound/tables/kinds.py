@@ -147,6 +147,12 @@ def _numbers(
     return Column(name, "number", unit), "serial" if serial else ""
 
 
+def is_serial(name: str, values: np.ndarray) -> bool:
+    """Whether these numbers look like dates that a spreadsheet saved without their format."""
+    recent = _RECENT_DAYS[0] <= values.min() and values.max() <= _RECENT_DAYS[1]
+    return bool(recent) or _numbers(name, "", values)[1] == "date"
+
+
 def _words(name: str) -> list[str]:
     return [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)]
 

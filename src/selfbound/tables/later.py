@@ -39,6 +39,12 @@ def read_like(
         elif name:
             line = grid.lines[-1]
             warnings.warn(f"line {line} may hold totals, but is labelled too.", stacklevel=2)
+        if (empty := features.isna().to_numpy().all(axis=1))[0] and empty.mean() < 0.1:
+            warnings.warn(
+                f"line {grid.lines[0]} has no value that the model reads, but is labelled too. If "
+                "it is a row of units, remove it.",
+                stacklevel=2,
+            )
         copies = {name: grid.written(grid.find(name, "given to --copy")) for name in copied}
     warn_of_changes(features, schema)
     return features, copies
