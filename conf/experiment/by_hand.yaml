@@ -1,7 +1,9 @@
 # Does the classifier beat a forest or gradient boosting with a hold-out bound, written by hand?
 title: The classifier against doing it by hand
+optional: [cod_rna]
 seeds: 20
 large_seeds: 3 # on tables of more than 5,000 training rows
+image_seeds: 1 # on all ten classes of MNIST and Fashion-MNIST, where boosting takes five minutes
 delta: 0.05
 paper: ${task_lists.paper}
 # The design of `strong` was settled on rows of these tables. The others are reported apart.
@@ -11,7 +13,8 @@ design: [letter_d_o, credit, heart, tictactoe, tictactoe_ordinal, wdbc, haberman
 small: [letter_a_b, letter_d_o, letter_o_q, credit, glass, heart, tictactoe, usvotes, wdbc,
         haberman, tictactoe_ordinal]
 large: [mnist_1_7, mnist_4_9, mnist_5_6, fashion_co_sh, fashion_sa_bo, fashion_to_pu, adult,
-        svmguide1, mushrooms, phishing, a1a, pendigits, shuttle, cod_rna, sensorless, mnist, fashion]
+        svmguide1, mushrooms, phishing, a1a, pendigits, shuttle, cod_rna, sensorless]
+images: [mnist, fashion]
 
 grids:
   small_by_hand: &by_hand
@@ -32,6 +35,14 @@ grids:
     <<: *ours
     datasets: ${experiment.large}
     seeds: ${experiment.large_seeds}
+  images_by_hand:
+    <<: *by_hand
+    datasets: ${experiment.images}
+    seeds: ${experiment.image_seeds}
+  images_ours:
+    <<: *ours
+    datasets: ${experiment.images}
+    seeds: ${experiment.image_seeds}
 
 reports:
   report:
