@@ -1,6 +1,5 @@
 """Trials of subjects, joint claims, thresholds and the monitor, and faults in their code."""
 
-import warnings
 from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import replace
@@ -146,8 +145,5 @@ TRIALS: dict[str, Callable[..., Outcome]] = {
 def run(
     name: str, cohort: Cohort, delta: float, rng: Rng, fault: str = "", **options: Any
 ) -> Outcome:
-    with (
-        warnings.catch_warnings(action="ignore"),
-        _FAULTS[fault](delta) if fault else nullcontext(),
-    ):
+    with _FAULTS[fault](delta) if fault else nullcontext():
         return TRIALS[name](cohort, delta, rng, **options)

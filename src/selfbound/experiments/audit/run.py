@@ -1,6 +1,7 @@
 """One case of conf/experiment/audit.yaml, on each of its populations."""
 
 import time
+import warnings
 from functools import partial
 from typing import Any
 
@@ -45,7 +46,9 @@ def count_violations(
             once = partial(cohort_trials.run, trial, population, delta, rng)
         else:
             once = partial(run, Trial(population, delta, rng))
-        outcomes = [once(**options or {}) for _ in range(redraws)]
+        # Rows are drawn with replacement, and their copies would draw a warning every time.
+        with warnings.catch_warnings(action="ignore", category=UserWarning):
+            outcomes = [once(**options or {}) for _ in range(redraws)]
         risks, bounds = np.array(outcomes).T
         rows.append(
             {
