@@ -8,7 +8,7 @@ delta: 0.05
 paper: ${task_lists.paper}
 # The design of `strong` was settled on rows of these tables. The others are reported apart.
 design: [letter_d_o, credit, heart, tictactoe, tictactoe_ordinal, wdbc, haberman, svmguide1,
-         pendigits, adult, a1a, fashion_co_sh, cod_rna, sensorless]
+         pendigits, shuttle, adult, a1a, fashion_co_sh, cod_rna, sensorless]
 
 small: [letter_a_b, letter_d_o, letter_o_q, credit, glass, heart, tictactoe, usvotes, wdbc,
         haberman, tictactoe_ordinal]

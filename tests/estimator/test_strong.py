@@ -213,3 +213,16 @@ def test_the_scores_are_fine_enough_for_a_threshold_by_subject(voters):
     said = clf.fit(X, y, groups=np.arange(1500) // 2).predict(fresh)
     assert 0.9 < said[labels == 1].mean() < 0.99
     assert said[labels == 0].mean() < 0.6
+
+
+def test_a_member_far_behind_a_nearly_perfect_one_gets_no_weight():
+    rng = np.random.default_rng(0)
+    X = rng.uniform(-1, 1, (1500, 2))
+    X += 0.2 * np.sign(X)
+    y = (X[:, 0] * X[:, 1] > 0).astype(int)
+    members, _ = blending._strong(lesson(X, y, 2), np.arange(len(y)))
+    assert "random forest" in members
+    assert "linear" not in members
+    errors = {"best": 2, "near": 16, "far": 17}
+    shares = {name: np.eye(2)[y ^ (np.arange(len(y)) < k)] for name, k in errors.items()}
+    assert list(blending.contenders(shares, y)) == ["best", "near"]

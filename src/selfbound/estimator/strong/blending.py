@@ -39,6 +39,7 @@ _REFITTED_ROWS, _REFITTED_CELLS = 60_000, 5_000_000
 _CELL_BYTES = 24  # our float32 copies, and scikit-learn's float64 one
 _THREADED_CELLS = 200_000  # Below, threads spend their time waiting for each other.
 _LEAST_WEIGHT, _MINOR_WEIGHT = 0.02, 0.15
+_BEHIND_FACTOR, _BEHIND_ERRORS = 3, 10
 # Penalties on uneven weights and on large ones, against the log loss summed over held-out rows.
 _EVENNESS, _RIDGE = 0.3, 0.005
 
@@ -117,7 +118,7 @@ def _strong(lesson: Lesson, units: np.ndarray) -> tuple[dict[str, Scorer], np.nd
         say(f"growing {best} on all rows, as that member leads")
         teachers[best] = replace(cast(Trees, teachers[best]), max_rows=len(lesson.y))
         rehearse(best)
-    weights = weights_of(shares, truth)
+    weights = weights_of(contenders(shares, truth), truth)
     for number, name in enumerate(weights if refits else (), 1):
         say(f"fitting {name} on all rows, member {number} of {len(weights)}")
         is_minor = weights[name] < _MINOR_WEIGHT * sum(weights.values())
@@ -180,9 +181,24 @@ def _rehearsals(lesson: Lesson, units: np.ndarray, enough: int) -> list[Lesson]:
 
 def _forest_in_front(shares: dict[str, np.ndarray], truth: np.ndarray) -> str | None:
     """The forest that, on a sample of the rows, clearly beats boosting on all of them."""
-    errors = {name: np.sum(held.argmax(axis=1) != truth) for name, held in shares.items()}
+    errors = _errors(shares, truth)
     best = min(sorted(errors.keys() & {"random forest", "extra trees"}), key=errors.__getitem__)
     return best if errors[best] < 0.9 * errors.get("boosting", np.inf) else None
+
+
+def _errors(shares: dict[str, np.ndarray], truth: np.ndarray) -> dict[str, int]:
+    return {name: int(np.sum(held.argmax(axis=1) != truth)) for name, held in shares.items()}
+
+
+def contenders(shares: dict[str, np.ndarray], truth: np.ndarray) -> dict[str, np.ndarray]:
+    """Without the members that are far behind.
+
+    Where the best hardly errs, the log loss is flat, and the pull towards even weights would let
+    them outvote it on rare classes.
+    """
+    errors = _errors(shares, truth)
+    most = _BEHIND_FACTOR * min(errors.values()) + _BEHIND_ERRORS
+    return {name: held for name, held in shares.items() if errors[name] <= most}
 
 
 def weights_of(shares: dict[str, np.ndarray], truth: np.ndarray) -> dict[str, float]:
