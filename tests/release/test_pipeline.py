@@ -1,6 +1,7 @@
 """A program written against the release: every documented config key, override and target.
 
-It reaches selfbound through its commands only, so it runs unchanged against the release itself.
+It reaches selfbound through its commands only, so it runs unchanged against the release itself, but
+for `report` on a target's folder, which the release refuses.
 """
 
 import json
