@@ -2,6 +2,7 @@
 
 import json
 import zipfile
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -20,6 +21,7 @@ from selfbound.errors import InputError
 from selfbound.estimator.strong import blending, progress
 from selfbound.estimator.strong.kernel import KernelMachine
 from selfbound.estimator.strong.lesson import Lesson
+from selfbound.estimator.voters.blend import Blend
 from selfbound.estimator.voters.histogram_trees import flattened
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*(as ids|repeat an earlier)")
@@ -213,6 +215,27 @@ def test_the_scores_are_fine_enough_for_a_threshold_by_subject(voters):
     said = clf.fit(X, y, groups=np.arange(1500) // 2).predict(fresh)
     assert 0.9 < said[labels == 1].mean() < 0.99
     assert said[labels == 0].mean() < 0.6
+
+
+def test_a_low_cutoff_from_the_grid_still_clears_many_negatives():
+    rng = np.random.default_rng(0)
+    y = rng.random(8000) < 0.03
+    X = np.column_stack([rng.normal(size=8000) + 2.5 * y, rng.normal(size=8000)])
+    clf = sb.SelfBoundingClassifier(
+        "strong", positive=True, min_sensitivity=0.85, certify_size=0.6, random_state=0
+    )
+    claims = clf.fit(X, y, by=pd.DataFrame({"site": np.arange(8000) % 2})).certificate_.claims
+    assert (claims[2]["quantity"], claims[2]["observed"] > 0.3) == ("specificity", True)
+
+
+def test_a_blends_scores_are_its_mean_shares_and_keep_negative_ones_apart():
+    first = np.array([-0.2, -0.05, 0, 0.3, 0.9, 1.1])
+    members = [
+        SimpleNamespace(shares=lambda X, k=k: np.hstack([X, 1 - X]) + k) for k in (0.1, -0.3)
+    ]
+    scores = Blend([], ["a", "b"], members, np.array([3.0, 1.0])).scores(first[:, None])[:, 0]
+    assert scores == pytest.approx(first.clip(0, 1), abs=0.0011)
+    assert (np.diff([0, *scores.round(10), 1]) > 0).all()
 
 
 def test_a_member_far_behind_a_nearly_perfect_one_gets_no_weight():

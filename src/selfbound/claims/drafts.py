@@ -165,6 +165,7 @@ def _warn_of_gaps(
     if "min_sensitivity" in question and claims[2]["observed"] == 0:
         warnings.warn(
             "To reach that sensitivity, every case is called positive. The scores are too coarse, "
-            "or the positives too few: use finer scores, as of voters='boosting', or ask for less.",
+            "or the positives too few: ask for less, certify on more rows, or replace a vote of "
+            "trees by voters='strong'.",
             stacklevel=2,
         )

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy.special import softmax
 from sklearn.utils import check_array, gen_batches
 from sklearn.utils.parallel import Parallel, delayed
 
@@ -13,6 +12,7 @@ from selfbound.estimator.voters.scorers import Scorer
 _ROWS_AT_ONCE = 2**13
 # BLAS rounds a row by its company. On this grid it gets one score, also beside a threshold.
 _GRID = 2.0**-24
+_BEND = 0.004
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class Rates:
 
 @dataclass(frozen=True)
 class Blend:
-    """The softmax of the weighted sum of its members' shares; without weights, its one member's."""
+    """The weighted mean of its members' shares; without weights, its one member's shares."""
 
     rates: list[Rates]  # They give the further columns that the members read.
     names: list[str]
@@ -57,5 +57,8 @@ class Blend:
             X = np.hstack([X, *(rates.of(X) for rates in self.rates)])
         if self.weights is None:
             return self.members[0].shares(X)
-        logits = sum(w * m.shares(X) for w, m in zip(self.weights, self.members, strict=True))
-        return np.asarray(softmax(np.round(logits / _GRID) * _GRID, axis=1))
+        sums = sum(w * m.shares(X) for w, m in zip(self.weights, self.members, strict=True))
+        means = np.round(sums / _GRID) * _GRID / (self.weights.sum() or 1)
+        # A kernel's share can be negative. Clipping would tie the rows that a low cutoff must part.
+        positive = means + np.hypot(means, _BEND / means.shape[1])
+        return np.asarray(positive / positive.sum(axis=1, keepdims=True))
