@@ -41,8 +41,8 @@ def test_docstring_examples_run(path):
     assert (failed, attempted > 0) == (0, True)
 
 
-def anchors(page):
-    headings = re.findall(r"^#+ (.*)", text(page), re.M)
+def anchors_in(markdown):
+    headings = re.findall(r"^#+ (.*)", markdown, re.M)
     return {re.sub(r"[^\w\- ]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
@@ -51,7 +51,7 @@ def test_links_lead_somewhere(page):
     for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", text(page)):
         linked = page.parent / target if target else page
         assert linked.exists(), target
-        assert not anchor or anchor in anchors(linked), f"{target}#{anchor}"
+        assert not anchor or anchor in anchors_in(text(linked)), f"{target}#{anchor}"
 
 
 def test_every_public_name_and_page_is_in_the_manual():
@@ -59,3 +59,25 @@ def test_every_public_name_and_page_is_in_the_manual():
         listed = re.findall(r"`(\w+)`", text(ROOT / "docs" / "reference" / page))
         assert set(module.__all__) - {"__version__"} <= set(listed)
     assert all(f"({page.relative_to(ROOT)})" in text(PAGES[0]) for page in PAGES[1:])
+
+
+def numbers(words):
+    return set(re.findall(r"(?<![\w.])\d+(?:[.,]\d+)*", words))
+
+
+def home_of(link):
+    """The section that a link leads to, or else the whole page."""
+    target, _, anchor = link.partition("#")
+    sections = re.split(r"^(?=#+ )", text(ROOT / target), flags=re.M)
+    return " ".join(part for part in sections if not anchor or anchor in anchors_in(part))
+
+
+def copies_in_the_readme():
+    part = text(PAGES[0]).partition("## Headline figures")[2].partition("## Installing")[0]
+    return re.findall(r"^- .*(?:\n  .*)*|^\|.*\d.*", part, re.M)
+
+
+@pytest.mark.parametrize("copy", copies_in_the_readme(), ids=lambda copy: copy[2:40])
+def test_the_readmes_figures_and_limits_are_those_of_the_pages_that_they_link_to(copy):
+    [link] = re.findall(r"\]\(([^)]*)\)", copy)
+    assert numbers(copy.replace(link, "")) <= numbers(home_of(link))
