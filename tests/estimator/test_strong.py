@@ -19,6 +19,7 @@ import selfbound as sb
 from selfbound.cli import main
 from selfbound.errors import InputError
 from selfbound.estimator.strong import blending, progress
+from selfbound.estimator.strong.boosting import Boosting
 from selfbound.estimator.strong.kernel import KernelMachine
 from selfbound.estimator.strong.lesson import Lesson
 from selfbound.estimator.voters.blend import Blend
@@ -249,3 +250,15 @@ def test_a_member_far_behind_a_nearly_perfect_one_gets_no_weight():
     errors = {"best": 2, "near": 16, "far": 17}
     shares = {name: np.eye(2)[y ^ (np.arange(len(y)) < k)] for name, k in errors.items()}
     assert list(blending.contenders(shares, y)) == ["best", "near"]
+
+
+def test_boosting_on_a_small_table_goes_on_only_while_it_clearly_gains():
+    rng = np.random.default_rng(0)
+    cells = rng.integers(3, size=(600, 9))
+    three_alike = (np.ptp(cells.reshape(-1, 3, 3), axis=2) == 0).any(axis=1).astype(int)
+    rounds = []
+    for y in (three_alike, rng.permutation(three_alike)):
+        teacher = Boosting(len(y), 9)
+        teacher(lesson(cells, y, 2).holding_out(np.arange(120)))
+        rounds.append(teacher.rounds)
+    assert rounds[0] > rounds[1] == 60

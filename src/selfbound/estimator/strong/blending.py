@@ -14,7 +14,7 @@ from threadpoolctl import threadpool_limits
 
 from selfbound.errors import InputError
 from selfbound.estimator import splitting
-from selfbound.estimator.strong.boosting import FEW_ROWS, Boosting
+from selfbound.estimator.strong.boosting import Boosting
 from selfbound.estimator.strong.kernel import KernelMachine
 from selfbound.estimator.strong.lesson import Lesson
 from selfbound.estimator.strong.progress import Progress
@@ -83,7 +83,7 @@ def _boosting(lesson: Lesson, units: np.ndarray) -> tuple[dict[str, Scorer], Non
             f"Boosting grows a tree for each of the {lesson.n_classes:,} classes in every round, "
             f"which on {n_rows:,} rows would take hours. Choose the voters 'strong'."
         )
-    if n_rows >= FEW_ROWS and (rehearsals := _rehearsals(lesson, units, 1)):
+    if rehearsals := _rehearsals(lesson, units, 1):
         say = Progress()
         member = teacher(rehearsals[0])
         if not _refits(lesson):
