@@ -1,3 +1,4 @@
+import inspect
 import json
 
 import numpy as np
@@ -6,6 +7,7 @@ from support.votes import noisy_votes
 
 import selfbound as sb
 from selfbound.bounds.pac_bayes import pooled_limit
+from selfbound.methods import drafting
 from selfbound.methods.registry import METHODS
 
 VOTES, Y = noisy_votes(rows=60, voters=4)
@@ -121,3 +123,17 @@ def test_weights_cannot_be_parted_from_their_certificate():
         vote.weights[0] = 1
     with pytest.raises(ValueError, match="not those of its certificate"):
         sb.Vote.from_dict(vote.to_dict() | {"weights": [1, 0, 0, 0]})
+
+
+@pytest.mark.parametrize(
+    ("door", "ability"), [("learn", "learn"), ("certify", "certify"), ("learn_halves", "halves")]
+)
+def test_no_option_is_swallowed_by_an_argument_of_the_same_name(door, ability):
+    def keywords(functions, *kinds):
+        found = (p for f in functions for p in inspect.signature(f).parameters.values())
+        return {p.name for p in found if p.kind.name in ("KEYWORD_ONLY", *kinds)}
+
+    options = keywords(filter(callable, (getattr(each, ability) for each in METHODS.values())))
+    doors = getattr(sb, door), getattr(drafting, door)
+    assert options
+    assert not options & keywords(doors, "POSITIONAL_OR_KEYWORD")

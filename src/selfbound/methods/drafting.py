@@ -62,6 +62,7 @@ def certify(
 
 def learn_halves(
     samples: Sequence[Sample],
+    /,  # dirichlet_mc has an option of that name
     algorithm: str,
     *,
     delta: float,
