@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 import torch
 from support import pipeline
+from support.devices import DEVICES
 
 import selfbound as sb
 import selfbound.torch
@@ -115,11 +116,12 @@ def grown(seed=0, n_classes=2, **changes):
     return network(*bars(96, n_classes), np.arange(n_classes), seed, **options)
 
 
+@pytest.mark.parametrize("device", DEVICES)
 @pytest.mark.parametrize("loss", get_args(Loss))
-def test_every_loss_trains_heads_and_weights(loss):
-    voters, (X, y) = grown(loss=loss, warm_up=0.5), bars(100)
+def test_every_loss_trains_heads_and_weights(loss, device):
+    voters, (X, y) = grown(loss=loss, warm_up=0.5, device=device), bars(100)
     assert (voters.vote(X) != y[:, None]).mean() < 0.1
-    assert (loss == "cross_entropy") == np.array_equal(voters.prior, grown().prior)
+    assert (loss == "cross_entropy") == np.array_equal(voters.prior, grown(device=device).prior)
 
 
 def test_the_losses_are_all_those_of_the_torch_module():
@@ -127,25 +129,28 @@ def test_the_losses_are_all_those_of_the_torch_module():
     assert set(get_args(Loss)) - {"cross_entropy"} == set(selfbound.torch.__all__) - others
 
 
+@pytest.mark.parametrize("device", DEVICES)
 @pytest.mark.parametrize("image", [None, "auto", [4, 16], [2, 4, 8]])
-def test_a_network_learns_three_classes_and_votes_on_each_row_alone(image):
-    voters, (X, y) = grown(n_classes=3, image=image, epochs=12, rotation=0), bars(40, 3)
+def test_a_network_learns_three_classes_and_votes_on_each_row_alone(image, device):
+    voters = grown(n_classes=3, image=image, epochs=12, rotation=0, device=device)
+    X, y = bars(40, 3)
     votes = voters.vote(X)
     assert (votes != y[:, None]).mean() < 0.15
     assert np.array_equal(votes[y == 1], voters.vote(X[y == 1]))
 
 
-def test_a_seed_fixes_the_network_whatever_the_threads_and_leaves_torch_as_it_was():
+@pytest.mark.parametrize("device", DEVICES)
+def test_a_seed_fixes_the_network_whatever_the_threads_and_leaves_torch_as_it_was(device):
     before, priors = torch.get_num_threads(), []
     for threads in (1, 2):
         torch.set_num_threads(threads)
         state = torch.manual_seed(threads).get_state()
-        priors.append(grown(seed=5).prior)
+        priors.append(grown(seed=5, device=device).prior)
         assert torch.get_num_threads() == threads
         assert torch.equal(torch.get_rng_state(), state)
     torch.set_num_threads(before)
     assert np.array_equal(*priors)
-    assert not np.array_equal(priors[0], grown(seed=6).prior)
+    assert not np.array_equal(priors[0], grown(seed=6, device=device).prior)
 
 
 def test_a_shift_moves_an_oblong_image_by_at_most_so_many_pixels():

@@ -2,6 +2,7 @@ from functools import partial
 
 import pytest
 import torch
+from support.devices import DEVICES
 from support.votes import VOTES, WEIGHTS, Y
 
 import selfbound as sb
@@ -12,16 +13,15 @@ SAME_AS_CERTIFY = [
     *("binomial", "dirichlet", "cctnd", "split_kl", "ccpbb"),
 ]
 ERRORS, ALPHA = torch.from_numpy(VOTES != 0), torch.from_numpy(40 * WEIGHTS)
-DEVICES = ["cpu", *(["cuda"] if torch.cuda.is_available() else [])]
 
 
+@pytest.mark.parametrize("device", DEVICES)
 @pytest.mark.parametrize("name", SAME_AS_CERTIFY)
-def test_on_hard_errors_a_loss_is_the_certificate(name):
+def test_on_hard_errors_a_loss_is_the_certificate(name, device):
     prior = [1, 2, 1, 0.5, 1]
     expected = sb.certify(VOTES, Y, ALPHA.numpy(), method=name, prior=prior, delta=0.01).raw_bound
-    assert getattr(sbt, name)(ERRORS, ALPHA, prior=prior, delta=0.01).item() == pytest.approx(
-        expected
-    )
+    loss = getattr(sbt, name)(ERRORS.to(device), ALPHA.to(device), prior=prior, delta=0.01)
+    assert loss.item() == pytest.approx(expected)
 
 
 def test_margin_and_monte_carlo_losses():
