@@ -49,17 +49,6 @@ def checks(results: Results, ours: pd.DataFrame, published: pd.DataFrame) -> lis
     return found
 
 
-def with_stored(ours: pd.DataFrame, path: Path) -> pd.DataFrame:
-    """The targets take long, so a page keeps its means, and a run replaces only those it made."""
-    stored = (
-        [pd.read_csv(path, keep_default_na=False, na_values={"our_std": ""})]
-        if path.is_file()
-        else []
-    )
-    merged = pd.concat([*stored, ours.round(6)], ignore_index=True)
-    return merged.drop_duplicates(["grid", "switches", *KEYS], keep="last", ignore_index=True)
-
-
 def write_page(page: Path, ours: pd.DataFrame, published: pd.DataFrame) -> None:
     opening, marker, _ = page.read_text("utf-8").partition(MARKER)
     if not marker:
@@ -74,7 +63,7 @@ def write_page(page: Path, ours: pd.DataFrame, published: pd.DataFrame) -> None:
         *(table.markdown() for table in comparison.protocol_tables(rows)),
     ]
     write_text(page, "\n".join(parts))
-    compared = ours.merge(published[KEYS], on=KEYS)
+    compared = ours.merge(published[KEYS], on=KEYS).round(6)
     write_text(page.with_suffix(".csv"), compared.to_csv(index=False, lineterminator="\n"))
 
 
@@ -94,18 +83,15 @@ def main(argv: list[str] | None = None) -> int:
     )
     each = list(map(means, runs))
     ours = pd.concat(each, ignore_index=True)
+    if (ours["switches"] != "").all() and not ours.empty:
+        sys.exit("A cause needs the means without switches too: add results/followups.")
     if arguments.page:
-        ours = with_stored(ours, arguments.page.with_suffix(".csv"))
         write_page(arguments.page, ours, published)
     found = []
     for results, own in zip(runs, each, strict=True):
         if (own["switches"] == "").any() or own.empty:
             found += checks(results, own, published)
     if (ours["switches"] != "").any():
-        if (ours["switches"] != "").all():
-            sys.exit(
-                "A cause needs the means without switches too: add results/followups or --page."
-            )
         rows = comparison.compare(ours, published)
         print(comparison.summary(rows, comparison.switched(ours, published)))
         open_gaps = rows["verdict"].isin([comparison.SUSPECTED, comparison.UNEXPLAINED]).sum()

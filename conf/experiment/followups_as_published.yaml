@@ -82,7 +82,8 @@ grids:
       - {use: mnist, set: &official {dataset.split: {kind: fixed, train_rows: 60000}}}
       - {use: fashion, set: *official}
     algorithms:
-      [first_order, tandem, *binomial_once, dirichlet, *dirichlet_mc_once, *first_order_adam]
+      [first_order, tandem, *tandem_once, *binomial_once, dirichlet, *dirichlet_mc_once,
+       *first_order_adam]
     seeds: ${experiment.image_seeds}
     job_per: [dataset, seed]
 
@@ -118,11 +119,14 @@ grids:
           algorithm.slips.optimiser: cocob
           algorithm.slips.lost_gradient: true
       - {use: dirichlet_mc, set: {<<: *lost, algorithm.slips.estimate: true}}
-  thesis_one_way:
+  thesis_one_way: &one_way
     <<: *thesis
-    datasets: [{use: fashion, set: {dataset.split: {kind: shuffled, test_share: 0.14286}}}]
+    datasets: [{use: sensorless, set: {dataset.split: {kind: shuffled, test_share: 0.15}}}]
     voters: [trees]
     algorithms: [{use: tandem, set: {<<: *batches, algorithm.slips.optimiser: sign_steps}}]
+  thesis_one_way_on_images:
+    <<: *one_way
+    datasets: [{use: fashion, set: {dataset.split: {kind: shuffled, test_share: 0.14286}}}]
     seeds: ${experiment.thesis_image_seeds}
 
   thesis_moons: &moons

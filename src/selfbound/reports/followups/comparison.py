@@ -72,8 +72,8 @@ def summary(rows: pd.DataFrame, runs: pd.DataFrame) -> str:
     return (
         f"Of {len(compared)} published means, {len(compared) - apart} agree with ours and {apart} "
         f"differ. For {shown} of those a run shows the cause, for {suspected} it is suspected, and "
-        f"{unexplained} are unexplained. Runs with switches cover {len(fullest)} means; taking "
-        f"for each the run with the most switches, {fullest['agrees'].sum()} agree."
+        f"for {unexplained} it is unexplained. Runs with switches cover {len(fullest)} means; "
+        f"taking for each the run with the most switches, {fullest['agrees'].sum()} agree."
     )
 
 
