@@ -4,25 +4,15 @@ import shutil
 
 import pytest
 from support import pipeline
+from support.pipeline import plan
 
 from selfbound.errors import InputError
 from selfbound.experiments.caching import hashing
 from selfbound.experiments.caching.keys import Keys
-from selfbound.experiments.config.experiment import parse_target, read_target
 from selfbound.experiments.config.overrides import Overrides
-from selfbound.experiments.config.plan import Plan
 from selfbound.experiments.locations import PACKAGE
 
 DATA = pipeline.configs().base["data"]
-
-
-def plan(experiment, *words):
-    overrides, configs = Overrides(list(words)), pipeline.configs()
-    named = isinstance(experiment, str)
-    target = read_target(experiment, configs, overrides) if named else parse_target(experiment)
-    planned = Plan(None, target, configs, overrides, Keys(DATA))
-    overrides.refuse_unused(["the test"])
-    return planned
 
 
 def fits(planned):

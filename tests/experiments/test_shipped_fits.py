@@ -7,20 +7,13 @@ import pytest
 from support import pipeline
 from support.votes import noisy_votes
 
-from selfbound.experiments.caching.keys import Keys
-from selfbound.experiments.config.experiment import read_target
-from selfbound.experiments.config.overrides import Overrides
-from selfbound.experiments.config.plan import Plan
 from selfbound.experiments.config.settings import Fit, Use
 from selfbound.experiments.fitting import fit
 from selfbound.experiments.votes import Votes
 
 
 def kinds_of_fit(name):
-    overrides, configs = Overrides([]), pipeline.configs()
-    target = read_target(name, configs, overrides)
-    plan = Plan(None, target, configs, overrides, Keys(configs.base["data"]))
-    fits = [row.step.work for row in plan.rows if isinstance(row.step.work, Fit)]
+    fits = [row.step.work for row in pipeline.plan(name).rows if isinstance(row.step.work, Fit)]
     return {(repr(each.algorithm), each.voters.split): each for each in fits}.values()
 
 

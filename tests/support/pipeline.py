@@ -10,7 +10,10 @@ import pandas as pd
 
 from selfbound.experiments.caching.keys import Keys
 from selfbound.experiments.config.composing import GROUPS, Configs, assign, resolve
+from selfbound.experiments.config.experiment import parse_target, read_target
+from selfbound.experiments.config.overrides import Overrides
 from selfbound.experiments.config.parsing import parse_fit
+from selfbound.experiments.config.plan import Plan
 from selfbound.experiments.config.settings import FIT_KEYS
 
 ROOT = Path(__file__).parents[2]
@@ -44,6 +47,15 @@ def fit(*choices, **more):
 def step(data, *choices, **more):
     parsed = fit(*choices, **more)
     return Keys(data).steps(parsed, [parsed.seed])[0]
+
+
+def plan(experiment, *words):
+    overrides, loaded = Overrides(list(words)), configs()
+    named = isinstance(experiment, str)
+    target = read_target(experiment, loaded, overrides) if named else parse_target(experiment)
+    planned = Plan(None, target, loaded, overrides, Keys(loaded.base["data"]))
+    overrides.refuse_unused(["the test"])
+    return planned
 
 
 def data(folder):
