@@ -196,7 +196,9 @@ def test_a_page_keeps_its_opening_and_has_the_means_beside_it(tmp_path):
     SCRIPT["write_page"](page, means(results(tmp_path, on_target())), published())
     assert "Of 15 published means, 0 agree with ours and 15 differ" in page.read_text("utf-8")
     assert page.read_text("utf-8").startswith("# Ours")
-    assert len(pd.read_csv(page.with_suffix(".csv"))) >= 15
+    beside = pd.read_csv(page.with_suffix(".csv"))
+    assert beside["grid"].value_counts().to_dict() == {"stumps": 15, "stumps_published": 15}
+    assert set(beside["ours"]) == {0.315}
 
 
 @pytest.mark.slow
