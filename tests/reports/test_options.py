@@ -1,7 +1,6 @@
 """The options of reports, in config and as flags, and the way into a paper."""
 
 import re
-import shutil
 from pathlib import Path
 
 import matplotlib
@@ -10,6 +9,7 @@ import pytest
 import yaml
 from PIL import Image
 from support.commands import run
+from support.latex import has_package, needs_latex, typeset
 from support.made_up_results import record, results
 from support.pipeline import ROOT, SELFBOUND
 from support.pipeline import run as run_process
@@ -19,6 +19,7 @@ from selfbound.experiments.caching.importing import import_function
 from selfbound.experiments.records import write_records
 from selfbound.experiments.report_options import ReportOptions
 from selfbound.rendering import plots
+from selfbound.rendering.saving import write_figure
 from selfbound.reports import charts
 from selfbound.reports.fits import Fits
 from selfbound.reports.pairwise import Pairs
@@ -184,13 +185,31 @@ def test_a_notebooks_backend_and_usetex_do_not_stop_the_command(tmp_path):
     assert (tmp_path / "a/figure1.pdf").stat().st_size
 
 
-@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs TeX")
+@needs_latex
 def test_pgf_keeps_users_text_as_text(tmp_path):
     made = results(tmp_path, fits(task=r"\input{x} & δ_1 $", algorithms=["a#b", "c"]))
     figures.against_algorithm_3(made, [tmp_path / "f.pgf"])
     text = (tmp_path / "f.pgf").read_text("utf-8")
     assert r"$\backslash$input\{x\} \& $\delta$\_1 {\char36}" in text
     assert r"a\#b risk" in text
+
+
+@needs_latex
+def test_pgf_figures_compile_with_the_pgf_package_alone(tmp_path):
+    if not has_package("pgf"):
+        pytest.skip("needs the LaTeX package pgf")
+    made = results(tmp_path, fits(task=r"\input{x} & δ_1 $", algorithms=["a#b", "c"]))
+    figures.against_algorithm_3(made, [tmp_path / "names.pgf"])
+    figure, [[axes]] = plots.new_figure()
+    axes.set(xscale="log", xlim=(1e-6, 1), ylim=(-1e9, 1e9))
+    write_figure(figure, tmp_path / "log.pgf")
+    (tmp_path / "paper.tex").write_text(
+        r"\documentclass{article}\usepackage{pgf}\begin{document}"
+        r"\input{log.pgf}\par\input{names.pgf}\par\input{log.pgf}\end{document}"
+    )
+    text = typeset(tmp_path, "paper")
+    assert "a#b risk" in text
+    assert text.count("10\N{MINUS SIGN}6") == 2
 
 
 def test_changed_settings_are_marked_in_every_file(tmp_path):

@@ -1,32 +1,21 @@
 import csv
 import io
 import re
-import shutil
-import subprocess
 
 import numpy as np
 import pandas as pd
 import pytest
+from support.latex import needs_latex, typeset
 
 from selfbound.rendering.tables import Cell, Table
 
 AWKWARD = ["<script>", "=1+1", "$(x)", "${x}", "50%_a&b", "[a]", "*b*", "a|b", r"\input{x}", "#^~"]
-
-needs_latex = pytest.mark.skipif(
-    not (shutil.which("pdflatex") and shutil.which("pdftotext")), reason="needs TeX and poppler"
-)
 
 
 def awkward_table() -> Table:
     rows = [[text, Cell(0.25, bold=True, italic=True, underline=True)] for text in AWKWARD]
     rows.append(["δ ± é 中\nline", None])
     return Table("t", "<script> 50%", ["=name", "a_b"], rows, ["", "$x"], notes=["† 50%_a&b"])
-
-
-def typeset(folder, name) -> str:
-    command = ["pdflatex", "-halt-on-error", "-interaction=nonstopmode", f"{name}.tex"]
-    subprocess.run(command, cwd=folder, check=True, capture_output=True)
-    return subprocess.check_output(["pdftotext", f"{name}.pdf", "-"], cwd=folder, text=True)
 
 
 def test_csv_keeps_full_precision_and_disarms_formulas():

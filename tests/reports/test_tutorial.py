@@ -1,17 +1,17 @@
 import doctest
 import re
-import shutil
 import subprocess
 
 import pandas as pd
 import pytest
+from support.latex import needs_latex
 from support.pipeline import ROOT, run
 
 PAGE = (ROOT / "docs/tutorials/researcher.md").read_text("utf-8")
 
 
 @pytest.mark.slow
-@pytest.mark.skipif(not all(map(shutil.which, ["pdflatex", "pdftotext"])), reason="needs TeX")
+@needs_latex
 def test_the_researchers_tutorial_ends_in_a_paper(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for kind, block in re.findall(r"^```(\w+)\n(.*?)^```", PAGE, re.M | re.S):

@@ -19,6 +19,8 @@ from selfbound.rendering.escaping import latex_text
 
 _UNDATED: dict[str, Any] = {".pdf": {"CreationDate": None}, ".svg": {"Date": None}}
 _FORMULA = re.compile(r"((?<!\\)\$.*?(?<!\\)\$)")
+# Matplotlib sets the ticks of logarithmic axes in this command, and leaves it undefined.
+_PGF_PRELUDE = b"\\providecommand{\\mathdefault}[1]{#1}%\n"
 
 
 def write_figure(figure: Figure, path: Path) -> None:
@@ -41,8 +43,9 @@ def _write_pgf(figure: Figure, path: Path) -> None:
         except (LatexError, RuntimeError) as error:
             raise InputError(f"{program} could not set the text of {path.name}: {error}") from None
         for made in Path(folder).iterdir():
+            prelude = _PGF_PRELUDE if made.name == path.name else b""
             with replacing(path.with_name(made.name)) as scratch:
-                shutil.copyfile(made, scratch)
+                scratch.write_bytes(prelude + made.read_bytes())
 
 
 @contextmanager
