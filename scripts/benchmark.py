@@ -24,8 +24,8 @@ import selfbound as sb
 from selfbound.experiments.config.composing import Configs, resolve
 from selfbound.experiments.datasets.loading import load_task
 from selfbound.experiments.datasets.task import Task
-from selfbound.experiments.families import trees
-from selfbound.tables import ReadOptions, read_labelled
+from selfbound.experiments.voters.families import trees
+from selfbound.tool.columns import ReadOptions, read_labelled
 
 ROOT = Path(__file__).resolve().parents[1]
 PAPER_STEPS, TIMED_STEPS = 2000, 20

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from selfbound.experiments.results import Results
+from selfbound.experiments.results.folder import Results
 from selfbound.files import write_text
 from selfbound.reports.followups import comparison, ladder
 from selfbound.reports.followups.means import KEYS, NOTEBOOKS, means

@@ -13,9 +13,9 @@ import numpy as np
 import pandas as pd
 
 from selfbound.experiments.config.parsing import parse_stored
-from selfbound.experiments.fitting import fit
-from selfbound.experiments.notebook import votes_of
-from selfbound.experiments.results import Results
+from selfbound.experiments.fits.fitting import fit
+from selfbound.experiments.results.folder import Results
+from selfbound.experiments.results.notebook import votes_of
 from selfbound.reports.paper.comparison import AS_PUBLISHED, VALID, cells
 from selfbound.reports.paper.tables import table1_fits
 

@@ -16,10 +16,10 @@ from sklearn.datasets import load_digits, load_iris, load_wine
 from sklearn.ensemble import ExtraTreesClassifier
 
 import selfbound as sb
-from selfbound.bounds.gaffke import gaffke
-from selfbound.claims.signs import DependenceWarning
-from selfbound.tables.dependence import neighbour_excess, warn_of_dependence
-from selfbound.votes.cases import Cases
+from selfbound.core.bounds.gaffke import gaffke
+from selfbound.core.claims.signs import DependenceWarning
+from selfbound.core.votes.cases import Cases
+from selfbound.tool.guards.dependence import neighbour_excess, warn_of_dependence
 
 
 def plain(path, label, dropped=()):

@@ -19,7 +19,7 @@ hardest: [coin_flips, near_ties]
 grids:
   cheap: &grid
     label: methods
-    function: selfbound.experiments.audit.run.count_violations
+    function: selfbound.experiments.studies.audit.run.count_violations
     sweep: {delta: "${experiment.deltas}"}
     job_per: [delta]
     settings: &settings

@@ -10,31 +10,31 @@ from typing import TYPE_CHECKING, Any
 from selfbound._version import __version__
 
 if TYPE_CHECKING:
-    from selfbound.api import certify, learn, learn_halves
-    from selfbound.certificate import Certificate
-    from selfbound.claims.monitoring import monitor
-    from selfbound.estimator.classifier import SelfBoundingClassifier
-    from selfbound.estimator.models import certify_model, voter_predictions
-    from selfbound.estimator.storage import load, save
-    from selfbound.estimator.verifying import verify
-    from selfbound.sample_size import rows_needed
-    from selfbound.vote import Vote
+    from selfbound.core.api import certify, learn, learn_halves
+    from selfbound.core.certificate import Certificate
+    from selfbound.core.claims.monitoring import monitor
+    from selfbound.core.sample_size import rows_needed
+    from selfbound.core.vote import Vote
+    from selfbound.tool.classifier import SelfBoundingClassifier
+    from selfbound.tool.model_file.storage import load, save
+    from selfbound.tool.models import certify_model, voter_predictions
+    from selfbound.tool.verifying import verify
 
 # Loaded on first use: importing scikit-learn alone takes longer than most fits.
 _HOMES = {
-    "Certificate": "certificate",
-    "SelfBoundingClassifier": "estimator.classifier",
-    "Vote": "vote",
-    "certify": "api",
-    "certify_model": "estimator.models",
-    "learn": "api",
-    "learn_halves": "api",
-    "load": "estimator.storage",
-    "monitor": "claims.monitoring",
-    "rows_needed": "sample_size",
-    "save": "estimator.storage",
-    "verify": "estimator.verifying",
-    "voter_predictions": "estimator.models",
+    "Certificate": "core.certificate",
+    "SelfBoundingClassifier": "tool.classifier",
+    "Vote": "core.vote",
+    "certify": "core.api",
+    "certify_model": "tool.models",
+    "learn": "core.api",
+    "learn_halves": "core.api",
+    "load": "tool.model_file.storage",
+    "monitor": "core.claims.monitoring",
+    "rows_needed": "core.sample_size",
+    "save": "tool.model_file.storage",
+    "verify": "tool.verifying",
+    "voter_predictions": "tool.models",
 }
 
 __all__ = [

@@ -1,6 +1,6 @@
 import sys
 
-from selfbound.cli import main
+from selfbound.tool.cli import main
 
 if __name__ == "__main__":
     sys.exit(main())

@@ -8,14 +8,14 @@ import pandas as pd
 import pytest
 import yaml
 
-from selfbound.experiments.audit.populations import near_ties
-from selfbound.experiments.audit.run import count_violations
+from selfbound.core.methods.registry import METHODS
+from selfbound.core.vote import Vote
 from selfbound.experiments.locations import CONF
-from selfbound.experiments.results import Results
-from selfbound.methods.registry import METHODS
+from selfbound.experiments.results.folder import Results
+from selfbound.experiments.studies.audit.populations import near_ties
+from selfbound.experiments.studies.audit.run import count_violations
 from selfbound.reports.audit import page, verdict
 from selfbound.reports.audit.verdict import Verdict
-from selfbound.vote import Vote
 
 
 def test_every_method_is_audited_in_every_way_that_it_certifies():
@@ -56,7 +56,7 @@ def test_a_run_depends_on_its_seed_alone():
 
 def test_a_fault_planted_in_the_library_is_caught(monkeypatch):
     honest = _count("learned", 0.05, 10, algorithm="dirichlet_draw")
-    monkeypatch.setattr("selfbound.bounds.dirichlet.log_density_ratio", lambda *_: -50.0)
+    monkeypatch.setattr("selfbound.core.bounds.dirichlet.log_density_ratio", lambda *_: -50.0)
     faulty = _count("learned", 0.05, 10, algorithm="dirichlet_draw")
     assert honest["violations"] == 0
     assert faulty["violations"] >= 5

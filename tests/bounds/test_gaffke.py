@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from scipy.stats import beta
 
-from selfbound.bounds.gaffke import gaffke
-from selfbound.bounds.kl import kl_upper
-from selfbound.verification.dirichlet_mean import chance_above
+from selfbound.core.bounds.gaffke import gaffke
+from selfbound.core.bounds.kl import kl_upper
+from selfbound.core.verification.dirichlet_mean import chance_above
 
 DOZEN = [0, 0, 1 / 6, 0, 1 / 2, 0, 1 / 3, 1, 0, 0, 1 / 6, 0]
 

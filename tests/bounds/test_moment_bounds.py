@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from scipy.special import rel_entr
 from support.votes import slopes_by_differences
 
-from selfbound.bounds import barrier, cbound, markov
-from selfbound.learners.bisection import bisect_worst_outcomes
+from selfbound.core.bounds import barrier, cbound, markov
+from selfbound.core.learners.bisection import bisect_worst_outcomes
 
 BOUNDS = [markov.first_order, markov.tandem, cbound.mcallester, cbound.seeger, cbound.lacasse]
 REFERENCE = {

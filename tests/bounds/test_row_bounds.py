@@ -4,10 +4,10 @@ import pytest
 from scipy import stats
 from support.votes import OUT_OF_BAG, VOTES, WEIGHTS, Y, slopes_by_differences
 
-from selfbound.bounds import cantelli, counting, dirichlet, margin, plurality
-from selfbound.bounds.kl import categorical_kl
-from selfbound.bounds.pac_bayes import upper_limit
-from selfbound.votes.sample import Sample
+from selfbound.core.bounds import cantelli, counting, dirichlet, margin, plurality
+from selfbound.core.bounds.kl import categorical_kl
+from selfbound.core.bounds.pac_bayes import upper_limit
+from selfbound.core.votes.sample import Sample
 
 WRONG_MASS = (VOTES != 0) @ WEIGHTS
 ONES = np.ones(5)

@@ -10,7 +10,7 @@ from sklearn.svm import LinearSVC
 from support.clinic import overall, risk, visits
 
 import selfbound as sb
-from selfbound.claims.thresholds import CONFIDENCES, CUTOFFS
+from selfbound.core.claims.thresholds import CONFIDENCES, CUTOFFS
 from selfbound.errors import InputError
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")

@@ -14,8 +14,8 @@ from support.tables import as_csv, records, saved
 
 import selfbound as sb
 from selfbound.errors import InputError
-from selfbound.estimator.folders import FILES
 from selfbound.files import replacing_together
+from selfbound.tool.model_file.folders import FILES
 
 
 @pytest.fixture

@@ -16,7 +16,7 @@ VOTES = "truth,a\né,é\nb,b\n".encode()
 def test_help_imports_nothing_heavy():
     script = """
 import contextlib, sys
-from selfbound.cli import main
+from selfbound.tool.cli import main
 for command in ([], ["fit"], ["predict"], ["certify"], ["verify"]):
     with contextlib.suppress(SystemExit):
         main([*command, "--help"])

@@ -27,8 +27,8 @@ from support.rows import noisy_rows
 
 import selfbound as sb
 from selfbound.errors import InputError
-from selfbound.estimator.fingerprints import data_fingerprint, model_fingerprint
-from selfbound.estimator.recheck import recheck
+from selfbound.tool.model_file.fingerprints import data_fingerprint, model_fingerprint
+from selfbound.tool.recheck import recheck
 
 FOREST = RandomForestClassifier(10, random_state=0)
 TELLING = [

@@ -24,8 +24,8 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from support.rows import mixed_table, noisy_rows
 
 import selfbound as sb
+from selfbound.core.methods.registry import METHODS
 from selfbound.errors import InputError
-from selfbound.methods.registry import METHODS
 
 FOREST = RandomForestClassifier(5)
 UNLIKE = [DecisionTreeClassifier(max_depth=2), GaussianNB(), LogisticRegression()]

@@ -43,7 +43,7 @@ from support.rows import noisy_rows
 
 import selfbound as sb
 from selfbound.errors import InputError
-from selfbound.estimator import objects
+from selfbound.tool.model_file import objects
 
 LINEAR = LogisticRegression()
 Boost = HistGradientBoostingClassifier

@@ -9,7 +9,7 @@ from support.rows import mixed_table, noisy_rows
 
 import selfbound as sb
 from selfbound.errors import InputError
-from selfbound.estimator import memory
+from selfbound.tool.ensembles import memory
 
 FOREST = RandomForestClassifier(9)
 X, Y = noisy_rows()

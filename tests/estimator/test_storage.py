@@ -22,7 +22,7 @@ from support.rows import mixed_table, noisy_rows
 
 import selfbound as sb
 from selfbound.errors import InputError
-from selfbound.estimator import storage
+from selfbound.tool.model_file import storage
 
 FIXTURE = Path(__file__).parents[1] / "fixtures" / "model-format-1"
 FOREST = RandomForestClassifier(3, max_depth=3)

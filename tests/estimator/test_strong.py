@@ -16,14 +16,14 @@ from sklearn.kernel_ridge import KernelRidge
 from support.rows import mixed_table, noisy_rows
 
 import selfbound as sb
-from selfbound.cli import main
 from selfbound.errors import InputError
-from selfbound.estimator.strong import blending, progress
-from selfbound.estimator.strong.boosting import Boosting
-from selfbound.estimator.strong.kernel import KernelMachine
-from selfbound.estimator.strong.lesson import Lesson
-from selfbound.estimator.voters.blend import Blend
-from selfbound.estimator.voters.histogram_trees import flattened
+from selfbound.tool.cli import main
+from selfbound.tool.ensembles.blend import Blend
+from selfbound.tool.ensembles.histogram_trees import flattened
+from selfbound.tool.ensembles.strong import blending, progress
+from selfbound.tool.ensembles.strong.boosting import Boosting
+from selfbound.tool.ensembles.strong.kernel import KernelMachine
+from selfbound.tool.ensembles.strong.lesson import Lesson
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*(as ids|repeat an earlier)")
 BLENDS = ["strong", "boosting"]

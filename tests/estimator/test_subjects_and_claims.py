@@ -15,10 +15,10 @@ from sklearn.tree import DecisionTreeClassifier
 from support.clinic import FEATURES, overall, visits
 
 import selfbound as sb
+from selfbound.core.verification import VerificationError
+from selfbound.core.votes.cases import Cases
 from selfbound.errors import InputError
-from selfbound.estimator.splitting import Split
-from selfbound.verification import VerificationError
-from selfbound.votes.cases import Cases
+from selfbound.tool.splitting import Split
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 TABLE = visits()

@@ -23,8 +23,8 @@ from support.rows import mixed_table, noisy_rows
 
 import selfbound as sb
 from selfbound.errors import InputError
-from selfbound.estimator.voters.encoding import TableEncoder
-from selfbound.estimator.voters.panel import Group, own_weights, unwrap
+from selfbound.tool.columns.encoding import TableEncoder
+from selfbound.tool.ensembles.panel import Group, own_weights, unwrap
 
 TREE = DecisionTreeClassifier(max_depth=2, random_state=0)
 MEMBERS = [("a", TREE), ("b", "drop"), ("c", GaussianNB()), ("d", KNeighborsClassifier())]

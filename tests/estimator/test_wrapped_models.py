@@ -39,7 +39,7 @@ from support.rows import mixed_table, noisy_rows
 
 import selfbound as sb
 from selfbound.errors import InputError
-from selfbound.estimator.voters.row_hashes import row_hashes
+from selfbound.tool.guards.row_hashes import row_hashes
 
 FOREST = RandomForestClassifier(8, random_state=0)
 TURNED = make_pipeline(PCA(4), FOREST)

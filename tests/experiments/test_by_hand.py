@@ -9,10 +9,10 @@ from support.rows import noisy_rows
 
 import selfbound as sb
 from selfbound.errors import InputError
-from selfbound.experiments.contenders import by_hand, ours
 from selfbound.experiments.datasets.task import Task
-from selfbound.experiments.records import new_record
-from selfbound.experiments.results import Results
+from selfbound.experiments.results.folder import Results
+from selfbound.experiments.results.records import new_record
+from selfbound.experiments.studies.contenders import by_hand, ours
 from selfbound.reports import by_hand as report
 
 

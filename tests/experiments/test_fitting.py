@@ -8,12 +8,12 @@ import pytest
 from support import pipeline
 
 import selfbound as sb
-from selfbound.bounds.cbound import lacasse
+from selfbound.core.bounds.cbound import lacasse
+from selfbound.core.methods.registry import METHODS
 from selfbound.errors import InputError
-from selfbound.experiments.fitting import COLUMNS, failed_record, fit
-from selfbound.experiments.records import read_records, write_records
-from selfbound.experiments.results import Results
-from selfbound.methods.registry import METHODS
+from selfbound.experiments.fits.fitting import COLUMNS, failed_record, fit
+from selfbound.experiments.results.folder import Results
+from selfbound.experiments.results.records import read_records, write_records
 
 FEW = {"voters.n_trees": 9}
 

@@ -12,12 +12,12 @@ from support.devices import DEVICES
 import selfbound as sb
 import selfbound.torch
 from selfbound.errors import InputError
-from selfbound.experiments.caching.keys import Keys
+from selfbound.experiments.cache.keys import Keys
 from selfbound.experiments.config.parsing import idle_reason
 from selfbound.experiments.datasets.task import ABSTAIN
-from selfbound.experiments.families import stumps
-from selfbound.experiments.results import Results
+from selfbound.experiments.results.folder import Results
 from selfbound.experiments.voters import heads
+from selfbound.experiments.voters.families import stumps
 from selfbound.experiments.voters.network import Loss, network
 from selfbound.experiments.voters.specialists import specialists
 

@@ -11,7 +11,7 @@ from support.pipeline import ROOT, data, step
 
 from selfbound.errors import InputError
 from selfbound.experiments import load_results
-from selfbound.experiments.results import Results
+from selfbound.experiments.results.folder import Results
 
 RELEASED = ROOT / "tests/fixtures/reported-format-1"
 

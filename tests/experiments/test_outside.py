@@ -8,8 +8,8 @@ from support import pipeline
 
 import selfbound as sb
 from selfbound.errors import InputError
-from selfbound.experiments import outside
-from selfbound.experiments.fitting import fit
+from selfbound.experiments.fits import outside
+from selfbound.experiments.fits.fitting import fit
 
 DELTA = 1e-6
 

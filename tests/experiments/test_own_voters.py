@@ -15,12 +15,12 @@ from sklearn.tree import DecisionTreeClassifier
 from support import pipeline
 
 from selfbound.errors import InputError
-from selfbound.experiments.caching import hashing
-from selfbound.experiments.caching.importing import source_of
-from selfbound.experiments.caching.keys import Keys
+from selfbound.experiments.cache import hashing
+from selfbound.experiments.cache.importing import source_of
+from selfbound.experiments.cache.keys import Keys
 from selfbound.experiments.config.parsing import parse_fit, parse_stored
-from selfbound.experiments.growing import grow_voters
-from selfbound.experiments.results import Results
+from selfbound.experiments.results.folder import Results
+from selfbound.experiments.voters.growing import grow_voters
 from selfbound.reports.fits import Fits
 from selfbound.reports.provenance import caveats
 
@@ -336,7 +336,7 @@ def test_trees_and_an_estimator_share_a_table(data, tmp_path):
 
 def test_the_default_voters_import_no_other_family():
     program = (
-        "import sys; from support import pipeline; import selfbound.experiments.growing;"
+        "import sys; from support import pipeline; import selfbound.experiments.voters.growing;"
         "pipeline.step(pipeline.data(pipeline.ROOT));"
         "print([m for m in sys.modules if m in ('torch', 'sklearn') or 'experiments.voters.' in m])"
     )

@@ -7,8 +7,8 @@ from support import pipeline
 from support.pipeline import plan
 
 from selfbound.errors import InputError
-from selfbound.experiments.caching import hashing
-from selfbound.experiments.caching.keys import Keys
+from selfbound.experiments.cache import hashing
+from selfbound.experiments.cache.keys import Keys
 from selfbound.experiments.config.overrides import Overrides
 from selfbound.experiments.locations import PACKAGE
 
@@ -241,12 +241,12 @@ def test_editing_a_users_table_renames_its_votes(tmp_path):
 @pytest.mark.parametrize(
     ("file", "addition", "rerun"),
     [
-        ("learners/cb_boost.py", "EDITED = 1", {"cb_boost"}),
-        ("learners/cb_boost.py", "# a comment", set()),
-        ("learners/cb_boost.py", "'A docstring.'", set()),
+        ("core/learners/cb_boost.py", "EDITED = 1", {"cb_boost"}),
+        ("core/learners/cb_boost.py", "# a comment", set()),
+        ("core/learners/cb_boost.py", "'A docstring.'", set()),
         ("experiments/config/plan.py", "EDITED = 1", set()),
-        ("bounds/kl.py", "EDITED = 1", {"cb_boost", "seeger"}),
-        ("experiments/families.py", "EDITED = 1", {"cb_boost", "seeger", "votes"}),
+        ("core/bounds/kl.py", "EDITED = 1", {"cb_boost", "seeger"}),
+        ("experiments/voters/families.py", "EDITED = 1", {"cb_boost", "seeger", "votes"}),
         ("experiments/datasets/preparation.py", "EDITED = 1", {"cb_boost", "seeger", "votes"}),
         ("experiments/datasets/routes/url.py", "EDITED = 1", set()),
         ("rendering/page.py", "EDITED = 1", set()),

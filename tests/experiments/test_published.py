@@ -9,15 +9,15 @@ from scipy.special import expit, rel_entr, softmax
 from support import pipeline
 
 import selfbound as sb
+from selfbound.core.learners.surrogates import Part, objective
+from selfbound.core.methods.drawn import ONE_VOTER
 from selfbound.errors import InputError
-from selfbound.experiments import fitting
 from selfbound.experiments.datasets.loading import load_task
-from selfbound.experiments.families import inner_stumps
-from selfbound.experiments.published import learning, sign_steps, training
-from selfbound.experiments.published.learning import Labelled
-from selfbound.experiments.published.slips import Slips
-from selfbound.learners.surrogates import Part, objective
-from selfbound.methods.drawn import ONE_VOTER
+from selfbound.experiments.fits import fitting
+from selfbound.experiments.fits.published import learning, sign_steps, training
+from selfbound.experiments.fits.published.learning import Labelled
+from selfbound.experiments.fits.published.slips import Slips
+from selfbound.experiments.voters.families import inner_stumps
 
 CLASSES = np.array([-1, 1])
 COCOB = {"optimiser": "cocob", "epochs": 60}

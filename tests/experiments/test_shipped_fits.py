@@ -8,8 +8,8 @@ from support import pipeline
 from support.votes import noisy_votes
 
 from selfbound.experiments.config.settings import Fit, Use
-from selfbound.experiments.fitting import fit
-from selfbound.experiments.votes import Votes
+from selfbound.experiments.fits.fitting import fit
+from selfbound.experiments.voters.votes import Votes
 
 
 def kinds_of_fit(name):

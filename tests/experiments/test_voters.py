@@ -9,11 +9,11 @@ from sklearn.tree import DecisionTreeClassifier
 from support import pipeline
 
 from selfbound.errors import InputError
-from selfbound.experiments.caching.cache import cached
-from selfbound.experiments.caching.keys import Keys
-from selfbound.experiments.families import stumps
-from selfbound.experiments.growing import grow_voters, training_rows
-from selfbound.experiments.notebook import votes_on
+from selfbound.experiments.cache.cache import cached
+from selfbound.experiments.cache.keys import Keys
+from selfbound.experiments.results.notebook import votes_on
+from selfbound.experiments.voters.families import stumps
+from selfbound.experiments.voters.growing import grow_voters, training_rows
 from selfbound.files import write_text
 
 FEW = {"voters.n_trees": 5}

@@ -5,10 +5,10 @@ from scipy.special import softmax
 from support.votes import noisy_votes
 
 import selfbound as sb
-from selfbound.bounds import cbound, markov
-from selfbound.learners import exact
-from selfbound.learners.convex import ConvexProblem
-from selfbound.votes.sample import Sample
+from selfbound.core.bounds import cbound, markov
+from selfbound.core.learners import exact
+from selfbound.core.learners.convex import ConvexProblem
+from selfbound.core.votes.sample import Sample
 
 BOUNDS = {
     "mcallester": cbound.mcallester,

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import selfbound as sb
-from selfbound.methods.registry import METHODS
+from selfbound.core.methods.registry import METHODS
 
 RNG = np.random.default_rng(0)
 Y = RNG.integers(2, size=400)

@@ -7,13 +7,13 @@ from sklearn.model_selection import StratifiedKFold
 from support.votes import noisy_votes, slopes_by_differences
 
 import selfbound as sb
-from selfbound.bounds import counting, dirichlet
-from selfbound.bounds.markov import binomial_loss
-from selfbound.learners import mincq
-from selfbound.learners.surrogates import DirichletVote, DrawnVoters, Part, objective
-from selfbound.learners.tail_table import TailTable
-from selfbound.methods.drawn import TWO_VOTERS
-from selfbound.votes.sample import Sample
+from selfbound.core.bounds import counting, dirichlet
+from selfbound.core.bounds.markov import binomial_loss
+from selfbound.core.learners import mincq
+from selfbound.core.learners.surrogates import DirichletVote, DrawnVoters, Part, objective
+from selfbound.core.learners.tail_table import TailTable
+from selfbound.core.methods.drawn import TWO_VOTERS
+from selfbound.core.votes.sample import Sample
 
 
 @pytest.mark.parametrize(

@@ -16,9 +16,9 @@ from support.certificates import resealed, with_value
 from support.votes import noisy_votes, slopes_by_differences
 
 import selfbound as sb
-from selfbound.learners.surrogates import DirichletVote
-from selfbound.methods.registry import METHODS
-from selfbound.votes.sample import Sample
+from selfbound.core.learners.surrogates import DirichletVote
+from selfbound.core.methods.registry import METHODS
+from selfbound.core.votes.sample import Sample
 
 COVERING = ["auto", "holdout", "stacked", "sparse", "dirichlet_draw", "dirichlet"]
 FULL, Y = noisy_votes(rows=400, voters=6, classes=3)

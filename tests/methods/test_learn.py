@@ -6,9 +6,9 @@ import pytest
 from support.votes import noisy_votes
 
 import selfbound as sb
-from selfbound.bounds.pac_bayes import pooled_limit
-from selfbound.methods import drafting
-from selfbound.methods.registry import METHODS
+from selfbound.core.bounds.pac_bayes import pooled_limit
+from selfbound.core.methods import drafting
+from selfbound.core.methods.registry import METHODS
 
 VOTES, Y = noisy_votes(rows=60, voters=4)
 EDGES = {

@@ -11,8 +11,8 @@ from scipy import sparse
 from support.votes import noisy_votes
 
 import selfbound as sb
-from selfbound.learners import mincq
-from selfbound.votes.sample import Sample
+from selfbound.core.learners import mincq
+from selfbound.core.votes.sample import Sample
 
 
 def zeros(*shape):

@@ -8,7 +8,7 @@ from support.certificates import resealed, with_value
 from support.votes import noisy_votes
 
 import selfbound as sb
-from selfbound.learners import logistic
+from selfbound.core.learners import logistic
 
 VOTES, Y = noisy_votes(rows=300, voters=7, classes=3, rates=(0.1, 0.7))
 

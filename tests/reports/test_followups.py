@@ -7,13 +7,13 @@ import yaml
 from support.made_up_results import record, results
 from support.pipeline import ROOT, SELFBOUND, run
 
-from selfbound.methods.registry import METHODS
+from selfbound.core.methods.registry import METHODS
+from selfbound.core.vote import Vote
 from selfbound.reports.followups import comparison, ladder, table
 from selfbound.reports.followups.fits import named_fits
 from selfbound.reports.followups.means import NOTEBOOKS, means
 from selfbound.reports.followups.moons import chance_of_second_class
 from selfbound.reports.followups.panels import bar_panels
-from selfbound.vote import Vote
 
 CONF = ROOT / "conf/experiment"
 SCRIPT = runpy.run_path(str(ROOT / "scripts/check_followups.py"))

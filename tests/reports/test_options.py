@@ -15,9 +15,9 @@ from support.pipeline import ROOT, SELFBOUND
 from support.pipeline import run as run_process
 
 from selfbound.errors import InputError
-from selfbound.experiments.caching.importing import import_function
-from selfbound.experiments.records import write_records
-from selfbound.experiments.report_options import ReportOptions
+from selfbound.experiments.cache.importing import import_function
+from selfbound.experiments.results.records import write_records
+from selfbound.experiments.results.report_options import ReportOptions
 from selfbound.rendering import plots
 from selfbound.rendering.saving import write_figure
 from selfbound.reports import charts

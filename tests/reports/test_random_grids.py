@@ -11,8 +11,8 @@ import pytest
 from scipy import stats
 from support.made_up_results import record, results
 
-from selfbound.experiments.merging import merge
-from selfbound.experiments.report_options import ReportOptions
+from selfbound.experiments.results.merging import merge
+from selfbound.experiments.results.report_options import ReportOptions
 from selfbound.reports.charts import trend_points
 from selfbound.reports.fits import Fits
 from selfbound.reports.pairwise import Pairs

@@ -6,7 +6,7 @@ import pytest
 import yaml
 from support.made_up_results import record, results
 
-from selfbound.methods.registry import METHODS
+from selfbound.core.methods.registry import METHODS
 from selfbound.reports.fits import Fits
 from selfbound.reports.scores import Scores
 from selfbound.reports.study import claims

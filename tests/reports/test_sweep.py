@@ -2,8 +2,8 @@ import pandas as pd
 import pytest
 from support.made_up_results import record
 
-from selfbound.cli import main
-from selfbound.experiments.records import write_records
+from selfbound.experiments.results.records import write_records
+from selfbound.tool.cli import main
 
 
 def write_sweep(folder, runs):

@@ -4,7 +4,7 @@ import pytest
 from support.made_up_results import record, results
 
 from selfbound.errors import InputError
-from selfbound.experiments.merging import merge
+from selfbound.experiments.results.merging import merge
 from selfbound.reports.fits import Fits, over_repeats
 from selfbound.reports.followups import ladder
 from selfbound.reports.followups.table import wide_tables

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 import selfbound as sb
-from selfbound.certificate import Certificate, checksum
-from selfbound.methods.registry import METHODS
+from selfbound.core.certificate import Certificate, checksum
+from selfbound.core.methods.registry import METHODS
 
 
 class Issued(NamedTuple):

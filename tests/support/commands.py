@@ -9,7 +9,7 @@ import subprocess
 import sys
 from dataclasses import dataclass
 
-from selfbound.cli import main
+from selfbound.tool.cli import main
 
 
 @dataclass

@@ -1,8 +1,8 @@
 """Results with chosen numbers, for testing reports without fitting anything."""
 
-from selfbound.experiments.fitting import COLUMNS
-from selfbound.experiments.records import new_record
-from selfbound.experiments.results import Results
+from selfbound.experiments.fits.fitting import COLUMNS
+from selfbound.experiments.results.folder import Results
+from selfbound.experiments.results.records import new_record
 
 
 def record(dataset, algorithm, test_risk, bound, *, large=False, settings=None, draw=0, **columns):

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from selfbound.experiments.caching.keys import Keys
+from selfbound.experiments.cache.keys import Keys
 from selfbound.experiments.config.composing import GROUPS, Configs, assign, resolve
 from selfbound.experiments.config.experiment import parse_target, read_target
 from selfbound.experiments.config.overrides import Overrides

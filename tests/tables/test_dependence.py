@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 from sklearn.datasets import load_breast_cancer, load_iris
 
-from selfbound.tables.dependence import warn_of_dependence
-from selfbound.votes.cases import Cases
+from selfbound.core.votes.cases import Cases
+from selfbound.tool.guards.dependence import warn_of_dependence
 
 N = 600
 RNG = np.random.default_rng(0)

@@ -15,10 +15,11 @@ from hypothesis import strategies as st
 from support.tables import HEADER, as_csv, records, saved
 
 from selfbound.errors import InputError
-from selfbound.tables import ReadOptions, options, read_labelled, read_like, read_votes
-from selfbound.tables.cells import MISSING_WORDS, amount, canonical, tidy
-from selfbound.tables.grid import read_grid
-from selfbound.tables.numbers import plain_numbers
+from selfbound.tool.columns import ReadOptions, read_labelled, read_like, read_votes
+from selfbound.tool.files import options
+from selfbound.tool.files.cells import MISSING_WORDS, amount, canonical, tidy
+from selfbound.tool.files.grid import read_grid
+from selfbound.tool.files.numbers import plain_numbers
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
@@ -135,7 +136,7 @@ def test_the_quick_way_through_a_file_gives_the_same_cells(tmp_path, monkeypatch
             lines.insert(rng.randrange(len(lines) + 1), rng.choice(splinters))
         path = saved(tmp_path, "".join(lines))
         with monkeypatch.context() as patch:
-            patch.setattr("selfbound.tables.grid.regular_columns", lambda *_: None)
+            patch.setattr("selfbound.tool.files.grid.regular_columns", lambda *_: None)
             slowly = outcome(path)
         assert outcome(path) == slowly
 

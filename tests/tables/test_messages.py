@@ -5,7 +5,7 @@ import pytest
 from support.tables import as_csv, changed, records, saved
 
 from selfbound.errors import InputError
-from selfbound.tables import ReadOptions, Schema, read_labelled, read_like
+from selfbound.tool.columns import ReadOptions, Schema, read_labelled, read_like
 
 ROWS = records()
 

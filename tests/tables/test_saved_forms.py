@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 from support.tables import HEADER, as_csv, changed, records, saved
 
-from selfbound.tables import ReadOptions, read_labelled, read_like
+from selfbound.tool.columns import ReadOptions, read_labelled, read_like
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 

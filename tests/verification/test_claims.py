@@ -7,9 +7,9 @@ import pytest
 from support.clinic import risk, visits
 
 import selfbound as sb
-from selfbound.certificate import checksum
+from selfbound.core.certificate import checksum
+from selfbound.core.verification import VerificationError
 from selfbound.errors import InputError
-from selfbound.verification import VerificationError
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
@@ -118,7 +118,7 @@ def test_forgeries_that_only_the_rows_reveal(kind, path, value):
 def test_a_grid_that_was_cut_down_is_refused(monkeypatch, grid, kind):
     question = issued(kind)["question"]
     picked = question["cutoff" if grid == "CUTOFFS" else "referral"]["value"]
-    monkeypatch.setattr(f"selfbound.claims.thresholds.{grid}", (picked,))
+    monkeypatch.setattr(f"selfbound.core.claims.thresholds.{grid}", (picked,))
     with pytest.raises(VerificationError, match="another grid"):
         sb.verify(issued.__wrapped__(kind))
 

@@ -9,10 +9,10 @@ import pytest
 from support.certificates import KINDS, issued, noisy_votes, paths, resealed, with_value
 
 import selfbound as sb
-from selfbound import verification
-from selfbound.methods.registry import METHODS
-from selfbound.verification import VerificationError
-from selfbound.verification.recount import recheck_votes
+from selfbound.core import verification
+from selfbound.core.methods.registry import METHODS
+from selfbound.core.verification import VerificationError
+from selfbound.core.verification.recount import recheck_votes
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -131,11 +131,11 @@ def test_verification_borrows_no_formula():
         for node in ast.walk(ast.parse(path.read_text(encoding="utf-8")))
         if isinstance(node, ast.ImportFrom) and node.module.startswith("selfbound")
     }
-    assert {name for name in borrowed if not name.startswith("selfbound.verification")} == {
+    assert {name for name in borrowed if not name.startswith("selfbound.core.verification")} == {
         "selfbound.certificate",
-        "selfbound.certificate.sentences",
+        "selfbound.core.certificate.sentences",
         "selfbound.errors",
-        "selfbound.votes.cases",
-        "selfbound.votes.names",
-        "selfbound.votes.sample",
+        "selfbound.core.votes.cases",
+        "selfbound.core.votes.names",
+        "selfbound.core.votes.sample",
     }

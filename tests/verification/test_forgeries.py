@@ -8,10 +8,10 @@ from scipy.optimize import nnls
 from support.certificates import KINDS, issued, resealed, with_value
 
 import selfbound as sb
-from selfbound.bounds.counting import holdout, single_draw
-from selfbound.bounds.dirichlet import log_density_ratio
-from selfbound.certificate import round_up
-from selfbound.verification import VerificationError
+from selfbound.core.bounds.counting import holdout, single_draw
+from selfbound.core.bounds.dirichlet import log_density_ratio
+from selfbound.core.certificate import round_up
+from selfbound.core.verification import VerificationError
 
 
 def test_chosen_weights_cannot_pass_for_a_draw():

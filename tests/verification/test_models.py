@@ -6,8 +6,8 @@ from sklearn.ensemble import RandomForestClassifier
 from support.certificates import paths, resealed, with_value
 
 import selfbound as sb
+from selfbound.core.verification import VerificationError
 from selfbound.errors import InputError
-from selfbound.verification import VerificationError
 
 X = np.random.default_rng(0).normal(size=(400, 3))
 y = np.array(["low", "middle", "high"])[np.digitize(X[:, 0] + X[:, 1] / 5, [-0.5, 0.5])]

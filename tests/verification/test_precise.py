@@ -3,8 +3,8 @@
 import mpmath
 import pytest
 
-from selfbound.verification import precise
-from selfbound.verification.precise import mp
+from selfbound.core.verification import precise
+from selfbound.core.verification.precise import mp
 
 
 def test_reference_values():

@@ -8,8 +8,8 @@ import pytest
 from support.certificates import KINDS, issued, noisy_votes, paths, resealed, with_value
 
 import selfbound as sb
+from selfbound.core.verification import VerificationError
 from selfbound.errors import InputError
-from selfbound.verification import VerificationError
 
 FIXTURE = Path(__file__).parents[1] / "fixtures" / "certificate-format-1.json"
 ODD_VALUES = [

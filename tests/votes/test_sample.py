@@ -6,8 +6,8 @@ import pytest
 from support.votes import OUT_OF_BAG, VOTES, Y, noisy_votes
 
 import selfbound as sb
-from selfbound.votes.rows import thin
-from selfbound.votes.sample import Sample
+from selfbound.core.votes.rows import thin
+from selfbound.core.votes.sample import Sample
 
 
 def test_pair_rates_are_exact_across_blocks():

@@ -4,7 +4,11 @@ from importlib import import_module
 from typing import Any
 
 # Loaded on first use, as every job imports this package.
-_HOMES = {"load_results": "merging", "load_votes": "notebook", "Voters": "families"}
+_HOMES = {
+    "load_results": "results.merging",
+    "load_votes": "results.notebook",
+    "Voters": "voters.families",
+}
 
 __all__ = list(_HOMES)
 

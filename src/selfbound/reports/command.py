@@ -10,11 +10,11 @@ from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
 from selfbound.errors import InputError, require_extra
-from selfbound.experiments.report_options import NAMES, ReportOptions
+from selfbound.experiments.results.report_options import NAMES, ReportOptions
 from selfbound.files import replacing
 
 if TYPE_CHECKING:
-    from selfbound.experiments.results import Results
+    from selfbound.experiments.results.folder import Results
 
 _RESULTS = ("results.csv", "result.json", "run.json")
 
@@ -25,8 +25,8 @@ def main(argv: list[str]) -> int:
     require_extra("selfbound report", "matplotlib")
     os.environ.pop("MPLBACKEND", None)  # a notebook's backend may not exist here, and none is used
 
-    from selfbound.experiments.merging import merge
-    from selfbound.experiments.results import Results
+    from selfbound.experiments.results.folder import Results
+    from selfbound.experiments.results.merging import merge
     from selfbound.reports.sweep import write_sweep_report
 
     folders = list({folder.resolve(): folder for folder in arguments.folders}.values())
@@ -59,7 +59,7 @@ def _of_grid(results: "Results", grid: str) -> "Results":
 
 def _destination(parts: list["Results"], out: Path | None) -> Path:
     """A folder in which the report mixes with no other run."""
-    from selfbound.experiments.repeats import is_fit
+    from selfbound.experiments.results.repeats import is_fit
 
     for part in parts:
         if not part.records or not all(map(is_fit, part.records)):
@@ -86,7 +86,7 @@ def _destination(parts: list["Results"], out: Path | None) -> Path:
 
 def _earlier(out: Path) -> list[str]:
     """The files of the last report in this folder, which the next one replaces whole."""
-    from selfbound.experiments.contents import Contents
+    from selfbound.experiments.results.contents import Contents
 
     return [name for name, key in Contents.read(out).drawn.items() if not key]
 
@@ -100,7 +100,7 @@ def _refuse_to_lose(out: Path, names: Iterable[str]) -> None:
 
 
 def _publish(draft: Path, out: Path, keeps_results: bool) -> None:
-    from selfbound.experiments.contents import CONTENTS_FILE, Contents, remove_drawn
+    from selfbound.experiments.results.contents import CONTENTS_FILE, Contents, remove_drawn
 
     names, earlier = sorted(path.name for path in draft.iterdir()), _earlier(out)
     if not earlier:

@@ -9,9 +9,9 @@ from typing import Any
 import pandas as pd
 
 from selfbound.errors import InputError
-from selfbound.experiments import repeats
-from selfbound.experiments.caching.cache import digest
-from selfbound.experiments.results import Results
+from selfbound.experiments.cache.cache import digest
+from selfbound.experiments.results import repeats
+from selfbound.experiments.results.folder import Results
 from selfbound.rendering.names import method_name
 
 METRICS = {"bound": "Certificate", "test_risk": "Test risk"}

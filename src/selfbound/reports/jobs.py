@@ -11,8 +11,12 @@ from typing import Any
 import pandas as pd
 
 from selfbound.errors import InputError
-from selfbound.experiments.report_options import ReportOptions, checked_options, named_options
-from selfbound.experiments.results import Results
+from selfbound.experiments.results.folder import Results
+from selfbound.experiments.results.report_options import (
+    ReportOptions,
+    checked_options,
+    named_options,
+)
 from selfbound.rendering.look import Look, using
 from selfbound.reports.fits import chosen_rows
 

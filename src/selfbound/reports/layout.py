@@ -6,9 +6,9 @@ from typing import Any
 
 import pandas as pd
 
-from selfbound.experiments.repeats import owner
-from selfbound.experiments.report_options import ReportOptions
-from selfbound.experiments.results import Results
+from selfbound.experiments.results.folder import Results
+from selfbound.experiments.results.repeats import owner
+from selfbound.experiments.results.report_options import ReportOptions
 from selfbound.rendering.tables import Cell, Table
 from selfbound.reports.fits import MARKS, Fits, footnotes, input_notes, known_key, over_repeats
 from selfbound.reports.provenance import caveats

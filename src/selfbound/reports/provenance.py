@@ -8,7 +8,7 @@ from typing import Any
 
 import pandas as pd
 
-from selfbound.experiments.results import Results
+from selfbound.experiments.results.folder import Results
 from selfbound.rendering.nested import flatten
 from selfbound.rendering.page import Section, write_page
 from selfbound.rendering.tables import Cell, Table

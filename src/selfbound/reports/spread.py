@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from selfbound.experiments.report_options import ReportOptions
+from selfbound.experiments.results.report_options import ReportOptions
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,8 @@ from pathlib import Path
 import pandas as pd
 
 from selfbound.errors import InputError
-from selfbound.experiments.report_options import ReportOptions
-from selfbound.experiments.results import Results
+from selfbound.experiments.results.folder import Results
+from selfbound.experiments.results.report_options import ReportOptions
 from selfbound.rendering import plots
 from selfbound.rendering.look import current_look, using
 from selfbound.rendering.page import Block, Figure, Section

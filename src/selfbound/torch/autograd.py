@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from selfbound.bounds.values import Bound
+from selfbound.core.bounds.values import Bound
 
 
 class _Formula(torch.autograd.Function):

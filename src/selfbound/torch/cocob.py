@@ -5,8 +5,8 @@ from typing import Any
 
 import torch
 
-from selfbound.learners.cocob import cocob_state, cocob_step
-from selfbound.methods import arguments
+from selfbound.core.learners.cocob import cocob_state, cocob_step
+from selfbound.core.methods import arguments
 
 
 class COCOB(torch.optim.Optimizer):

@@ -8,16 +8,16 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from selfbound.bounds import cantelli, cbound, markov
-from selfbound.bounds import dirichlet as dirichlet_law
-from selfbound.bounds.barrier import c_bound_objective
-from selfbound.bounds.kl import kl_lower, kl_upper
-from selfbound.bounds.pac_bayes import upper_limit
-from selfbound.bounds.values import Array, Bound, MomentBound
+from selfbound.core.bounds import cantelli, cbound, markov
+from selfbound.core.bounds import dirichlet as dirichlet_law
+from selfbound.core.bounds.barrier import c_bound_objective
+from selfbound.core.bounds.kl import kl_lower, kl_upper
+from selfbound.core.bounds.pac_bayes import upper_limit
+from selfbound.core.bounds.values import Array, Bound, MomentBound
+from selfbound.core.learners.adam import smoothed_errors
+from selfbound.core.limits import MAX_DRAWS
+from selfbound.core.methods import arguments
 from selfbound.errors import InputError
-from selfbound.learners.adam import smoothed_errors
-from selfbound.limits import MAX_DRAWS
-from selfbound.methods import arguments
 from selfbound.torch.autograd import differentiable
 
 

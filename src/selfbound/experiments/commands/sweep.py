@@ -14,8 +14,8 @@ from hydra.experimental.callback import Callback
 from omegaconf import DictConfig, OmegaConf
 
 from selfbound.errors import InputError
-from selfbound.experiments.caching.importing import use_folders
-from selfbound.experiments.caching.keys import Keys
+from selfbound.experiments.cache.importing import use_folders
+from selfbound.experiments.cache.keys import Keys
 from selfbound.experiments.commands.sweep_folder import SweepFolder, given_overrides, hand_in
 from selfbound.experiments.config.composing import GROUPS, plain_errors, resolve
 from selfbound.experiments.config.config_files import ConfigFiles
@@ -23,9 +23,9 @@ from selfbound.experiments.config.overrides import parse_word
 from selfbound.experiments.config.parsing import idle_reason, parse_data, parse_fit
 from selfbound.experiments.config.settings import FIT_KEYS, Fit, Tree
 from selfbound.experiments.config.validation import References
-from selfbound.experiments.fitting import failed_record
+from selfbound.experiments.fits.fitting import failed_record
 from selfbound.experiments.locations import CONF
-from selfbound.experiments.results import Results
+from selfbound.experiments.results.folder import Results
 from selfbound.experiments.workflow.jobs import complain
 
 _SHOWN = ["dataset", "voters", "algorithm", "seed", "test_risk", "bound", "covers", "certified"]

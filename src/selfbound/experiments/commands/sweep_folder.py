@@ -12,12 +12,12 @@ from hydra._internal.core_plugins.basic_sweeper import BasicSweeper
 from omegaconf import DictConfig, OmegaConf
 
 from selfbound.errors import InputError
-from selfbound.experiments.commit import current_commit
 from selfbound.experiments.config.overrides import parse_word
-from selfbound.experiments.contents import CONTENTS_FILE, Contents, remove_drawn
-from selfbound.experiments.records import RECORDS_FILE, Record, read_records, write_records
-from selfbound.experiments.results import Results, swept_keys
-from selfbound.experiments.run_file import RUN_FILE, read_run, write_run
+from selfbound.experiments.results.commit import current_commit
+from selfbound.experiments.results.contents import CONTENTS_FILE, Contents, remove_drawn
+from selfbound.experiments.results.folder import Results, swept_keys
+from selfbound.experiments.results.records import RECORDS_FILE, Record, read_records, write_records
+from selfbound.experiments.results.run_file import RUN_FILE, read_run, write_run
 from selfbound.files import write_text
 
 _HANDED_IN = ".handed-in"

@@ -6,14 +6,14 @@ from pathlib import PurePath
 from hydra.core.hydra_config import HydraConfig
 
 from selfbound.errors import InputError
-from selfbound.experiments import report_options
-from selfbound.experiments.caching.importing import module_of, report_arguments, source_of
+from selfbound.experiments.cache.importing import module_of, report_arguments, source_of
 from selfbound.experiments.config.composing import GROUPS, Configs, resolve
 from selfbound.experiments.config.overrides import Overrides
 from selfbound.experiments.config.settings import FIT_KEYS, Tree
 from selfbound.experiments.config.targets import CallGrid, FitGrid, Report, Target
 from selfbound.experiments.config.validation import References, parse
-from selfbound.experiments.contents import RESULT_FILES
+from selfbound.experiments.results import report_options
+from selfbound.experiments.results.contents import RESULT_FILES
 
 
 def read_target(name: str, configs: Configs, overrides: Overrides) -> Target:

@@ -3,8 +3,15 @@
 from dataclasses import replace
 from typing import Any
 
+from selfbound.core.methods.arguments import (
+    checked_adam,
+    checked_count,
+    checked_delta,
+    checked_options,
+)
+from selfbound.core.methods.registry import METHODS
 from selfbound.errors import InputError
-from selfbound.experiments.caching.importing import check_arguments
+from selfbound.experiments.cache.importing import check_arguments
 from selfbound.experiments.config.composing import resolve
 from selfbound.experiments.config.settings import FIT_KEYS, Algorithm, Fit, Tree
 from selfbound.experiments.config.validation import (
@@ -18,10 +25,8 @@ from selfbound.experiments.config.validation import (
 from selfbound.experiments.datasets.loading import check_dataset
 from selfbound.experiments.datasets.preparation import BY_ROWS
 from selfbound.experiments.datasets.settings import Data
-from selfbound.experiments.published.slips import SlipError
+from selfbound.experiments.fits.published.slips import SlipError
 from selfbound.experiments.voters.checking import OWN_KEYS, why_idle, with_checked_voters
-from selfbound.methods.arguments import checked_adam, checked_count, checked_delta, checked_options
-from selfbound.methods.registry import METHODS
 
 _TOP_LEVEL = (*FIT_KEYS, "data", "task_lists", "experiment")
 

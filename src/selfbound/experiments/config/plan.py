@@ -6,18 +6,18 @@ from collections.abc import Iterator
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
+from selfbound.core.methods.registry import METHODS
 from selfbound.errors import InputError
-from selfbound.experiments.caching.importing import check_arguments
-from selfbound.experiments.caching.keys import Keys, slug
-from selfbound.experiments.caching.steps import Step
+from selfbound.experiments.cache.importing import check_arguments
+from selfbound.experiments.cache.keys import Keys, slug
+from selfbound.experiments.cache.steps import Step
 from selfbound.experiments.config.composing import GROUPS, Configs, assign
 from selfbound.experiments.config.overrides import Overrides
 from selfbound.experiments.config.parsing import idle_reason, parse_fit
 from selfbound.experiments.config.settings import ABSENT, Call, Fit, Tree, select
 from selfbound.experiments.config.targets import CallGrid, Entry, FitGrid, Grid, Target, WantedVotes
 from selfbound.experiments.config.validation import References, check_names, parse, within
-from selfbound.experiments.published.slips import SlipError, Slips
-from selfbound.methods.registry import METHODS
+from selfbound.experiments.fits.published.slips import SlipError, Slips
 
 _LISTS = {"dataset": "datasets", "voters": "voters", "algorithm": "algorithms"}
 # A grid may add keys here; they are held against the library's own lists.

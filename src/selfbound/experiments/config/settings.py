@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from selfbound.experiments.datasets.settings import Dataset
-from selfbound.experiments.published.slips import Slips
+from selfbound.experiments.fits.published.slips import Slips
 
 Tree = dict[str, Any]  # settings as they are composed and stored
 

@@ -11,7 +11,7 @@ from selfbound.errors import InputError
 from selfbound.experiments.datasets.rows import Rows
 
 if TYPE_CHECKING:
-    from selfbound.tables import ReadOptions
+    from selfbound.tool.columns import ReadOptions
 
 
 def moons(source: Mapping[str, Any], seed: int) -> Rows:
@@ -63,7 +63,7 @@ def libsvm(source: Mapping[str, Any], seed: int) -> Rows:
 
 
 def table(source: Mapping[str, Any], seed: int) -> Rows:
-    from selfbound.tables import read_labelled
+    from selfbound.tool.columns import read_labelled
 
     read = read_labelled(user_file(source), str(source["target"]), _read_options(source))
     return Rows.from_frame(read.features, read.labels.astype(object))
@@ -71,7 +71,7 @@ def table(source: Mapping[str, Any], seed: int) -> Rows:
 
 def votes(source: Mapping[str, Any], seed: int) -> Rows:
     """Each voter is a categorical column, which is empty where it abstains."""
-    from selfbound.tables.votes import read_votes
+    from selfbound.tool.columns.votes import read_votes
 
     marker = None if source["abstain"] is None else str(source["abstain"])
     read = read_votes(user_file(source), str(source["target"]), _read_options(source), marker)
@@ -80,7 +80,7 @@ def votes(source: Mapping[str, Any], seed: int) -> Rows:
 
 
 def _read_options(source: Mapping[str, Any]) -> "ReadOptions":
-    from selfbound.tables import ReadOptions
+    from selfbound.tool.columns import ReadOptions
 
     known = [field.name for field in fields(ReadOptions)]
     if not isinstance(source["options"], Mapping) or not set(source["options"]) <= set(known):

@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from selfbound.errors import InputError, require_extra
-from selfbound.experiments.caching.cache import digest, locked
+from selfbound.experiments.cache.cache import digest, locked
 from selfbound.experiments.datasets import builtin
 from selfbound.experiments.datasets.errors import DownloadError
 from selfbound.experiments.datasets.preparation import check_split, choose, prepare

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from selfbound.core.limits import MAX_CLASSES
 from selfbound.errors import InputError
 from selfbound.experiments.datasets.rows import Rows, check_size
 from selfbound.experiments.datasets.task import ABSTAIN, Task, class_codes
-from selfbound.limits import MAX_CLASSES
 
 PAPER_SEED = 42
 BY_ROWS = ("official", "fixed", "training_file")  # the splits that take `train_rows`

@@ -10,15 +10,20 @@ from typing import Any
 
 from pydantic import PydanticUserError
 
+from selfbound.core.methods.arguments import checked_count
+from selfbound.core.methods.registry import METHODS
 from selfbound.errors import InputError
-from selfbound.experiments.caching.hashing import hash_code
-from selfbound.experiments.caching.importing import import_function, module_of
+from selfbound.experiments.cache.hashing import hash_code
+from selfbound.experiments.cache.importing import import_function, module_of
 from selfbound.experiments.config.settings import Fit, Tree, VoterSettings, targets_in
 from selfbound.experiments.config.validation import check_names, check_types, keywords, parse
 from selfbound.experiments.datasets.settings import Dataset
-from selfbound.experiments.families import BLIND_TO_SCALE, FAMILIES, TREE_FAMILIES, load_family
-from selfbound.methods.arguments import checked_count
-from selfbound.methods.registry import METHODS
+from selfbound.experiments.voters.families import (
+    BLIND_TO_SCALE,
+    FAMILIES,
+    TREE_FAMILIES,
+    load_family,
+)
 
 OWN_KEYS = ("name", "family", "split", "share", "regions", "reads", "assumption")
 _FROM_THE_RUN = ("classes", "random_state")

@@ -5,9 +5,9 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import Field
 
-from selfbound.experiments.caching.importing import import_function
+from selfbound.experiments.cache.importing import import_function
 from selfbound.experiments.config.settings import Tree, targets_in
-from selfbound.experiments.families import Array, Voters
+from selfbound.experiments.voters.families import Array, Voters
 from selfbound.experiments.voters.foreign import checked, from_members, seeded
 
 Share = Annotated[float, Field(gt=0, le=1)]

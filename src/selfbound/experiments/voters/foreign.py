@@ -9,11 +9,11 @@ from typing import Any
 
 import numpy as np
 
+from selfbound.core.methods.arguments import checked_prior
 from selfbound.errors import InputError
-from selfbound.experiments.caching.importing import import_function
+from selfbound.experiments.cache.importing import import_function
 from selfbound.experiments.datasets.task import ABSTAIN
-from selfbound.experiments.families import Array, Voters
-from selfbound.methods.arguments import checked_prior
+from selfbound.experiments.voters.families import Array, Voters
 
 # So many rows are also voted on alone. Rounding may turn a near tie, so a few may differ.
 _PROBED_ROWS, _MAY_DIFFER = 20, 2

@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import Field
 
 from selfbound.errors import InputError, require_extra
-from selfbound.experiments.families import Array, Voters
+from selfbound.experiments.voters.families import Array, Voters
 
 Count = Annotated[int, Field(ge=1)]
 Amount = Annotated[float, Field(ge=0, allow_inf_nan=False)]

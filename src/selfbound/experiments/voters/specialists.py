@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from selfbound.core.limits import require_memory
 from selfbound.experiments.datasets.task import ABSTAIN
-from selfbound.experiments.families import Array, Voters
-from selfbound.limits import require_memory
+from selfbound.experiments.voters.families import Array, Voters
 
 
 def specialists(voters: Voters, X: Array, y: Array, seed: int, regions: int) -> Voters:

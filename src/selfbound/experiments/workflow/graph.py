@@ -6,17 +6,17 @@ from dataclasses import asdict
 from importlib import metadata
 from pathlib import Path
 
-from selfbound.experiments.caching import store
-from selfbound.experiments.caching.cache import digest
-from selfbound.experiments.caching.hashing import combine, hash_code, hash_files
-from selfbound.experiments.caching.importing import check_arguments, module_of
-from selfbound.experiments.caching.keys import KEY_LENGTH, Keys, slug
-from selfbound.experiments.caching.steps import Growth, Step
+from selfbound.experiments.cache import store
+from selfbound.experiments.cache.cache import digest
+from selfbound.experiments.cache.hashing import combine, hash_code, hash_files
+from selfbound.experiments.cache.importing import check_arguments, module_of
+from selfbound.experiments.cache.keys import KEY_LENGTH, Keys, slug
+from selfbound.experiments.cache.steps import Growth, Step
 from selfbound.experiments.config.plan import Plan, Row
 from selfbound.experiments.config.targets import Report, Target
-from selfbound.experiments.contents import RESULT_FILES, Contents
 from selfbound.experiments.datasets import loading
 from selfbound.experiments.datasets.settings import Dataset
+from selfbound.experiments.results.contents import RESULT_FILES, Contents
 from selfbound.experiments.workflow.jobs import Aggregate, Batch, Download, Draw, Grow, Job, Prepare
 
 _ABOUT_REPORTS = re.compile(r"\+*(experiment\.)?reports?[.=]")
@@ -44,7 +44,10 @@ class Graph:
             "data": self._keys.data,
         }
         rows = [(row.grid, row.step.stored.path.name) for row in plan.rows]
-        code = hash_code("selfbound.experiments.results", skip=("selfbound.experiments.regrowing",))
+        code = hash_code(
+            "selfbound.experiments.results.folder",
+            skip=("selfbound.experiments.results.regrowing",),
+        )
         key = digest(run_fields, rows, batches, code.hash)
         reports, contents = target.reports or {}, Contents.read(folder)
         drawn = [*contents.drawn, *(file for each in reports.values() for file in each.files)]

@@ -8,15 +8,15 @@ from pathlib import Path
 from typing import Any
 
 from selfbound.errors import InputError, MissingExtraError
-from selfbound.experiments.caching import store
-from selfbound.experiments.caching.hashing import Inputs, Watch
-from selfbound.experiments.caching.importing import import_function
-from selfbound.experiments.caching.steps import Growth, Step
+from selfbound.experiments.cache import store
+from selfbound.experiments.cache.hashing import Inputs, Watch
+from selfbound.experiments.cache.importing import import_function
+from selfbound.experiments.cache.steps import Growth, Step
 from selfbound.experiments.config.targets import Report
-from selfbound.experiments.contents import Contents, note_drawn, remove_drawn
 from selfbound.experiments.datasets.errors import DownloadError
 from selfbound.experiments.datasets.settings import Data, Dataset
-from selfbound.experiments.records import Record
+from selfbound.experiments.results.contents import Contents, note_drawn, remove_drawn
+from selfbound.experiments.results.records import Record
 from selfbound.rendering.look import Look, using
 
 
@@ -91,8 +91,8 @@ class Aggregate(Job):
     earlier_reports: list[str]
 
     def run(self, data: Data) -> None:
-        from selfbound.experiments.commit import current_commit
-        from selfbound.experiments.results import Results
+        from selfbound.experiments.results.commit import current_commit
+        from selfbound.experiments.results.folder import Results
 
         remove_drawn(self.folder, self.earlier_reports)
         fits: dict[str, list[Record]] = {}
@@ -121,7 +121,7 @@ class Draw(Job):
     def run(self, data: Data) -> None:
         from platformdirs import user_cache_path
 
-        from selfbound.experiments.results import Results
+        from selfbound.experiments.results.folder import Results
 
         # Otherwise matplotlib makes a folder among the user's settings, and takes their style.
         os.environ.setdefault("MPLCONFIGDIR", str(user_cache_path("selfbound") / "matplotlib"))

@@ -21,19 +21,19 @@ from typing import Any
 from snakemake.io import ancient, report
 
 from selfbound.errors import InputError
-from selfbound.experiments.caching.cache import digest
-from selfbound.experiments.caching.hashing import content_hash
-from selfbound.experiments.caching.importing import use_folders
-from selfbound.experiments.caching.keys import Keys
+from selfbound.experiments.cache.cache import digest
+from selfbound.experiments.cache.hashing import content_hash
+from selfbound.experiments.cache.importing import use_folders
+from selfbound.experiments.cache.keys import Keys
 from selfbound.experiments.config.composing import Configs
 from selfbound.experiments.config.config_files import check_yaml
 from selfbound.experiments.config.experiment import read_target
 from selfbound.experiments.config.overrides import Overrides
 from selfbound.experiments.config.parsing import parse_data
 from selfbound.experiments.config.plan import Plan
-from selfbound.experiments.contents import RESULT_FILES
 from selfbound.experiments.locations import ENVIRONMENT, PACKAGE, PAPER_RULES, rule_of
-from selfbound.experiments.records import versions
+from selfbound.experiments.results.contents import RESULT_FILES
+from selfbound.experiments.results.records import versions
 from selfbound.experiments.workflow.graph import Graph
 from selfbound.experiments.workflow.jobs import Aggregate, Batch, Download, Draw, Grow, Job, Prepare
 from selfbound.files import replacing, write_text

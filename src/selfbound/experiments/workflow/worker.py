@@ -6,8 +6,8 @@ import sys
 from pathlib import Path
 
 from selfbound.errors import InputError
-from selfbound.experiments.caching.importing import use_folders
-from selfbound.experiments.records import versions
+from selfbound.experiments.cache.importing import use_folders
+from selfbound.experiments.results.records import versions
 from selfbound.experiments.workflow.jobs import Batch, Grow, complain
 
 

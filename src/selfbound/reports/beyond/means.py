@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from selfbound.experiments.results import Results
+from selfbound.experiments.results.folder import Results
 from selfbound.rendering.names import method_name
 from selfbound.rendering.tables import Cell
 from selfbound.reports.fits import Fits, over_repeats

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from selfbound.experiments.results import Results
+from selfbound.experiments.results.folder import Results
 from selfbound.rendering.page import Section
 from selfbound.rendering.tables import Table
 from selfbound.reports.followups.comparison import AUTHORS, named

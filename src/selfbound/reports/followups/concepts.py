@@ -5,8 +5,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from scipy import stats
 
-from selfbound.bounds.dirichlet import tail
-from selfbound.bounds.markov import binomial_loss
+from selfbound.core.bounds.dirichlet import tail
+from selfbound.core.bounds.markov import binomial_loss
 from selfbound.rendering import plots
 from selfbound.reports.followups.canvas import WIDTH, style
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from selfbound.experiments.results import Results
+from selfbound.experiments.results.folder import Results
 from selfbound.rendering.names import method_name
 from selfbound.reports.fits import Fits, over_repeats
 from selfbound.reports.provenance import grid_rows

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from selfbound.bounds.values import TIE
-from selfbound.experiments.published.slips import Slips
-from selfbound.experiments.results import Results
+from selfbound.core.bounds.values import TIE
+from selfbound.experiments.fits.published.slips import Slips
+from selfbound.experiments.results.folder import Results
 from selfbound.reports.fits import Fits, over_repeats
 
 NOTEBOOKS, THESIS = "zantedeschi2021_notebooks", "viallard_thesis_results"

@@ -9,16 +9,16 @@ from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 from matplotlib.image import AxesImage
 
-from selfbound.bounds.dirichlet import tail
+from selfbound.core.bounds.dirichlet import tail
+from selfbound.core.vote import Vote
 from selfbound.experiments.datasets.loading import load_task
-from selfbound.experiments.notebook import votes_on
-from selfbound.experiments.report_options import ReportOptions
-from selfbound.experiments.results import Results
+from selfbound.experiments.results.folder import Results
+from selfbound.experiments.results.notebook import votes_on
+from selfbound.experiments.results.report_options import ReportOptions
 from selfbound.rendering import plots
 from selfbound.reports.followups import canvas
 from selfbound.reports.followups.fits import named_fits, over_seeds
 from selfbound.reports.jobs import report
-from selfbound.vote import Vote
 
 _POINTS = ((plots.COLOURS[1], "o"), (plots.COLOURS[2], "^"))
 _SHADES = LinearSegmentedColormap.from_list("classes", ["#A9D3EE", "white", "#F6C9A3"])

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from selfbound.experiments.results import Results
+from selfbound.experiments.results.folder import Results
 from selfbound.rendering.tables import Cell, Table
 from selfbound.reports.followups.fits import named_fits, over_seeds
 

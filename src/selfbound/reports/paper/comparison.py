@@ -6,8 +6,8 @@ from typing import Any
 
 import pandas as pd
 
-from selfbound.experiments.published.slips import Slips
-from selfbound.experiments.results import Results
+from selfbound.experiments.fits.published.slips import Slips
+from selfbound.experiments.results.folder import Results
 from selfbound.files import write_text
 from selfbound.rendering.escaping import markdown_text
 from selfbound.rendering.names import method_name

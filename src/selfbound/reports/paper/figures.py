@@ -9,8 +9,8 @@ from matplotlib.axes import Axes
 from matplotlib.contour import QuadContourSet
 from matplotlib.figure import Figure
 
-from selfbound.experiments.report_options import ReportOptions
-from selfbound.experiments.results import Results
+from selfbound.experiments.results.folder import Results
+from selfbound.experiments.results.report_options import ReportOptions
 from selfbound.rendering import plots
 from selfbound.rendering.look import current_look
 from selfbound.rendering.names import FIGURE_FORMATS

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from selfbound.experiments.report_options import ReportOptions
-from selfbound.experiments.results import Results
+from selfbound.experiments.results.folder import Results
+from selfbound.experiments.results.report_options import ReportOptions
 from selfbound.rendering.page import Figure, Section
 from selfbound.reports.jobs import report
 from selfbound.reports.layout import PAIRS_CAPTION

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from selfbound.experiments.report_options import ReportOptions
-from selfbound.experiments.results import Results
+from selfbound.experiments.results.folder import Results
+from selfbound.experiments.results.report_options import ReportOptions
 from selfbound.rendering.tables import Table
 from selfbound.reports.fits import Fits, over_repeats
 from selfbound.reports.jobs import report, rows_for, stems

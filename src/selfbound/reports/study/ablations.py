@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from selfbound.experiments.results import Results
+from selfbound.experiments.results.folder import Results
 from selfbound.rendering import plots
 from selfbound.rendering.page import Figure
 from selfbound.rendering.tables import Cell, Table

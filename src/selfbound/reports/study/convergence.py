@@ -5,7 +5,7 @@ from typing import Any
 
 from matplotlib.lines import Line2D
 
-from selfbound.experiments.results import Results
+from selfbound.experiments.results.folder import Results
 from selfbound.rendering import plots
 from selfbound.rendering.names import method_name
 from selfbound.rendering.page import Figure

@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from selfbound.experiments.report_options import ReportOptions
-from selfbound.experiments.results import Results
+from selfbound.experiments.results.folder import Results
+from selfbound.experiments.results.report_options import ReportOptions
 from selfbound.rendering.page import Section
 from selfbound.reports import charts
 from selfbound.reports.fits import Fits, over_repeats

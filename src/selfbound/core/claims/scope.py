@@ -1,0 +1,41 @@
+"""Which cases a certificate speaks of: new subjects, and those like the ones of a period."""
+
+from typing import Any
+
+import numpy as np
+
+from selfbound.core.bounds.values import Array
+from selfbound.core.certificate import Draft
+from selfbound.core.certificate.ingredients import INDEPENDENT
+from selfbound.core.votes.cases import Cases
+
+_SUBJECTS = (
+    "The subjects are independent draws from the same distribution as the subjects it will meet "
+    "in use, and none of them played a part in training. One subject's rows may depend on each "
+    "other in any way."
+)
+_NO_DRIFT = "New cases are like those of the certifying period. No bound survives drift."
+
+
+def with_scope(draft: Draft, cases: Cases) -> Draft:
+    if cases.subjects is not None:
+        subjects = {"count": cases.n_units, "column": cases.subject_column}
+        draft = draft.assuming(_SUBJECTS, INDEPENDENT).adding(subjects=subjects)
+    if cases.times is not None:
+        draft = draft.adding(period=_period(cases, cases.times), assumptions=[_NO_DRIFT])
+    return draft
+
+
+def _period(cases: Cases, times: Array) -> dict[str, Any]:
+    ends = np.array([times.min(), times.max()])
+    if dated := times.dtype.kind == "M":
+        whole_days = (times == times.astype("datetime64[D]")).all()
+        ends = np.datetime_as_string(ends, "D" if whole_days else "s")
+    first, last = ends.tolist()
+    period = {"first": first, "last": last, "column": cases.time_column}
+    if cases.subjects is None:
+        return period
+    starts, stops = cases.spans()
+    lengths = (stops - starts) / (np.timedelta64(1, "D") if dated else 1)
+    follow_up = {"median": float(np.median(lengths)), "longest": float(lengths.max())}
+    return period | {"follow_up": follow_up}

@@ -1,0 +1,104 @@
+"""The lowest of a few certificates. Their shares of δ depend on nothing but the arguments."""
+
+from dataclasses import replace
+from math import fsum
+
+from selfbound.core.bounds.values import Array
+from selfbound.core.certificate import Draft
+from selfbound.core.limits import MAX_PAIRED_VOTERS
+from selfbound.core.methods import (
+    cantelli,
+    dirichlet,
+    drawn,
+    holdout,
+    margin,
+    moments,
+    sparse,
+    stacked,
+)
+from selfbound.core.methods.arguments import checked_flag
+from selfbound.core.methods.problem import Method, Problem
+from selfbound.core.methods.selection import lowest, lowest_vote
+from selfbound.core.vote import DraftVote
+from selfbound.errors import InputError
+
+Plan = dict[str, tuple[Method, float]]
+
+# The hold-out bound has no other cost than ln(1/δ), so it gains most from a large share.
+_LEARNED: Plan = {
+    "holdout": (holdout.HOLDOUT, 0.8),
+    "sparse": (sparse.SPARSE, 0.1),
+    "dirichlet_draw": (dirichlet.DIRICHLET_DRAW, 0.1),
+}
+# The margin bound wins on spread weights, the first-order bound on a few strong voters.
+_GIVEN: Plan = {
+    "dirichlet_margin": (margin.DIRICHLET_MARGIN, 0.4),
+    "first_order": (moments.FIRST_ORDER, 0.2),
+    "tandem": (moments.TANDEM, 0.2),
+    "binomial": (drawn.BINOMIAL, 0.2),
+}
+_OUT_OF_BAG: Plan = {
+    "first_order": (moments.FIRST_ORDER, 0.4),
+    "tandem": (moments.TANDEM, 0.3),
+    "cctnd": (cantelli.CCTND, 0.3),
+}
+
+
+def _shares(problem: Problem, plan: Plan) -> list[tuple[Method, Problem]]:
+    if problem.sample.oob_mask is not None:
+        plan = _OUT_OF_BAG
+    elif problem.sample.n_voters > MAX_PAIRED_VOTERS:
+        plan = {name: entry for name, entry in plan.items() if not entry[0].streams}
+    total = fsum(share for _, share in plan.values())
+    return [
+        (
+            method,
+            replace(
+                problem,
+                name=name,
+                cases=None,
+                delta=problem.delta * share / total,
+                solver=method.solvers[0],
+                given_prior=problem.given_prior if method.takes_prior else None,
+            ),
+        )
+        for name, (method, share) in plan.items()
+    ]
+
+
+def _learn(problem: Problem) -> DraftVote:
+    if problem.cases and problem.request.needs_claims(problem.cases):
+        # Claims need a vote that is fixed before their rows. A prior already is one.
+        name, method = "stacked", stacked.STACKED
+        if problem.given_prior is not None:
+            name, method = "holdout", holdout.HOLDOUT
+        return method.learn(replace(problem, name=name, solver=method.solvers[0]))
+    votes = {own.name: method.learn(own) for method, own in _shares(problem, _LEARNED)}
+    return lowest_vote(problem.delta, votes)
+
+
+def certify(problem: Problem, weights: Array | None, *, weights_fixed: bool = False) -> Draft:
+    fixed = checked_flag(weights_fixed, "weights_fixed") or weights is None
+    if fixed and problem.sample.oob_mask is None:
+        # The exact binomial limit on the errors themselves: a share of δ would be wasted elsewhere.
+        return holdout.certify(
+            replace(problem, name="holdout"), weights, weights_fixed=weights_fixed
+        )
+    if problem.cases and problem.request.needs_claims(problem.cases):
+        raise InputError(
+            "groups, by and positive need weights that were fixed before these rows were seen. If "
+            "they were, say so with weights_fixed=True; if not, learn them with 'stacked'."
+        )
+    if weights is not None and problem.sample.allows_abstention:
+        return dirichlet.certify_mean_vote(problem, weights)
+    candidates = {
+        own.name: method.certify(own, weights)
+        for method, own in _shares(problem, _GIVEN)
+        if callable(method.certify)
+    }
+    return lowest(problem.delta, candidates)[1]
+
+
+AUTO = Method(
+    learn=_learn, certify=certify, solvers=("auto",), out_of_bag=True, abstention=True, claims=True
+)

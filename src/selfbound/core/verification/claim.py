@@ -1,0 +1,215 @@
+"""What a certificate claims, read with no trust in the types or the ranges of its fields."""
+
+from functools import cached_property
+from math import fsum, nextafter
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from selfbound.core.certificate import Certificate
+from selfbound.core.verification import VerificationError
+from selfbound.core.verification.precise import Real, mp
+
+MAX_COUNT = 10**15
+LARGEST = 1e308
+
+
+def require(condition: Any, complaint: str) -> None:
+    if not condition:
+        raise VerificationError(f"The certificate fails: {complaint}.")
+
+
+def agree(name: str, stated: float, computed: Real, tolerance: float = 1e-11) -> None:
+    require(
+        abs(stated - computed) <= tolerance * max(1, abs(stated)),
+        f"it states {name} = {stated:.12g}, but that comes to {float(computed):.12g}",
+    )
+
+
+def number(value: Any, name: str, least: float = 0, most: float = 1) -> float:
+    require(
+        type(value) in (int, float) and least <= value <= most,
+        f"{name} must be a number from {least:g} to {most:g}",
+    )
+    return float(value)
+
+
+def count(value: Any, name: str, least: int = 1, most: int = MAX_COUNT) -> int:
+    require(
+        type(value) is int and least <= value <= most,
+        f"{name} must be a whole number from {least:,} to {most:,}",
+    )
+    return int(value)
+
+
+def sequence(values: Any, name: str, size: int | None = None) -> list[Any]:
+    require(
+        isinstance(values, list) and values and size in (None, len(values)),
+        f"{name} must be a list of {size or 'one or more'} entries",
+    )
+    return list(values)
+
+
+def numbers(
+    values: Any, name: str, size: int | None, least: float = 0, most: float = 1
+) -> NDArray[np.float64]:
+    entries = sequence(values, name, size)
+    return np.array([number(value, f"each of {name}", least, most) for value in entries])
+
+
+class Part(NamedTuple):
+    """The whole sample or one of two halves: how many rows, and which of the weights."""
+
+    n_rows: int
+    voters: slice
+
+
+class Claim:
+    """``unread`` and ``unused`` hold the statistics and parameters that nothing has looked at."""
+
+    def __init__(self, certificate: Certificate) -> None:
+        self.certificate, self.method = certificate, certificate.method
+        self.parameters = certificate.parameters
+        self.unread, self.unused = set(certificate.statistics), set(certificate.parameters)
+        self.m = count(certificate.n_samples, "n_samples")
+        self.delta = self.share(certificate.spent)
+        self.halves = "half_sizes" in self.parameters
+        self.out_of_bag, self.negations = self.flag("out_of_bag"), self.flag("negations")
+
+    def share(self, name: Any) -> Real:
+        split = self.certificate.delta_split
+        require(isinstance(name, str) and name in split, "it spends a share of δ that it lacks")
+        return mp.mpf(number(split[name], "each share of δ", least=5e-324))
+
+    def parameter(self, name: str, default: Any = None) -> Any:
+        self.unused.discard(name)
+        return self.parameters.get(name, default)
+
+    def flag(self, name: str) -> bool:
+        value = self.parameter(name, False)
+        require(isinstance(value, bool), f"{name} must be true or false")
+        return bool(value)
+
+    def stated(self, name: str) -> Any:
+        require(name in self.certificate.statistics, f"it lacks the statistic {name}")
+        self.unread.discard(name)
+        return self.certificate.statistics[name]
+
+    def rate(self, name: str) -> Real:
+        """A mean of values in [0, 1], which rounding may have lifted past 1."""
+        return mp.mpf(min(1.0, number(self.stated(name), name, most=1 + 1e-9)))
+
+    @property
+    def errors(self) -> int:
+        return count(self.stated("errors"), "errors", 0, self.m)
+
+    @cached_property
+    def weights(self) -> NDArray[np.float64]:
+        weights = numbers(self.certificate.weights, "weights", None, most=1 + 1e-12)
+        require(abs(fsum(weights) - 1) < 1e-12, "its weights do not sum to 1")
+        require(not (self.negations and weights.size % 2), "it lacks a negated voter's weight")
+        return weights
+
+    @cached_property
+    def voters(self) -> tuple[str, ...] | None:
+        """The names of the columns that the weights belong to."""
+        if "voters" not in self.parameters:
+            return None
+        size = self.weights.size // (1 + self.negations)
+        names = tuple(sequence(self.parameter("voters"), "voters", size))
+        require(all(type(name) is str for name in names), "voters must be a list of names")
+        require(len(set(names)) == size, "it names a voter twice")
+        return names
+
+    @cached_property
+    def tie_order(self) -> list[str]:
+        """The labels as text; the first wins a tie. Empty where their sorted order decides."""
+        if self.certificate.tie_order == []:
+            return []
+        labels = list(map(str, sequence(self.certificate.tie_order, "tie_order")))
+        require(len(set(labels)) == len(labels), "its tie_order names a label twice")
+        return labels
+
+    @cached_property
+    def abstention(self) -> dict[str, Any]:
+        """The ``marker`` of no answer and the ``first_class``; empty if every voter must answer."""
+        stated = self.certificate.abstention
+        if stated != {}:
+            complete = isinstance(stated, dict) and set(stated) == {"marker", "first_class"}
+            require(complete, "abstention must hold a marker and a first_class")
+            require(type(stated["marker"]) in (str, int, float), "its marker is no text or number")
+            first = str(stated["first_class"])
+            require(self.tie_order[:1] in ([], [first]), "its first class is not that of tie_order")
+        return stated
+
+    @property
+    def seed(self) -> int:
+        seed = self.parameter("seed")
+        require(type(seed) is int and seed >= 0, "its seed must be a whole number")
+        return int(seed)
+
+    @cached_property
+    def fitted_rows(self) -> int:
+        """How many rows, beside the certifying ones, the weights were fitted on."""
+        return (
+            count(self.parameter("fitted_rows"), "fitted_rows") if self.method == "stacked" else 0
+        )
+
+    @cached_property
+    def prior(self) -> NDArray[np.float64]:
+        """As it was given: the Dirichlet parameters, or else in proportion to the prior."""
+        if self.certificate.prior is None:
+            return np.ones(self.weights.size)
+        return numbers(self.certificate.prior, "prior", self.weights.size, 1e-100, 1e8)
+
+    @cached_property
+    def alpha(self) -> NDArray[np.float64]:
+        """The Dirichlet parameters, of which the margin bound on one sample records the sum."""
+        if self.method == "dirichlet_margin" and not self.halves:
+            total = number(self.parameter("concentration"), "concentration", 1e-100, 1e9)
+            return total * self.weights
+        alpha = numbers(self.parameter("alpha"), "alpha", self.weights.size, most=1e9)
+        for part in self.parts:
+            require(0 < alpha[part.voters].sum() <= 1e9, "the sum of alpha is out of range")
+        return alpha
+
+    @cached_property
+    def margin(self) -> float:
+        return number(self.parameter("margin"), "margin", most=nextafter(0.5, 0))
+
+    @property
+    def draws(self) -> int:
+        return count(self.parameter("draws"), "draws")
+
+    @cached_property
+    def parts(self) -> list[Part]:
+        if not self.halves:
+            return [Part(self.m, slice(None))]
+        sizes, voters = (
+            [count(value, name) for value in sequence(self.parameter(name), name, 2)]
+            for name in ("half_sizes", "half_voters")
+        )
+        require(sum(sizes) == self.m, "its halves do not add up to n_samples")
+        require(sum(voters) == self.weights.size, "its halves do not add up to its voters")
+        parts = [Part(sizes[0], slice(voters[0])), Part(sizes[1], slice(voters[0], None))]
+        share = fsum(self.weights[parts[0].voters])
+        agree("the first half's weight", share, sizes[0] / self.m)
+        require(all(self.weights[p.voters].any() for p in parts), "one half has no weight")
+        return parts
+
+    def of_each_part(self, whole: str, halves: str) -> list[Any]:
+        return sequence(self.stated(halves), halves, 2) if self.halves else [self.stated(whole)]
+
+    @cached_property
+    def losses(self) -> list[float]:
+        stated = self.of_each_part("empirical_loss", "half_losses")
+        return [number(loss, "the empirical loss", most=1 + 1e-9) for loss in stated]
+
+    @cached_property
+    def tested(self) -> tuple[int, int]:
+        """The fewest rows that any voter, and any pair of voters, was tested on."""
+        if not self.out_of_bag:
+            return self.m, self.m
+        single = count(self.stated("single_rows"), "single_rows", 0, self.m)
+        return single, count(self.stated("paired_rows"), "paired_rows", 0, single)

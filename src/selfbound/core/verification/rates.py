@@ -1,0 +1,290 @@
+"""Do the claims of a certificate follow from their tallies, each at its due share of δ?"""
+
+from math import exp
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from selfbound.core.certificate.sentences import OWN_THRESHOLDS, OWN_VALUES
+from selfbound.core.verification.claim import LARGEST, Claim, agree, count, number, numbers, require
+from selfbound.core.verification.dirichlet_mean import chance_above
+from selfbound.core.verification.precise import Real, binomial_limit, mp, upper
+from selfbound.core.verification.rounding import binomial_or_chernoff, check_rounding, is_rounded_up
+
+UPPER = ("error", "answered_error")
+_OF_POSITIVE = ("sensitivity", "specificity", "precision")
+_OF_REFERRAL = ("coverage", "answered_error")
+_CLAIM = {"quantity", "where", "side", "bound", "observed", "n_units", "delta"}
+_CLAIM |= {"observed_among_rows", "n_rows", "tally"}
+_MOST_THRESHOLDS = 40
+_LOG_ODDS = [-10.5 + 0.7 * k for k in range(10)] + [-3.85 + 0.275 * k for k in range(27)]
+_GRIDS = {
+    "cutoff": [0, *(float(f"{1 / (1 + exp(-x)):.2g}") for x in _LOG_ODDS), 0.98, 0.99],
+    "referral": [
+        per_mille / 1000
+        for per_mille in (
+            0,
+            200,
+            300,
+            400,
+            500,
+            550,
+            600,
+            625,
+            650,
+            675,
+            *(700 + 12.5 * k for k in range(23)),
+            985,
+            990,
+            995,
+            998,
+            999,
+            999.9,
+            999.99,
+        )
+    ],
+}
+# Past this many distinct rates, the library raises each by up to the inverse of it.
+_MOST_RATES = 4096
+
+
+class Rate(NamedTuple):
+    """One claim as a limit on failures. ``tally`` has the columns failed, rows and units."""
+
+    name: str
+    limit: float
+    delta: Real
+    tally: Any
+
+    @property
+    def failed(self) -> int:
+        return sum(failed * units for failed, _, units in self.tally)
+
+    @property
+    def n_rows(self) -> int:
+        return sum(rows * units for _, rows, units in self.tally)
+
+    @property
+    def n_units(self) -> int:
+        return sum(units for _, _, units in self.tally)
+
+
+def error_of_claims(claim: Claim) -> Real:
+    """Check every claim, and return the bound on the overall error."""
+    certificate, question = claim.certificate, claim.certificate.question
+    require(certificate.spent == "error", "its bound is not that of its claim on the error")
+    require(not certificate.class_bounds, "it has both claims and bounds for each class")
+    _check_question(question, certificate.assumptions)
+    due = _due_levels(claim)
+    require(len(certificate.claims) == len(due), f"its question makes {len(due)} claims")
+    rates = [_read(claim, entry, *own) for entry, own in zip(certificate.claims, due, strict=True)]
+    n_overall = sum(not where for _, where, _ in due)
+    overall = {own[0]: rate for own, rate in zip(due[:n_overall], rates, strict=False)}
+    _check_totals(claim, overall, due, rates)
+    if "rank" in question.get("cutoff", {}):
+        exact = _of_order_statistic(claim, overall)
+    else:
+        exact = [_of_mean(rate) for rate in rates]
+    for rate, value in zip(rates, exact, strict=True):
+        check_rounding(f"the limit on the failures of {rate.name}", rate.limit, min(value, 1))
+    require(certificate.raw_bound == rates[0].limit, "its bound is not that of its first claim")
+    stated = {c["quantity"]: c["bound"] for c in certificate.claims[:n_overall]}
+    require(
+        stated.get("sensitivity", 0) >= question.get("min_sensitivity", 0)
+        and stated.get("answered_error", 1) <= question.get("max_error", 1),
+        "its claims miss what its question asks for",
+    )
+    return min(exact[0], 1)
+
+
+def check_scope(claim: Claim) -> None:
+    certificate = claim.certificate
+    subjects, period = certificate.subjects, certificate.period
+    require(certificate.claims or not (subjects or certificate.question), "it lacks its claims")
+    if subjects:
+        _require_keys(subjects, {"count", "column"}, "subjects")
+        count(subjects["count"], "the number of subjects", most=claim.m)
+    if period:
+        follow_up = {"follow_up"} if subjects else set()
+        _require_keys(period, {"first", "last", "column", *follow_up}, "period")
+        first, last = period["first"], period["last"]
+        kinds = {type(first), type(last)}
+        require((kinds == {str} or kinds <= {int, float}) and first <= last, "its period is empty")
+    if period and subjects:
+        _require_keys(period["follow_up"], {"median", "longest"}, "follow_up")
+        longest = number(period["follow_up"]["longest"], "the longest follow-up", most=LARGEST)
+        number(period["follow_up"]["median"], "the median follow-up", most=longest)
+
+
+def _require_keys(content: Any, keys: set[str], name: str) -> None:
+    exact = isinstance(content, dict) and set(content) == keys
+    require(exact, f"{name} must have exactly the keys {', '.join(sorted(keys))}")
+
+
+def _check_question(question: dict[str, Any], assumptions: list[str]) -> None:
+    keys = set(question) & {"positive", "by"}
+    for asked, picked in (("min_sensitivity", "cutoff"), ("max_error", "referral")):
+        if asked in question:
+            number(question[asked], asked)
+            keys |= {asked, picked, "score"}
+    if "cutoff" in question:
+        keys |= {"cutoff", "score", "positive"}
+    _require_keys(question, keys, "its question")
+    for name in keys & {"cutoff", "referral"}:
+        ranked = name == "cutoff" and "min_sensitivity" in keys and "rank" in question[name]
+        _require_keys(question[name], {"value", "rank" if ranked else "grid"}, name)
+        value = number(question[name]["value"], f"the {name}", -LARGEST, LARGEST)
+        if not ranked:
+            grid = numbers(question[name]["grid"], "the grid", None, -LARGEST, LARGEST)
+            require(len(grid) <= _MOST_THRESHOLDS, "its grid has too many thresholds")
+            require(value in grid, f"its {name} is not on the grid that δ paid for")
+            usual = _GRIDS[name] if name == "referral" or "min_sensitivity" in keys else [0.5]
+            require(
+                (name == "cutoff" and OWN_THRESHOLDS in assumptions)
+                or (len(grid) == len(usual) and np.allclose(grid, usual, 1e-12, 0)),
+                f"its {name} has another grid than the usual one, and does not say so",
+            )
+    for column in question.get("by", []):
+        _require_keys(column, {"column", "values", "source"}, "each of by")
+        stated = column["source"] != "caller" or OWN_VALUES in assumptions
+        require(stated, "it does not say that it rests on the caller's list of values")
+
+
+def _due_levels(claim: Claim) -> list[tuple[str, dict[str, Any], Real]]:
+    """The claims that the question calls for, in order, and the δ that each may use."""
+    certificate, question = claim.certificate, claim.certificate.question
+    quantities = ["error", *_OF_POSITIVE * ("positive" in question)]
+    quantities += _OF_REFERRAL * ("referral" in question)
+    columns, whole = question.get("by", []), mp.mpf(certificate.delta)
+    if "rank" in question.get("cutoff", {}):
+        alone = not (columns or certificate.subjects or "referral" in question)
+        require(alone, "an order statistic covers neither subjects, subgroups nor referral")
+        shares = {q: whole / parts for q, parts in zip(quantities, (8, 2, 4, 8), strict=True)}
+        due: list[tuple[str, dict[str, Any], Real]] = [(q, {}, shares[q]) for q in quantities]
+    else:
+        cutoffs, referrals = (
+            len(question[name]["grid"]) if name in question else 1
+            for name in ("cutoff", "referral")
+        )
+        share = whole / len(quantities) / (1 + len(columns))
+        level = {q: share / cutoffs / (referrals if q in _OF_REFERRAL else 1) for q in quantities}
+        shares, due = dict.fromkeys(quantities, share), [(q, {}, level[q]) for q in quantities]
+        for column in columns:
+            name, values = column["column"], column["values"]
+            sources = ("voters", "caller", "scouts") if certificate.subjects else ("rows",)
+            require(column["source"] in sources, f"the values of {name!r:.40} cannot set its δ")
+            require(isinstance(values, list) and values, "each of by must list its values")
+            shares |= {f"{q} by {name}": share for q in quantities}
+            due += [(q, {name: v}, level[q] / len(values)) for v in values for q in quantities]
+    require(set(certificate.delta_split) == set(shares), "δ is not split among its families")
+    for name, share in shares.items():
+        require(abs(claim.share(name) / share - 1) < 1e-12, f"{name!r:.40} has another share of δ")
+    return due
+
+
+def _read(claim: Claim, entry: Any, quantity: str, where: dict[str, Any], level: Real) -> Rate:
+    _require_keys(entry, _CLAIM, "each claim")
+    name, is_upper = f"{quantity}{f' where {where}' if where else ''}", quantity in UPPER
+    side = "at most" if is_upper else "at least"
+    stated = entry["quantity"], entry["where"], entry["side"]
+    require(stated == (quantity, where, side), f"the claim on {name} is missing")
+    delta = number(entry["delta"], "each claim's δ")
+    require(abs(delta / level - 1) < 1e-12, f"{name} must be taken at δ = {float(level):.6g}")
+    require(isinstance(entry["tally"], list), "each tally must be a list")
+    for line in entry["tally"]:
+        require(isinstance(line, list) and len(line) == 3, "a tally's line must have three numbers")
+        size = count(line[1], "a unit's rows", most=claim.m if claim.certificate.subjects else 1)
+        count(line[0], "a unit's failures", 0, size)
+        count(line[2], "a tally's units", most=claim.m)
+    bound = number(entry["bound"], f"the bound on {name}")
+    rate = Rate(name, bound if is_upper else 1 - bound, level, entry["tally"])
+    sizes = entry["n_units"], entry["n_rows"]
+    fits = sizes == (rate.n_units, rate.n_rows) and rate.n_rows <= claim.m
+    require(fits, f"the tally of {name} does not add up")
+    for key, mean in (("observed", _mean), ("observed_among_rows", _mean_among_rows)):
+        if rate.n_units:
+            seen = mean(rate) if is_upper else 1 - mean(rate)
+            agree(f"{key} for {name}", number(entry[key], key), seen)
+        else:
+            require(entry[key] is None, f"nothing was observed of {name}")
+    return rate
+
+
+def _mean(rate: Rate) -> Real:
+    return mp.fsum(mp.mpf(bad * units) / rows for bad, rows, units in rate.tally) / rate.n_units
+
+
+def _mean_among_rows(rate: Rate) -> Real:
+    return mp.mpf(rate.failed) / rate.n_rows
+
+
+def _check_totals(
+    claim: Claim, overall: dict[str, Rate], due: list[Any], rates: list[Rate]
+) -> None:
+    """The tallies must be those of one table."""
+    error, subjects = overall["error"], claim.certificate.subjects
+    whole = claim.errors, claim.m, subjects["count"] if subjects else claim.m
+    agrees = (error.failed, error.n_rows, error.n_units) == whole
+    if "precision" in overall:
+        found, cleared, called = (overall[name] for name in _OF_POSITIVE)
+        agrees &= found.n_rows + cleared.n_rows == claim.m
+        agrees &= called.n_rows - called.failed == found.n_rows - found.failed
+        agrees &= called.failed <= cleared.failed <= error.failed - found.failed
+    if "coverage" in overall:
+        asked, answered = (overall[name] for name in _OF_REFERRAL)
+        agrees &= asked.n_rows == claim.m == answered.n_rows + asked.failed
+        agrees &= answered.failed <= error.failed
+    for column in claim.certificate.question.get("by", []):
+        for quantity, rate in overall.items():
+            parts = [
+                part
+                for (own, where, _), part in zip(due, rates, strict=True)
+                if own == quantity and column["column"] in where
+            ]
+            lacks = [rate.failed - sum(part.failed for part in parts)]
+            lacks.append(rate.n_rows - sum(part.n_rows for part in parts))
+            agrees &= 0 <= lacks[0] <= lacks[1] and (bool(subjects) or not lacks[1])
+    require(agrees, "the tallies of its claims contradict each other")
+
+
+def _of_mean(rate: Rate) -> Real:
+    """Gaffke's bound. Between 0 and 1, the stated limit is confirmed by the chances around it."""
+    if not rate.n_units:
+        return mp.one
+    if all(failed in (0, rows) for failed, rows, _ in rate.tally):
+        failing = sum(units for failed, _, units in rate.tally if failed)
+        return binomial_or_chernoff(rate.limit, failing, rate.n_units, rate.delta)
+    chernoff = upper(_mean(rate), -mp.log(rate.delta) / rate.n_units)
+    if is_rounded_up(rate.limit, chernoff):
+        return chernoff
+    failed, rows, units = np.array(rate.tally).T
+    values, delta = failed / rows, float(rate.delta)
+    least, most = chance_above(values, units, rate.limit)
+    require(least <= delta and most <= 1.01 * delta, f"its bound on {rate.name} is too good")
+    slack = 1e-7 + (len(np.unique(values)) > _MOST_RATES) / _MOST_RATES
+    tight = chance_above(values, units, rate.limit - slack)[1] > delta
+    require(tight, f"its bound on {rate.name} is not what its tally gives")
+    return mp.mpf(rate.limit)
+
+
+def _of_order_statistic(claim: Claim, overall: dict[str, Rate]) -> list[Real]:
+    error, found, cleared, called = overall.values()
+    question, n_positive = claim.certificate.question, found.n_units
+    rank = count(question["cutoff"]["rank"], "the cutoff's rank", found.failed, n_positive - 1)
+    one_more = binomial_limit(rank + 1, n_positive, found.delta)
+    require(
+        one_more * (1 + 2e-7) > 1 - question["min_sensitivity"],
+        "its cutoff is not of the rank that the sensitivity asked for gives",
+    )
+    missed = binomial_or_chernoff(found.limit, rank, n_positive, found.delta)
+    alarmed = _of_mean(cleared)
+    # Below this δ the library takes Chernoff's limit.
+    limit = binomial_limit if error.delta >= 1e-100 else _chernoff
+    most = limit(n_positive, claim.m, error.delta)
+    fewest = 1 - limit(claim.m - n_positive, claim.m, called.delta)
+    worst = max(share * missed + (1 - share) * alarmed for share in (fewest, most))
+    return [worst, missed, alarmed, 1 / (1 + fewest * (1 - missed) / ((1 - fewest) * alarmed))]
+
+
+def _chernoff(failures: int, n: int, delta: Real) -> Real:
+    return upper(mp.mpf(failures) / n, -mp.log(delta) / n)

@@ -1,0 +1,135 @@
+"""Are a certificate's tallies, cutoff and period those of the rows? ``Cases`` only reads."""
+
+from collections import Counter
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from selfbound.core.certificate import Certificate
+from selfbound.core.verification import OtherRowsError
+from selfbound.core.verification.claim import agree, require
+from selfbound.core.votes.cases import Cases
+from selfbound.errors import InputError
+
+Array = NDArray[Any]
+
+
+def require_cases(certificate: Certificate, cases: Cases) -> None:
+    """The caller must give again what the certificate was made with, and nothing else."""
+    columns = {column["column"] for column in certificate.question.get("by", [])}
+    for name, flag, fits in (
+        ("groups", "--group", bool(certificate.subjects) == (cases.subjects is not None)),
+        ("time", "--time", bool(certificate.period) == (cases.times is not None)),
+        ("by", "--by", columns == set(cases.subgroups)),
+    ):
+        if not fits:
+            raise InputError(
+                f"To recheck the rows, give {name}= (in the shell, {flag}) exactly as the "
+                "certificate got it, and leave it out if it got none."
+            )
+
+
+def recheck_claims(
+    certificate: Certificate,
+    cases: Cases,
+    classes: Array,
+    truth: Array,
+    predicted: Array,
+    scores: Array | None = None,
+) -> None:
+    """Of the certifying rows. ``predicted`` holds positions in ``classes``, before any cutoff."""
+    require_cases(certificate, cases)
+    if certificate.period:
+        recheck_period(certificate.period, cases)
+    if not certificate.claims:
+        return
+    question, labels = certificate.question, classes.tolist()
+    if "positive" in question and question["positive"] not in labels:
+        raise OtherRowsError(f"those had the label {question['positive']!r:.40}")
+    positive = labels.index(question["positive"]) if "positive" in question else -1
+    answered = np.ones(len(truth), dtype=bool)
+    if "score" in question:
+        if scores is None:
+            raise InputError(
+                "This certificate has a threshold on scores. Give its model as model=."
+            )
+        if "cutoff" in question:
+            predicted = _with_cutoff(question["cutoff"], scores, predicted, truth, positive)
+        if "referral" in question:
+            own = np.take_along_axis(scores, predicted[:, None], axis=1)[:, 0]
+            answered = own >= question["referral"]["value"]
+    wrong, every = predicted != truth, np.ones(len(truth), dtype=bool)
+    ranked = "rank" in question.get("cutoff", {})
+    rows_and_failures = {
+        "error": (every, wrong),
+        "sensitivity": (truth == positive, predicted != positive),
+        "specificity": (truth != positive, wrong if ranked else predicted == positive),
+        "precision": (predicted == positive, truth != positive),
+        "coverage": (every, ~answered),
+        "answered_error": (answered, wrong),
+    }
+    scouted = {c["column"] for c in question.get("by", []) if c["source"] == "scouts"}
+    scouts = cases.scouts() if scouted else ~every
+    for claim in certificate.claims:
+        rows, failed = rows_and_failures[claim["quantity"]]
+        for column, value in claim["where"].items():
+            rows = rows & cases.subgroups[column].rows_of(value) & ~(scouts & (column in scouted))
+        require(
+            sorted(map(tuple, claim["tally"])) == _tally(cases.units[rows], failed[rows]),
+            f"the rows give another tally for {claim['quantity']} {claim['where'] or 'overall'}",
+        )
+    for column in question.get("by", []):
+        given = cases.subgroups[column["column"]]
+        n_values = {
+            "rows": len(np.unique(given.codes)),
+            "scouts": len(np.unique(given.codes[scouts])),
+            "voters": len(given.values),
+        }
+        listed = sum(given.rows_of(value) for value in column["values"])
+        require(
+            (column["source"] != "caller" or np.all(listed))
+            and n_values.get(column["source"], len(column["values"])) == len(column["values"]),
+            f"the rows have other values of {column['column']!r:.40}",
+        )
+
+
+def _tally(units: Array, failed: Array) -> list[tuple[int, ...]]:
+    sizes, failures = Counter(units.tolist()), Counter(units[failed].tolist())
+    kinds = Counter((failures[unit], size) for unit, size in sizes.items())
+    return sorted((*kind, number) for kind, number in kinds.items())
+
+
+def _with_cutoff(
+    cutoff: dict[str, Any], scores: Array, predicted: Array, truth: Array, positive: int
+) -> Array:
+    if "rank" in cutoff:
+        own = sorted(scores[truth == positive, positive].tolist())
+        require(cutoff["rank"] < len(own), "the rows have too few positives for its cutoff")
+        score = own[cutoff["rank"]]
+        require(
+            cutoff["value"] <= score
+            and abs(cutoff["value"] - score + abs(score) / 1e6) <= abs(score) / 1e8,
+            "its cutoff is not just below the score of that rank among the positive rows",
+        )
+    rivals = np.array([code for code in range(scores.shape[1]) if code != positive])
+    negative = np.where(predicted == positive, rivals[scores[:, rivals].argmax(axis=1)], predicted)
+    return np.where(scores[:, positive] < cutoff["value"], negative, positive)
+
+
+def recheck_period(period: dict[str, Any], cases: Cases) -> None:
+    assert cases.times is not None
+    times, dated = cases.times, cases.times.dtype.kind == "M"
+    if dated != isinstance(period["first"], str):
+        raise OtherRowsError("their times are of another kind")
+    ends = np.array([times.min(), times.max()])
+    shown = ends.astype("datetime64[s]") if dated else ends
+    stated = np.array([period["first"], period["last"]], dtype=shown.dtype if dated else None)
+    require((stated == shown).all(), f"the certifying rows are from {shown[0]} to {shown[1]}")
+    if "follow_up" in period:
+        elapsed = (times - ends[0]) / (np.timedelta64(1, "D") if dated else 1)
+        first, last = np.full(cases.n_units, np.inf), np.zeros(cases.n_units)
+        np.minimum.at(first, cases.units, elapsed)
+        np.maximum.at(last, cases.units, elapsed)
+        for name, summary in (("median", np.median), ("longest", np.max)):
+            agree(f"the {name} follow-up", period["follow_up"][name], summary(last - first), 1e-6)

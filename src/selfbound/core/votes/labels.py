@@ -1,0 +1,144 @@
+"""Labels of any type: arrays of them, their distinct values, and their codes."""
+
+import warnings
+from collections.abc import Iterable
+from math import prod
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from selfbound.core.limits import MAX_CLASSES, require_memory
+from selfbound.errors import InputError
+
+Labels = NDArray[Any]
+Codes = NDArray[np.unsignedinteger[Any]]
+
+# Labels such as 0.5 and 1.5 exist, but more fractions than this are scores.
+_MAX_FRACTIONS = 20
+
+
+def as_labels(values: Any, name: str, ndim: int) -> Labels:
+    """View ``values`` as an array of ``ndim`` axes, without copying one that already is."""
+    if np.ma.is_masked(values):
+        raise InputError(f"{name} has masked entries; drop those rows first.")
+    if hasattr(values, "toarray"):
+        remedy = "Give it as an iterator of chunks to 'tandem' or 'lacasse', or use fewer rows."
+        require_memory(prod(values.shape) * values.dtype.itemsize, f"Unpacking {name}", remedy)
+        values = values.toarray()
+    try:
+        array = np.asarray(values)
+    except ValueError:
+        raise InputError(f"The rows of {name} differ in length; make them equal.") from None
+    if array.dtype.kind == "U" and not isinstance(values, np.ndarray):
+        # NumPy would have turned a NaN or a number among strings into text.
+        array = np.asarray(values, dtype=object)
+    if ndim == 1 and array.ndim == 2 and array.shape[1] == 1:
+        array = array[:, 0]
+    if array.ndim != ndim:
+        wanted = "one label for each row" if ndim == 1 else "the shape (rows, voters)"
+        raise InputError(f"{name} must have {wanted}, but its shape is {array.shape}.")
+    return array
+
+
+def distinct(array: Labels, name: str) -> list[Any]:
+    """The labels in ``array``, sorted. Missing values and scores are refused."""
+    if array.size == 0:
+        return []
+    try:
+        found = set(array.ravel().tolist()) if array.dtype == object else _distinct_typed(array)
+    except TypeError:
+        raise InputError(f"{name} must hold one label, a number or a text, in each cell.") from None
+    if any(map(_is_missing, found)):
+        hint = " If voters abstain there, learn or certify with abstain=''." * (name == "votes")
+        raise InputError(
+            f"{name} holds missing or infinite values; drop or relabel those rows.{hint}"
+        )
+    if len(fractions(found)) > _MAX_FRACTIONS:
+        raise scores_error(name, fractions(found))
+    return merge(found)
+
+
+def _distinct_typed(array: Labels) -> set[Any]:
+    if array.dtype.kind in "biuf":
+        # Two labels are the common case, and need no sorting.
+        low, high = array.min(), array.max()
+        adjacent = array.dtype.kind != "f" and int(high) - int(low) <= 1
+        if (
+            adjacent
+            or np.count_nonzero(array == low) + np.count_nonzero(array == high) >= array.size
+        ):
+            return {low.item(), high.item()}
+    unique = np.unique(array)
+    return set(unique) if array.dtype.kind in "mM" else set(unique.tolist())
+
+
+def _is_missing(label: Any) -> bool:
+    try:
+        return label is None or bool(label != label) or label in (np.inf, -np.inf)
+    except TypeError:  # pandas.NA has no truth value.
+        return True
+
+
+def fractions(labels: Iterable[Any]) -> set[Any]:
+    return {label for label in labels if isinstance(label, float | np.floating) and label % 1}
+
+
+def scores_error(name: str, examples: set[Any]) -> InputError:
+    return InputError(
+        f"{name} holds scores such as {min(examples):.6g} where class labels belong. "
+        "Use predicted labels, not probabilities or regression values."
+    )
+
+
+def merge(*groups: Iterable[Any]) -> list[Any]:
+    """The sorted union of groups of labels."""
+    union = set().union(*groups)
+    if len(union) > MAX_CLASSES:
+        raise InputError(
+            f"There are more than {MAX_CLASSES:,} distinct labels, which is the limit. "
+            "Check that these are classes, not scores or ids."
+        )
+    try:
+        return sorted(union)
+    except TypeError:
+        kinds = " and ".join(sorted({type(label).__name__ for label in union}))
+        raise InputError(
+            f"The labels mix {kinds}. Give the votes and the true labels one type. A word for "
+            "abstaining turns a column of numbers into text; read it as a gap, with na_values=."
+        ) from None
+
+
+def settle_classes(voted: list[Any], true: list[Any], declared: list[Any] | None) -> Labels:
+    """All classes, sorted, after checking that votes and truth speak the same language."""
+    seen = merge(voted, true)
+    if declared is not None:
+        if unknown := set(seen) - set(declared):
+            raise InputError(
+                f"The label {min(unknown)!r} is not among classes={declared[:10]}. "
+                "List every label that a voter or y can take."
+            )
+        return np.array(declared)
+    if stray := fractions(voted) - set(true):
+        raise scores_error("votes", stray)
+    if min(len(voted), len(true)) > 1 and set(voted) - set(true) and set(true) - set(voted):
+        message = (
+            f"The voters use the labels {voted[:10]} but y uses {true[:10]}. Code both the same "
+            "way, or pass classes= if these really are all classes."
+        )
+        if set(voted).isdisjoint(true):
+            raise InputError(message)
+        warnings.warn(message, stacklevel=2)
+    return np.array(seen)
+
+
+def encode(array: Labels, classes: Labels) -> Codes:
+    """The position of each label in the sorted ``classes``, which must hold them all."""
+    dtype = np.uint8 if len(classes) <= 256 else np.uint16
+    if array.dtype == object:
+        position = {label: code for code, label in enumerate(classes.tolist())}
+        flat = np.fromiter(map(position.__getitem__, array.flat), dtype, array.size)
+        return np.asarray(flat.reshape(array.shape))
+    if len(classes) <= 2:
+        return np.asarray(array != classes[0]).view(np.uint8)
+    return np.asarray(np.searchsorted(classes, array), dtype)

@@ -1,0 +1,149 @@
+"""Naming each task, vote matrix and fit after all that it depends on."""
+
+import re
+from dataclasses import asdict, dataclass, replace
+from itertools import zip_longest
+from pathlib import Path
+
+from selfbound.core.methods.registry import METHODS
+from selfbound.experiments.cache.cache import digest
+from selfbound.experiments.cache.hashing import Inputs, combine, hash_code, hash_files
+from selfbound.experiments.cache.importing import module_of
+from selfbound.experiments.cache.steps import Growth, Item, Step
+from selfbound.experiments.config.settings import Algorithm, Call, Fit, VoterSettings, targets_in
+from selfbound.experiments.datasets import loading
+from selfbound.experiments.datasets.settings import Data, Dataset
+from selfbound.experiments.fits.published.slips import Slips
+from selfbound.experiments.results.records import versions
+from selfbound.experiments.voters.families import FAMILIES
+
+KEY_LENGTH = 12
+_HERE = "selfbound.experiments"
+_DATASETS = f"{_HERE}.datasets"  # the task's key covers this package for all later stages
+_FAMILIES, _VOTERS = f"{_HERE}.voters.families", f"{_HERE}.voters"
+_OTHER_FAMILIES = tuple(
+    f"{_VOTERS}.{name}"
+    for name in ("checking", "estimator", "foreign", "heads", "network", "specialists")
+)
+_TYPES = (f"{_HERE}.config.settings", f"{_DATASETS}.settings")
+_FOR_ARRAYS = ("numpy", "pandas", "scikit-learn")
+
+
+@dataclass(frozen=True)
+class _Task:
+    files: Inputs
+    key: Inputs
+    path: Path
+
+
+class Keys:
+    """Gives each fit its files in the cache. ``libraries`` stands for the installed versions."""
+
+    def __init__(self, data: Data, libraries: dict[str, str] | None = None) -> None:
+        self.data, self.cache = data, Path(data["cache"]).expanduser()
+        self._libraries = libraries or versions()
+        self._tasks: dict[str, _Task] = {}
+        self._known_growths: dict[str, dict[int, Growth]] = {}
+
+    def steps(self, fit: Fit, seeds: list[int]) -> list[Step]:
+        """The same fit for each of ``seeds``."""
+        task, growths = self._task(fit.dataset), self._growths(fit, seeds)
+        code = combine(
+            _fit_code(fit.algorithm), self._votes_code(fit.voters), hash_files(fit.algorithm.reads)
+        )
+        key = combine({**fit.resolved, "seed": None}, task.key, code, self._libraries)
+        inputs = self._inputs(task.files, combine(code, self._task_code(fit.dataset)))
+        folder = self.cache / "store" / slug(fit.dataset["name"])
+        valid = self.steps(_without_slips(fit), seeds) if fit.algorithm.slips.restates else []
+        steps = []
+        label = slug(fit.algorithm.name)
+        for seed, growth, base in zip_longest(seeds, growths, valid):
+            stored = Item(folder / f"{label}-{key.hash}-seed{seed}.json", key.files)
+            steps.append(
+                Step(replace(fit, seed=seed), growth, stored, f"{key.hash}-{seed}", inputs, base)
+            )
+        return steps
+
+    def call(self, call: Call) -> Step:
+        growth = self.growth(call.votes) if call.votes else None
+        code = combine(hash_code(module_of(call.function)), hash_files(call.reads))
+        votes = Inputs(growth.votes.path.parent.name, growth.votes.made_from) if growth else None
+        if call.votes and call.takes_task:
+            votes = self._task(call.votes.dataset).key
+        key = combine(call.function, call.as_stored(), votes, code, self._libraries)
+        path = self.cache / "store" / slug(call.function.rpartition(".")[2]) / f"{key.hash}.json"
+        files = self._task(call.votes.dataset).files if call.votes else hash_files([])
+        return Step(call, growth, Item(path, key.files), key.hash, self._inputs(files, code))
+
+    def growth(self, fit: Fit) -> Growth:
+        return self._growths(fit, [fit.seed])[0]
+
+    def _growths(self, fit: Fit, seeds: list[int]) -> list[Growth]:
+        task = self._task(fit.dataset)
+        code, plain = self._votes_code(fit.voters), FAMILIES.get(fit.voters.family) == _FAMILIES
+        libraries = None if plain else self._libraries  # those of trees are in the task's key
+        key = combine(task.key, asdict(fit.voters), fit.algorithm.balanced_rows, code, libraries)
+        name = f"{slug(fit.voters.name)}-{key.hash[:KEY_LENGTH]}"
+        folder = self.cache / "votes" / slug(fit.dataset["name"]) / name
+        prepared = Item(task.path, task.key.files)
+        known = self._known_growths.setdefault(key.hash, {})
+        for seed in set(seeds) - known.keys():
+            votes = Item(folder / f"seed{seed}.npz", key.files)
+            known[seed] = Growth(replace(fit, seed=seed), prepared, votes)
+        return [known[seed] for seed in seeds]
+
+    def _task(self, dataset: Dataset) -> _Task:
+        settings = digest({**dataset, "title": None, "large": None})
+        if settings not in self._tasks:
+            files = hash_files(loading.deciding_files(dataset, self.data))
+            libraries = {k: v for k, v in self._libraries.items() if k in (*_FOR_ARRAYS, "conda")}
+            key = combine(settings, files, self._task_code(dataset), libraries)
+            name = f"{slug(dataset['name'])}-{key.hash[:KEY_LENGTH]}.npz"
+            self._tasks[settings] = _Task(files, key, self.cache / "tasks" / name)
+        return self._tasks[settings]
+
+    def _inputs(self, files: Inputs, code: Inputs) -> dict[str, str]:
+        return {"data": files.hash, "code": code.hash, "versions": digest(self._libraries)}
+
+    @staticmethod
+    def _task_code(dataset: Dataset) -> Inputs:
+        # A route changes no number, and only a user's own file is read as a table.
+        unused = () if "path" in dataset["source"] else ("selfbound.tool",)
+        skip = (f"{_DATASETS}.fetching", f"{_DATASETS}.routes", *_TYPES, *unused)
+        return hash_code(f"{_DATASETS}.loading", skip=skip)
+
+    @staticmethod
+    def _votes_code(voters: VoterSettings) -> Inputs:
+        """Of all the families, only the one in use."""
+        if voters.outside:
+            used = [f"{_VOTERS}.foreign", module_of(voters.family)]
+        else:
+            used = [FAMILIES[voters.family]]
+        used += map(module_of, targets_in(voters.options))
+        used += [f"{_VOTERS}.specialists"] * (voters.regions > 1)
+        return combine(
+            hash_code(f"{_HERE}.voters.growing", skip=(_DATASETS, *_OTHER_FAMILIES, *_TYPES)),
+            hash_code(*used, skip=(_DATASETS, *_TYPES)),
+            hash_files(voters.reads),
+        )
+
+
+def slug(name: object) -> str:
+    """A name as it may stand in a path. The key beside it tells similar names apart."""
+    return re.sub(r"[^\w.-]|^\.", "_", str(name), flags=re.ASCII)[:40] or "_"
+
+
+def _without_slips(fit: Fit) -> Fit:
+    resolved = fit.resolved | {"algorithm": fit.resolved["algorithm"] | {"slips": asdict(Slips())}}
+    return replace(fit, algorithm=replace(fit.algorithm, slips=Slips()), resolved=resolved)
+
+
+def _fit_code(algorithm: Algorithm) -> Inputs:
+    """The registry imports every method; a fit depends only on those that it calls."""
+    fitting = f"{_HERE}.fits.fitting"
+    if algorithm.outside:
+        return hash_code(fitting, module_of(algorithm.learn), skip=(_DATASETS,))
+    names = [algorithm.learn, *(each.method for each in algorithm.also_certify.values())]
+    learners = [getattr(METHODS[name].learn, "func", METHODS[name].learn) for name in names]
+    skip = (_DATASETS, "selfbound.core.methods.registry", f"{_HERE}.fits.outside")
+    return hash_code(fitting, *(each.__module__ for each in learners), skip=skip)

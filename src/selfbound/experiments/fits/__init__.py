@@ -1,0 +1,1 @@
+"""Votes and settings in, result records out."""

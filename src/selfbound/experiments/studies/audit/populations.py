@@ -1,0 +1,115 @@
+"""Finite populations of votes. A sample is drawn with replacement, so every risk is exact."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from selfbound.core.vote import Vote
+
+Array = NDArray[Any]
+Rng = np.random.Generator
+
+_VOTERS = 20
+
+
+@dataclass(frozen=True, eq=False)
+class Population:
+    votes: Array
+    y: Array
+    n_drawn: int
+    abstain: int | None = None
+
+    @cached_property
+    def classes(self) -> Array:
+        return np.union1d(self.votes[self.votes != self.abstain], self.y)
+
+    def draw(self, rng: Rng) -> tuple[Array, Array]:
+        rows = rng.integers(len(self.y), size=self.n_drawn)
+        return self.votes[rows], self.y[rows]
+
+    def risk(self, vote: Vote, columns: Any = slice(None)) -> float:
+        """The true risk of a vote over these columns: that of its own predictions."""
+        if vote.stochastic:
+            return vote.risk(self.votes[:, columns], self.y)
+        return float(np.mean(vote.predict(self.votes[:, columns]) != self.y))
+
+
+def coin_flips(rng: Rng) -> Population:
+    """So many useless voters for so few rows that some vote fits the sample perfectly."""
+    return Population(_labels(rng, 2, (400, 100)), _labels(rng, 2, 400), n_drawn=30)
+
+
+def lottery(rng: Rng) -> Population:
+    """So many more that a single voter is usually perfect by luck, which even a factor 2 feels."""
+    return Population(_labels(rng, 2, (800, 2000)), _labels(rng, 2, 800), n_drawn=10)
+
+
+def near_ties(rng: Rng) -> Population:
+    """Rows are unanimous, tied, or lost by one vote: Markov's inequality is nearly tight.
+
+    The sample is large, so that little slack is left to hide a wrong factor.
+    """
+    n_wrong = np.repeat([0, _VOTERS // 2, _VOTERS // 2 + 1], [800, 100, 100])
+    wrong = rng.permuted(np.arange(_VOTERS) < n_wrong[:, None], axis=1)
+    # A tie goes to the first class, so it is lost where the truth is the second.
+    y = np.where(n_wrong > 0, 1, _labels(rng, 2, len(wrong))).astype(np.int8)
+    return Population(y[:, None] ^ wrong, y, n_drawn=2000)
+
+
+def one_dominant(rng: Rng) -> Population:
+    """One good voter among poor ones: the best weights are far from the prior."""
+    y = _labels(rng, 2, 500)
+    wrong = rng.random((len(y), _VOTERS)) < np.r_[0.05, np.full(_VOTERS - 1, 0.45)]
+    return Population(y[:, None] ^ wrong, y, n_drawn=100)
+
+
+def ten_classes(rng: Rng) -> Population:
+    """Rows vary in difficulty, and mistakes scatter over a few rival classes."""
+    y = _labels(rng, 10, 500)
+    wrong = rng.random((len(y), _VOTERS)) < rng.beta(0.4, 1.6, (len(y), 1))
+    shift = wrong * (1 + _labels(rng, 3, wrong.shape))
+    return Population((y[:, None] + shift) % 10, y, n_drawn=150)
+
+
+def skipped_flips(rng: Rng) -> Population:
+    """Useless voters that mostly abstain, so that one of them can fit a row and spoil no other."""
+    votes = np.where(rng.random((400, 100)) < 0.9, -1, _labels(rng, 2, (400, 100)))
+    return Population(votes, _labels(rng, 2, 400), n_drawn=30, abstain=-1)
+
+
+def shy_judges(rng: Rng) -> Population:
+    """Five judges skip the hard rows, so their answers flatter them. Some rows have no answer."""
+    y, hardness = _labels(rng, 3, 500), rng.random((500, 1))
+    wrong = rng.random((500, 5)) < hardness * np.linspace(0.1, 0.5, 5)
+    votes = (y[:, None] + wrong * (1 + _labels(rng, 2, wrong.shape))) % 3
+    votes[rng.random(votes.shape) < hardness**2] = -1
+    return Population(votes, y, n_drawn=150, abstain=-1)
+
+
+def _labels(rng: Rng, n_classes: int, shape: Any) -> Array:
+    return rng.integers(n_classes, size=shape, dtype=np.int8)
+
+
+SYNTHETIC: dict[str, Callable[[Rng], Population]] = {
+    make.__name__: make
+    for make in (
+        coin_flips,
+        lottery,
+        near_ties,
+        one_dominant,
+        ten_classes,
+        skipped_flips,
+        shy_judges,
+    )
+}
+
+
+def of_task(grown: Any) -> Population:
+    """A real task's rows, apart from those that grew the voters, with classes from 0."""
+    votes, y = np.vstack([grown.votes, grown.test_votes]), np.r_[grown.y, grown.test_y]
+    codes = (np.searchsorted(grown.classes, labels).astype(np.int8) for labels in (votes, y))
+    return Population(next(codes), next(codes), n_drawn=100)

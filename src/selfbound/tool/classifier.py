@@ -1,0 +1,229 @@
+"""A scikit-learn classifier that certifies its own error."""
+
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import Tags, column_or_1d
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted
+
+from selfbound.core.votes.cases import Cases
+from selfbound.core.votes.labels import distinct
+from selfbound.core.votes.names import row_index, warn_if_reordered
+from selfbound.errors import InputError
+from selfbound.tool.columns.aside import columns_set_aside
+from selfbound.tool.columns.inputs import checked_labels, checked_rows, count_rows
+from selfbound.tool.examples import Examples
+from selfbound.tool.fitting import Plan, plain_settings
+from selfbound.tool.guards.dependence import warn_of_dependence
+from selfbound.tool.model_file import manifest
+from selfbound.tool.predictor import Predictor
+
+
+def _of_predictor(read: Any, field: str | None = None) -> Any:
+    """A fitted attribute. Setting it sets the predictor's ``field``."""
+
+    def get(classifier: Any) -> Any:
+        check_is_fitted(classifier)
+        if (value := read(classifier.predictor_)) is None:
+            raise AttributeError("The rows given to fit had no such columns.")
+        return value
+
+    def put(classifier: Any, value: Any) -> None:
+        classifier.predictor_ = replace(classifier.predictor_, **{str(field): value})
+
+    return property(get, put if field else None)
+
+
+class SelfBoundingClassifier(ClassifierMixin, BaseEstimator):
+    """A majority vote with a certificate on its own error.
+
+    ``fit`` splits the rows at random, grows the voters on one part, and weighs and certifies them
+    on the other. If the rows are independent draws from one distribution, then with probability at
+    least ``1 - delta``, ``predict`` errs on at most ``certificate_.bound`` of that distribution.
+
+    Parameters
+    ----------
+    voters : "strong", "boosting", "forest", estimator, list of estimators or None
+        ``"strong"`` blends unlike models, and usually certifies lowest. None is ``"forest"``. An
+        ensemble, or a pipeline that ends in one, lends its members. In a list, each classifier is
+        one voter. A ``FrozenEstimator`` is never refitted.
+    algorithm : str
+        ``"auto"`` gives the lowest certificate that stays valid; or any algorithm of ``learn``.
+    delta : float
+        The chance that the certificate fails.
+    certify_size : "auto", float or int
+        The share or number of rows, or subjects, that certify.
+        If all voters are frozen, every row does.
+    out_of_bag : bool
+        Let every row train a bagged forest, and certify each tree on the rows outside its bag.
+        A frozen forest is then certified on its own training rows.
+    assume_unseen : bool
+        Accept rows that seem to have trained frozen voters. The certificate records it.
+    options : dict or None
+        Further arguments for ``learn``, such as ``{"solver": "paper"}``.
+    n_jobs : int or None
+        Threads for growing forests and for their predictions. Results do not depend on it.
+    positive : label or None
+        Also certify the sensitivity, specificity and precision for this class.
+    min_sensitivity : float or None
+        Set the threshold for ``positive`` so that the certified sensitivity is at least this.
+    max_error : float or None
+        Refer doubtful cases, so that the certified error on those that it ``answers`` is at most
+        this.
+    random_state : int, generator or None
+        Seeds the split, the voters and the learner. Keeping the best of several seeds voids the
+        certificate.
+
+    Attributes
+    ----------
+    certificate_ : Certificate
+    algorithm_ : str
+        The algorithm that was used, also under ``"auto"``.
+    weights_, voter_names_
+        One for each voter; ``cb_boost`` and ``mincq`` add a weight for each negated voter.
+    vote_ : Vote
+        The vote itself, over positions in ``classes_``, before any threshold.
+    n_voter_rows_, n_certifying_rows_ : int
+    certifying_rows_ : array
+        The positions in ``X`` of the certifying rows.
+    predictor_
+        All of the above in one object, which is private.
+
+    Examples
+    --------
+    >>> import selfbound as sb
+    >>> from sklearn.datasets import load_breast_cancer
+    >>> X, y = load_breast_cancer(return_X_y=True)
+    >>> sb.SelfBoundingClassifier(random_state=0).fit(X, y).certificate_.bound < 0.1
+    True
+    """
+
+    certificate_ = _of_predictor(lambda p: p.certificate)
+    algorithm_ = _of_predictor(lambda p: p.algorithm, "algorithm")
+    weights_ = _of_predictor(lambda p: p.vote.weights)
+    voter_names_ = _of_predictor(lambda p: p.voter_names, "voter_names")
+    vote_ = _of_predictor(lambda p: p.vote, "vote")
+    classes_ = _of_predictor(lambda p: p.classes, "classes")
+    n_voter_rows_ = _of_predictor(lambda p: len(p.split.voter_rows))
+    n_certifying_rows_ = _of_predictor(lambda p: p.certificate.n_samples)
+    certifying_rows_ = _of_predictor(lambda p: p.split.certifying_rows)
+    n_features_in_ = _of_predictor(lambda p: p.reader.n_features)
+    feature_names_in_ = _of_predictor(lambda p: p.reader.names and np.array(p.reader.names, object))
+
+    def __init__(
+        self,
+        voters: Any = None,
+        algorithm: str = "auto",
+        delta: float = 0.05,
+        random_state: Any = None,
+        *,
+        certify_size: Any = "auto",
+        out_of_bag: bool = False,
+        assume_unseen: bool = False,
+        options: dict[str, Any] | None = None,
+        n_jobs: int | None = None,
+        positive: Any = None,
+        min_sensitivity: float | None = None,
+        max_error: float | None = None,
+    ) -> None:
+        self.voters = voters
+        self.algorithm = algorithm
+        self.delta = delta
+        self.random_state = random_state
+        self.certify_size = certify_size
+        self.out_of_bag = out_of_bag
+        self.assume_unseen = assume_unseen
+        self.options = options
+        self.n_jobs = n_jobs
+        self.positive = positive
+        self.min_sensitivity = min_sensitivity
+        self.max_error = max_error
+
+    @classmethod
+    def of(cls, predictor: Predictor) -> Self:
+        classifier = cls(**predictor.settings)
+        classifier.predictor_ = predictor
+        return classifier
+
+    def fit(self, X: Any, y: Any, *, groups: Any = None, time: Any = None, by: Any = None) -> Self:
+        """Grow, weigh and certify. There is no ``sample_weight``: rows count as they were drawn.
+
+        ``groups`` gives each row's subject: subjects are split whole, and each counts once. With
+        ``time``, the latest rows certify. Each column of ``by`` repeats the claims for its values.
+        """
+        self.__dict__.pop("predictor_", None)  # a failed fit must not leave the last certificate
+        plan = Plan(**{name: getattr(self, name) for name in Plan.parameters()})
+        encodes = plan.recipe.encodes
+        X = checked_rows(X, encodes)
+        labels = _checked_classes(y, count_rows(X), plan.recipe.needs_rows)
+        warn_if_reordered(row_index(X), row_index(y), "X", "y")
+        cases = Cases.read(len(labels), groups, time, by, index=row_index(X))
+        split = plan.split(len(labels), cases)
+        warn_of_dependence(X, labels, cases)
+        # Frozen voters expect the columns that they were fitted on.
+        aside = columns_set_aside(X, groups, cases) if plan.recipe.needs_rows else []
+        target = getattr(y, "name", None)
+        examples = Examples.of_rows(
+            X, labels, split, encodes=encodes, target=target, set_aside=aside
+        )
+        self.predictor_ = plan.fit(examples, split, cases)
+        return self
+
+    def predict(self, X: Any) -> np.ndarray:
+        """The predictions that ``certificate_`` covers. A stochastic vote draws anew each time."""
+        check_is_fitted(self)
+        return self.predictor_.predict(self.predictor_.reader.rows(X), self.n_jobs)
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """Each class's share of the vote, or its score. No certificate covers these numbers."""
+        check_is_fitted(self)
+        predictor, features = self.predictor_, self.predictor_.reader.rows(X)
+        if predictor.thresholds:
+            return np.asarray(predictor.outputs(features, self.n_jobs).scores)
+        return predictor.scores(features, self.n_jobs)
+
+    def answers(self, X: Any) -> np.ndarray:
+        """True for the rows that ``max_error`` covers, and False for those to refer."""
+        check_is_fitted(self)
+        return self.predictor_.answers(self.predictor_.reader.rows(X), self.n_jobs)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "predictor_" in vars(self)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.sparse = tags.input_tags.string = True
+        return tags
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        state = vars(SelfBoundingClassifier()) | state  # an older pickle lacks newer parameters
+        super().__setstate__(_from_release_0_1(state) if "_panel" in state else state)
+
+
+def _from_release_0_1(state: dict[str, Any]) -> dict[str, Any]:
+    """Its pickles hold the parts of format 1 as attributes."""
+    fitted = {name: state.pop(name) for name in list(state) if name.endswith("_")}
+    names = fitted.pop("feature_names_in_", None)
+    vote, panel = fitted.pop("vote_"), state.pop("_panel")
+    content = {
+        "settings": plain_settings({name: state[name] for name in Plan.parameters()}),
+        "n_features": fitted.pop("n_features_in_", None),
+        "feature_names": None if names is None else list(names),
+        "attributes": {name: fitted.pop(name) for name in manifest.ATTRIBUTES},
+        "oob_mask": state.pop("_oob_mask"),
+    }
+    return state | fitted | {"predictor_": manifest.assemble(content, panel, vote)}
+
+
+def _checked_classes(y: Any, n_rows: int, needs_two: bool) -> np.ndarray:
+    if getattr(y, "ndim", 1) == 2:
+        y = column_or_1d(y, warn=True)
+    if y is not None and np.asarray(y).dtype.kind == "f" and np.isfinite(np.asarray(y)).all():
+        check_classification_targets(np.asarray(y))
+    y = checked_labels(y, n_rows)
+    if needs_two and len(distinct(y, "y")) < 2:
+        raise InputError(f"y holds one class, {y[0].item()!r}; a classifier needs two or more.")
+    return y

@@ -1,0 +1,165 @@
+"""Turn text cells into the numbers, times and categories that their columns are known to hold."""
+
+import warnings
+from collections.abc import Iterable
+from datetime import timedelta
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from selfbound.errors import InputError
+from selfbound.tool.columns.frames import time_array
+from selfbound.tool.columns.schema import Column, Schema
+from selfbound.tool.files.cells import (
+    DAY_ZERO,
+    MISSING_WORDS,
+    amount,
+    canonical,
+    day_number,
+    duration,
+    is_number,
+    loose,
+    moment,
+    serial_day,
+    tidy,
+)
+from selfbound.tool.files.grid import Grid
+
+LARGEST = float(np.finfo(np.float32).max)  # trees work in single precision
+# What pandas.read_csv turns into NaN, among text too.
+PANDAS_GAPS = frozenset({"NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", "None"})
+_CURRENCIES = frozenset("$€£¥₹")
+_TICKS_IN_A_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
+_TRUTH = {"false": 0.0, "true": 1.0}
+
+
+def feature_frame(
+    grid: Grid, schema: Schema, missing: Iterable[str] = (), *, strict: bool = True
+) -> pd.DataFrame:
+    """Each cell's value depends on that cell and its column's description alone.
+
+    Unless ``strict``, a cell that cannot be read is a gap, with a warning.
+    """
+    absent = {"", *map(loose, [*schema.missing, *missing])}
+    series = {}
+    for column in schema.columns:
+        if column.kind == "text":
+            series[column.name] = _categories(grid, column, schema, absent)
+            continue
+        values = _all_at_once(grid, column, schema, absent)
+        if values is None:
+            values = _cell_by_cell(grid, column, schema, absent | MISSING_WORDS, strict)
+        if schema.origin == "file" and values.dtype.kind == "m":
+            values = values / np.timedelta64(1, "s")
+        series[column.name] = values
+    return pd.DataFrame(series)
+
+
+def _categories(grid: Grid, column: Column, schema: Schema, absent: set[str]) -> Any:
+    cells, codes = grid.distinct(column.name)
+    known = {canonical(category, fold=schema.fold): category for category in column.categories}
+    exact = set(column.categories)
+
+    def read(cell: str) -> Any:
+        key = canonical(cell, fold=schema.fold)
+        if schema.origin == "file":
+            return np.nan if loose(cell) in absent else known.get(key, key)
+        if cell in exact:
+            return cell
+        if loose(cell) in absent or (key in PANDAS_GAPS and key not in known):
+            return np.nan
+        return known.get(key, cell)
+
+    texts = list(map(read, cells))
+    return (pd.Categorical(texts) if schema.origin == "file" else np.array(texts, object))[codes]
+
+
+def _all_at_once(grid: Grid, column: Column, schema: Schema, absent: set[str]) -> Any:
+    """The values of a column of bare numbers; None if its cells need reading one by one."""
+    stored = grid.types.get(column.name)
+    lasting = stored is not None and pa.types.is_duration(stored)
+    if column.kind == "number":
+        # A frame cannot hold the unit. Format 1 took durations as counts of any tick.
+        fits = (not column.unit or (stored and grid.in_memory)) and (
+            not lasting or schema.version == 1
+        )
+    elif column.kind == "moment":
+        fits = schema.origin == "encoder"  # it may have held numbers of that size
+    else:
+        fits = lasting if column.kind == "duration" else stored and grid.in_memory and not lasting
+    if not fits or any(map(is_number, absent)):
+        return None
+    plain = grid.plain_numbers(column.name)
+    if not plain or (np.abs(plain.values) > LARGEST).any():
+        return None
+    if column.kind == "duration":
+        assert stored is not None
+        return pd.to_timedelta(plain.values * (10**9 // _TICKS_IN_A_SECOND[stored.unit])).to_numpy()
+    readable = stored or plain.mark in ("", column.convention or "point")
+    return plain.values if readable else None
+
+
+def _cell_by_cell(
+    grid: Grid, column: Column, schema: Schema, no_value: set[str], strict: bool
+) -> np.ndarray:
+    cells, codes = grid.distinct(column.name)
+    stored = grid.types.get(column.name)
+    values: list[Any] = []
+    unread = []
+    for code, cell in enumerate(map(tidy, cells)):
+        is_gap = cell.casefold() in no_value
+        values.append(None if is_gap else _value(cell, column, schema, stored))
+        if values[-1] is None and not is_gap:
+            unread.append(code)
+    if unread and strict:
+        raise _unreadable(column, cells[unread[0]], grid.lines[codes == unread[0]][0])
+    if unread:
+        warnings.warn(
+            f"Column {column.name!r} held {_expected(column)} at fit, so a cell such as "
+            f"{cells[unread[0]][:60]!r} counts as missing.",
+            stacklevel=2,
+        )
+    if column.kind in ("moment", "duration"):
+        return time_array(values, column.kind)[codes]
+    return np.array(values, dtype=float)[codes]
+
+
+def _value(cell: str, column: Column, schema: Schema, stored: pa.DataType | None) -> Any:
+    if stored is not None and pa.types.is_duration(stored) and schema.version > 1:
+        return pd.Timedelta(int(cell), stored.unit) if column.kind == "duration" else None
+    if column.kind == "duration":
+        return duration(cell)
+    if column.kind == "date":
+        return serial_day(cell) or day_number(cell, column.convention)
+    if column.kind == "moment":
+        days = serial_day(cell)
+        return DAY_ZERO + timedelta(days) if days else moment(cell, column.convention)
+    if cell.casefold() in _TRUTH and (stored or schema.origin != "file"):
+        return _TRUTH[cell.casefold()]
+    mark = "point" if stored else column.convention or "point"
+    value, unit = amount(cell, mark) or (np.inf, "")
+    # A workbook holds the bare number where its CSV shows a currency.
+    same_unit = unit == column.unit or (not unit and column.unit in _CURRENCIES)
+    return value if same_unit and abs(value) <= LARGEST else None
+
+
+def _expected(column: Column) -> str:
+    expected = {"number": "numbers", "duration": "durations"}.get(column.kind, "dates")
+    if column.unit:
+        expected += f" in {column.unit!r}"
+    if column.convention:
+        expected += f" ({'decimal' if column.kind == 'number' else 'order'} {column.convention})"
+    return expected
+
+
+def _unreadable(column: Column, cell: str, line: int) -> InputError:
+    expected = _expected(column)
+    if (found := amount(tidy(cell), column.convention or "point")) and abs(found[0]) > LARGEST:
+        expected += f" up to {LARGEST:.0e}"
+    return InputError(
+        f"line {line} has {cell[:60]!r} in column {column.name!r}, which holds {expected}. Mend "
+        "the cell, or pass it to --missing if it means no value. `fit` can also read the column "
+        "as --text, or --ignore it."
+    )

@@ -1,0 +1,213 @@
+"""One fit, the same from Python and from the shell: split, grow, weigh and certify."""
+
+import json
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import sklearn
+
+from selfbound.core.certificate import Draft
+from selfbound.core.claims.drafts import with_claims
+from selfbound.core.claims.outputs import Outputs
+from selfbound.core.claims.request import Request
+from selfbound.core.claims.signs import warn_of_rare_class
+from selfbound.core.methods import arguments, drafting
+from selfbound.core.methods.registry import METHODS
+from selfbound.core.vote import DraftVote
+from selfbound.core.votes.cases import Cases
+from selfbound.core.votes.labels import distinct, merge, settle_classes
+from selfbound.core.votes.sample import Sample
+from selfbound.errors import InputError
+from selfbound.files import picked
+from selfbound.tool.columns.inputs import take_rows
+from selfbound.tool.ensembles import auto, out_of_bag
+from selfbound.tool.ensembles.growing import Grown, Recipe, is_default
+from selfbound.tool.ensembles.memory import require_room_for_trees
+from selfbound.tool.ensembles.panel import positions
+from selfbound.tool.ensembles.rehearsal import Rehearsal
+from selfbound.tool.examples import Examples
+from selfbound.tool.guards.leaks import require_unseen
+from selfbound.tool.guards.repeatable import require_repeatable
+from selfbound.tool.model_file.fingerprints import data_fingerprint
+from selfbound.tool.predictor import Predictor, as_voters_know, thresholds_of
+from selfbound.tool.splitting import Split, stream
+
+
+@dataclass(frozen=True, kw_only=True)
+class Plan:
+    """The parameters of ``SelfBoundingClassifier``, checked before any long work."""
+
+    voters: Any = None
+    algorithm: str = "auto"
+    delta: float = 0.05
+    random_state: Any = None
+    certify_size: Any = "auto"
+    out_of_bag: bool = False
+    assume_unseen: bool = False
+    options: dict[str, Any] | None = None
+    n_jobs: int | None = None
+    positive: Any = None
+    min_sensitivity: float | None = None
+    max_error: float | None = None
+
+    def __post_init__(self) -> None:
+        method = METHODS[arguments.checked_choice(self.algorithm, "algorithm", METHODS)]
+        arguments.checked_delta(self.delta)
+        arguments.checked_flag(self.assume_unseen, "assume_unseen")
+        if not isinstance(self.options, dict | None):
+            raise InputError(f"options must be a dict or None; got {self.options!r}.")
+        if self.options and self.algorithm in ("auto", "holdout"):
+            raise InputError(f"algorithm={self.algorithm!r} takes no options; name another.")
+        own = {k: v for k, v in (self.options or {}).items() if k not in ("solver", "prior")}
+        arguments.checked_options(own, method.learn, self.algorithm)
+        if arguments.checked_flag(self.out_of_bag, "out_of_bag") and not is_default(self.voters):
+            out_of_bag.bagged_forest(self.voters)
+        self._require_fit_for(Cases(0))
+
+    @classmethod
+    def parameters(cls) -> list[str]:
+        return [item.name for item in fields(cls)]
+
+    @cached_property
+    def seed(self) -> int:
+        return arguments.checked_seed(self.random_state)
+
+    @cached_property
+    def recipe(self) -> Recipe:
+        return Recipe.of(self.voters, self.out_of_bag, stream(self.seed, "voters"), self.n_jobs)
+
+    @cached_property
+    def request(self) -> Request:
+        return Request.read(self.positive, self.min_sensitivity, self.max_error)
+
+    def split(self, n_rows: int, cases: Cases | None = None) -> Split:
+        cases = cases or Cases(n_rows)
+        self._require_fit_for(cases)
+        if self.out_of_bag:
+            return Split.bagged(n_rows)
+        if not self.recipe.needs_rows:
+            return Split.certifying_all(n_rows)
+        return Split.of_cases(cases, self.certify_size, self.seed)
+
+    def fit(self, examples: Examples, split: Split, cases: Cases | None = None) -> Predictor:
+        X, y, order = examples.features, examples.labels, examples.order
+        cases = cases or Cases(len(y))
+        self.request.positive_among(np.unique(y))
+        if order is not None:
+            y = as_voters_know(order)[positions(y, order)]
+        X_voters, y_voters = take_rows(X, split.voter_rows), y[split.voter_rows]
+        X_certify, y_certify = take_rows(X, split.certifying_rows), y[split.certifying_rows]
+        require_room_for_trees(
+            self.recipe, X_voters, y_voters, len(y), is_default=is_default(self.voters)
+        )
+
+        units = cases.units[split.voter_rows]
+        subjects = None if cases.n_units == cases.n_rows else units
+        grown = self.recipe.fit(X_voters, y_voters, blind=self.out_of_bag, units=subjects)
+        voted = merge(*(group.classes.tolist() for group in grown.panel.groups))
+        classes = settle_classes(voted, distinct(y, "y"), None)
+        votes = grown.panel.votes(X_certify, classes, self.n_jobs)
+        if not grown.panel.is_plain:
+            require_repeatable(lambda batch: grown.panel.votes(batch, classes), X_certify)
+        statements: dict[str, Any] = {}
+        if self.out_of_bag:
+            forest = out_of_bag.bagged_forest(grown.models[0])
+            if not self.recipe.needs_rows:
+                out_of_bag.require_training_rows(forest, X, y)
+            split = replace(split, oob_mask=out_of_bag.out_of_bag_mask(forest, len(y)))
+        elif grown.frozen:
+            statements = require_unseen(grown.frozen, X, y, self.assume_unseen, only_frozen=True)
+
+        truth = np.searchsorted(classes, y_certify)
+        sample = Sample(votes, truth, range(len(classes)), split.oob_mask)
+        weighed = self._weigh(sample, grown, Rehearsal(X_voters, y_voters, classes, units), cases)
+        if weighed.draft is None or (weighed.vote.negations and len(voted) < 2):
+            raise InputError(f"{self.algorithm} cannot certify these voters; use algorithm='auto'.")
+        # Rows that shaped the weights or a threshold cannot certify this predictor a second time.
+        fixed = self.out_of_bag or list(weighed.draft.delta_split) == ["holdout"]
+        fixed &= not self.request.needs_scores
+        predictor = Predictor(
+            reader=examples.reader,
+            panel=grown.panel if fixed else grown.panel.having_seen(X_certify),
+            voter_names=grown.names,
+            classes=classes if order is None else order,
+            vote=weighed.vote,
+            split=split,
+            algorithm=weighed.draft.method if self.algorithm == "auto" else self.algorithm,
+            settings=plain_settings(picked(self, self.parameters())),
+        )
+        if self.request.needs_scores:
+            outputs = replace(predictor.outputs(X_certify, self.n_jobs), n_known=len(voted))
+        else:
+            outputs = Outputs(predictor.classes, weighed.vote.predict(votes, random_state=0))
+        draft = self._claims(weighed.draft, outputs, truth, examples, split, cases)
+        weighed = DraftVote(weighed.vote, draft)
+        predictor = replace(predictor, thresholds=thresholds_of(draft))
+        digests = {"data": data_fingerprint(X, examples.labels), "model": predictor.fingerprint()}
+        vote = weighed.issue(
+            statements=statements,
+            fingerprints=digests | examples.fingerprints,
+            versions={"scikit-learn": sklearn.__version__},
+        )
+        return replace(predictor, vote=vote)
+
+    def _require_fit_for(self, cases: Cases) -> None:
+        asks = self.request.needs_claims(cases)
+        if self.out_of_bag and (asks or cases.declared):
+            raise InputError(
+                "Bags are drawn row by row, and certify the error alone. Leave out_of_bag off to "
+                "use groups, time, by, positive or max_error."
+            )
+        if asks and self.algorithm not in ("auto", "holdout"):
+            raise InputError(
+                f"{self.algorithm} learns on the certifying rows, but groups, by, positive and "
+                "max_error need a predictor that was fixed before. Leave the algorithm at 'auto'."
+            )
+
+    def _claims(
+        self,
+        draft: Draft,
+        outputs: Outputs,
+        truth: np.ndarray,
+        examples: Examples,
+        split: Split,
+        cases: Cases,
+    ) -> Draft:
+        rows = split.certifying_rows
+        if self.positive is None:
+            wrong = None if self.out_of_bag else outputs.predicted != truth
+            warn_of_rare_class(examples.labels, rows, wrong)
+        return with_claims(draft, outputs, truth, cases.take(rows, split.voter_rows), self.request)
+
+    def _weigh(self, sample: Sample, grown: Grown, rehearsal: Rehearsal, cases: Cases) -> DraftVote:
+        seed = int(stream(self.seed, "learner").integers(2**53))
+        if self.out_of_bag or self.algorithm not in ("auto", "holdout"):
+            options = self.options or {}
+            return drafting.learn(
+                sample, self.algorithm, delta=self.delta, random_state=seed, **options
+            )
+        # The default trees are strong and alike, so the hold-out bound gets all of δ.
+        may_learn = self.algorithm == "auto" and not is_default(self.voters)
+        may_learn &= not self.request.needs_claims(cases)
+        return auto.weigh(
+            sample, self.recipe, grown, rehearsal, may_learn=may_learn, delta=self.delta, seed=seed
+        )
+
+
+def plain_settings(parameters: dict[str, Any]) -> dict[str, Any]:
+    """What a saved model keeps of the classifier's parameters."""
+    # Threads suit a machine, not a model.
+    settings = {name: value for name, value in parameters.items() if name != "n_jobs"}
+    if not isinstance(settings["random_state"], int | np.integer):
+        settings["random_state"] = None
+    # Unfitted voters are no part of the predictor, and would tie the file to scikit-learn.
+    if not isinstance(settings["voters"], str | None):
+        settings["voters"] = repr(settings["voters"])
+    return dict(json.loads(json.dumps(settings, default=_plain)))
+
+
+def _plain(value: Any) -> Any:
+    array = np.asarray(value)
+    return repr(value) if array.dtype == object and not array.ndim else array.tolist()

@@ -1,0 +1,1 @@
+"""Checks that withhold a certificate: dependent rows, and rows that a model has seen."""

@@ -1,0 +1,173 @@
+"""The folder of a saved model, written and read without pickle.
+
+``model.npz`` holds a JSON manifest and the arrays that it refers to. Voters other than trees, and
+the steps of pipelines, go into one further entry through skops.
+"""
+
+import json
+import os
+import shutil
+import warnings
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import sklearn
+from sklearn.utils.validation import check_is_fitted
+
+from selfbound.errors import InputError
+from selfbound.files import replacing_together, write_text
+from selfbound.tool.classifier import SelfBoundingClassifier
+from selfbound.tool.columns import Schema
+from selfbound.tool.files.messages import naming_file
+from selfbound.tool.model_file import folders, manifest, objects
+from selfbound.tool.model_file.folders import CERTIFICATE, FILES, MODEL, REPORT, TABLE
+from selfbound.tool.predictor import Predictor
+
+
+def save(
+    classifier: SelfBoundingClassifier, folder: str | os.PathLike[str], *, overwrite: bool = False
+) -> None:
+    """Write ``model.npz`` and ``certificate.json`` into ``folder``, leaving other files alone.
+
+    The model is read back and checked before it takes its name. A model that is already there is
+    replaced only with ``overwrite``, and then whole.
+    """
+    if not isinstance(classifier, SelfBoundingClassifier):
+        raise InputError(f"save takes a SelfBoundingClassifier; got {type(classifier).__name__}.")
+    check_is_fitted(classifier)
+    folder, predictor = _checked_folder(folder), classifier.predictor_
+    folders.settle(folder)
+    if not overwrite and (taken := [n for n in (MODEL, CERTIFICATE) if (folder / n).exists()]):
+        raise InputError(
+            f"{folder} already holds {taken[0]}. Choose another folder, or pass overwrite=True."
+        )
+    # Only beside the model of `selfbound fit` are table.json and the report known to be its own.
+    earlier = {}
+    with suppress(InputError):
+        earlier = folders.certificate_in_model(folder)
+    from_shell = "table" in earlier.get("fingerprints", {})
+    with replacing_together(folder, FILES if from_shell else (MODEL, CERTIFICATE)) as scratch:
+        write_model(predictor, scratch)
+        if (scratch / TABLE).exists() and not from_shell:
+            (scratch / TABLE).unlink()
+        if earlier == predictor.certificate.to_dict() and from_shell and (folder / REPORT).exists():
+            shutil.copy(folder / REPORT, scratch)
+
+
+def load(folder: str | os.PathLike[str]) -> SelfBoundingClassifier:
+    """Read a saved classifier, and check that it is the one that its certificate covers.
+
+    No code from the file is run. Only load voters other than trees from a source that you trust
+    not to crash scikit-learn's compiled code with forged arrays.
+    """
+    return SelfBoundingClassifier.of(read_model(_checked_folder(folder)))
+
+
+def write_model(predictor: Predictor, scratch: Path) -> None:
+    """Into a folder that ``replacing_together`` gave."""
+    certificate, schema = predictor.certificate, predictor.reader.schema
+    if predictor.fingerprint() != certificate.fingerprints["model"]:
+        raise InputError("The classifier was changed after it was certified. Fit it again.")
+    np.savez(scratch / MODEL, **_entries(predictor))
+    try:
+        _read(scratch / MODEL)
+    except InputError as error:
+        raise InputError(
+            f"These voters cannot be saved without pickle: {error.__cause__}. Build them from "
+            "scikit-learn's own estimators, or keep the classifier by other means."
+        ) from None
+    write_text(scratch / CERTIFICATE, certificate.to_json() + "\n")
+    if schema and schema.origin == "file":
+        write_text(scratch / TABLE, schema.to_json())
+
+
+def read_model(folder: Path) -> Predictor:
+    folders.settle(folder)
+    if not (folder / MODEL).is_file():
+        raise InputError(f"There is no {MODEL} in {folder}. Give the folder that save wrote.")
+    predictor = _read(folder / MODEL)
+    folders.require_own_certificate(folder, predictor.certificate.to_dict())
+    if (fingerprint := predictor.certificate.fingerprints.get("table")) is None:
+        return predictor
+    schema = predictor.reader.schema
+    with naming_file(folder / TABLE):
+        if (folder / TABLE).is_file():
+            schema = Schema.from_json((folder / TABLE).read_bytes())
+        elif schema is None or schema.origin != "file":
+            warnings.warn(
+                f"{folder / TABLE} is missing, so this model takes only cells that are read "
+                "already. Copy the whole folder that `selfbound fit` wrote.",
+                stacklevel=3,
+            )
+            return replace(predictor, reader=replace(predictor.reader, schema=None))
+        if not (schema := schema.matching(fingerprint)):
+            raise InputError("the file was changed, or belongs to another model. Fit again.")
+    return replace(predictor, reader=replace(predictor.reader, schema=schema))
+
+
+def _checked_folder(folder: object) -> Path:
+    if not isinstance(folder, str | os.PathLike):
+        raise InputError(f"folder must be a path; got {type(folder).__name__}.")
+    return Path(folder)
+
+
+def _entries(predictor: Predictor) -> dict[str, Any]:
+    entries: dict[str, Any] = {}
+    estimators: list[Any] = []
+
+    def refer(value: Any) -> dict[str, Any]:
+        if isinstance(value, np.ndarray):
+            entries[key := f"array_{len(entries)}"] = value
+            return {"$array": key}
+        estimators.append(value)
+        return {"$object": len(estimators) - 1}
+
+    text = json.dumps(manifest.write(predictor), default=refer)
+    entries["manifest"] = np.frombuffer(text.encode(), np.uint8)
+    if estimators:
+        entries["objects"] = np.frombuffer(objects.dumps(estimators), np.uint8)
+    return entries
+
+
+def _read(path: Path) -> Predictor:
+    advice = "Get the original again."
+    with path.open("rb") as file:
+        try:
+            objects.require_uncompressed(file)
+            with np.load(file, allow_pickle=False) as archive:
+                entries = dict(archive)
+            header = json.loads(entries["manifest"].tobytes())
+            if header["format"] != manifest.FORMAT or header["format_version"] not in manifest.KEYS:
+                advice = "Upgrade selfbound."
+                raise InputError(f"it is in no known version of {manifest.FORMAT}")
+            version = header["scikit-learn"]
+            foreign = "objects" in entries and version != sklearn.__version__
+            if foreign:
+                advice = f"Its voters need the scikit-learn that saved them, {version}."
+            predictor = manifest.read(_content(entries))
+        # A damaged file fails in zipfile, NumPy, json or skops, each with errors of its own.
+        except Exception as error:
+            cause = error if isinstance(error, InputError) else f"it is damaged ({error!r:.200})"
+            raise InputError(f"Cannot load {MODEL}: {cause}. {advice}") from error
+    if foreign:
+        warnings.warn(
+            f"The voters were saved by scikit-learn {version}, and {sklearn.__version__} may make "
+            "them predict differently. Verify the certificate with the model and its rows.",
+            stacklevel=4,
+        )
+    return predictor
+
+
+def _content(entries: dict[str, np.ndarray]) -> dict[str, Any]:
+    estimators = objects.loads(entries["objects"].tobytes()) if "objects" in entries else []
+
+    def follow(value: dict[str, Any]) -> Any:
+        if value.keys() == {"$array"}:
+            array = entries[value["$array"]]
+            return array.astype(array.dtype.newbyteorder("="), copy=False)
+        return estimators[value["$object"]] if value.keys() == {"$object"} else value
+
+    return dict(json.loads(entries["manifest"].tobytes(), object_hook=follow))

@@ -1,0 +1,98 @@
+"""Everything that one fit made."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from selfbound.core.bounds.values import TIE
+from selfbound.core.certificate import Certificate
+from selfbound.core.certificate.ingredients import Ingredients
+from selfbound.core.claims.outputs import Outputs
+from selfbound.core.vote import Vote
+from selfbound.tool.columns.inputs import count_rows
+from selfbound.tool.columns.reading import Reader, cells_digest
+from selfbound.tool.ensembles.panel import Panel, positions
+from selfbound.tool.model_file import codec
+from selfbound.tool.model_file.fingerprints import data_fingerprint, model_fingerprint
+from selfbound.tool.splitting import Split
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Predictor:
+    """The classifier, saving, verifying, the command line and the page all work from this.
+
+    Its methods take features, which ``reader`` makes of a user's rows.
+    """
+
+    reader: Reader
+    panel: Panel
+    voter_names: list[str]
+    classes: np.ndarray  # in the order that breaks ties
+    vote: Vote  # over positions in ``classes``
+    split: Split
+    algorithm: str  # the one that was used, also under "auto"
+    settings: dict[str, Any] = field(default_factory=dict)  # of the fit, as plain values
+    # The certificate's question, if that puts a threshold on the scores.
+    thresholds: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def certificate(self) -> Certificate:
+        assert self.vote.certificate is not None
+        return self.vote.certificate
+
+    def votes(self, features: Any, n_jobs: int | None = None) -> np.ndarray:
+        """For each row and voter, a position in ``classes``."""
+        return self.panel.votes(features, as_voters_know(self.classes), n_jobs)
+
+    def scores(self, features: Any, n_jobs: int | None = None) -> np.ndarray:
+        """Each class's share of the vote, or a blend's score. The first of the largest wins."""
+        if self.panel.blend and not self.vote.negations:
+            return self.panel.scores(features, as_voters_know(self.classes), n_jobs)
+        shares = self.vote.shares(self.votes(features, n_jobs))
+        top = shares.max(axis=1, keepdims=True)
+        return np.where(shares >= top - TIE, top, shares).clip(0, 1)
+
+    def outputs(self, features: Any, n_jobs: int | None = None) -> Outputs:
+        """The predictions before any threshold, with the scores that thresholds apply to."""
+        scores = self.scores(features, n_jobs)
+        # The last digits of a sum can depend on the batch, and must not decide a tied score.
+        return Outputs(self.classes, scores.argmax(axis=1), scores.round(10), "predict_proba")
+
+    def answers(self, features: Any, n_jobs: int | None = None) -> np.ndarray:
+        if "referral" not in self.thresholds:
+            return np.ones(count_rows(features), dtype=bool)
+        return np.asarray(self.outputs(features, n_jobs).operating(self.thresholds).answered)
+
+    def predict(self, features: Any, n_jobs: int | None = None) -> np.ndarray:
+        if self.thresholds:
+            return self.outputs(features, n_jobs).operating(self.thresholds).labels
+        return self.classes[self.vote.predict(self.votes(features, n_jobs))]
+
+    def positions(self, labels: np.ndarray) -> np.ndarray:
+        return positions(labels, self.classes).astype(np.intp)
+
+    def fingerprint(self) -> str:
+        """Of everything that ``predict`` depends on."""
+        names = self.reader.names
+        vote, columns = codec.deciding(self.vote), [self.reader.n_features, names]
+        parts = [codec.plain(self.panel), vote, self.classes.tolist(), columns]
+        return model_fingerprint([*parts, self.thresholds] if self.thresholds else parts)
+
+    def was_fitted_on(self, features: Any, y: np.ndarray, *, resaved: bool = False) -> bool:
+        """``resaved`` rows went through a file or another library, and may have lost digits."""
+        if data_fingerprint(features, y) == self.certificate.fingerprints.get("data"):
+            return True
+        schema, cells = self.reader.schema, self.reader.cells
+        return bool(
+            resaved and schema and cells and cells == cells_digest(features, schema.columns, y)
+        )
+
+
+def thresholds_of(certificate: Ingredients | None) -> dict[str, Any]:
+    return dict(certificate.question) if certificate and "score" in certificate.question else {}
+
+
+def as_voters_know(classes: np.ndarray) -> np.ndarray:
+    """Voters break ties in sorted order, so they learn classes in any other as positions."""
+    return classes if (classes[:-1] < classes[1:]).all() else np.arange(len(classes))

@@ -1,0 +1,140 @@
+"""Is a certificate really about this model and these rows?"""
+
+from typing import Any
+
+import numpy as np
+
+from selfbound.core.certificate import Certificate
+from selfbound.core.claims.outputs import Outputs
+from selfbound.core.claims.request import Request
+from selfbound.core.verification import OtherRowsError
+from selfbound.core.verification.claim import require
+from selfbound.core.verification.recount import recheck_votes
+from selfbound.core.verification.retally import recheck_claims, require_cases
+from selfbound.core.votes.cases import Cases
+from selfbound.core.votes.labels import distinct, encode
+from selfbound.errors import InputError
+from selfbound.tool.classifier import SelfBoundingClassifier
+from selfbound.tool.columns.inputs import checked_labels, count_rows, take_rows
+from selfbound.tool.model_file.fingerprints import data_fingerprint, survives_saving
+from selfbound.tool.models import fingerprints_of, model_outputs
+from selfbound.tool.predictor import Predictor, thresholds_of
+from selfbound.tool.scores import scores_fingerprint
+
+_OTHER_ROWS = "the rows are not those of its fingerprint"
+_MISMATCHES = {
+    "model": "the model is not the one that was certified",
+    "votes": "the model's predictions are not those that were certified",
+}
+
+
+def recheck(
+    certificate: Certificate, model: Any, X: Any, y: Any, cases: Cases | None = None
+) -> bool:
+    """Raise a ``VerificationError`` unless all fingerprints and statistics agree.
+
+    For a ``SelfBoundingClassifier``, give all the rows that ``fit`` got. False means that
+    only the predictions could be compared, as saving changes the fingerprint of such a model.
+    """
+    cases = cases or Cases(count_rows(X))
+    if "scores" in certificate.fingerprints:
+        _recheck_scores(certificate, model, X, y, cases)
+        return True
+    if certificate.covers == "model":
+        return _recheck_model(certificate, model, X, checked_labels(y, count_rows(X)), cases)
+    if not isinstance(model, SelfBoundingClassifier) or "model" not in certificate.fingerprints:
+        raise InputError(
+            "This certificate is of a vote. Give the SelfBoundingClassifier that it came from, or "
+            "else the votes and no model."
+        )
+    predictor = model.predictor_
+    features, labels = predictor.reader.labelled_rows(X, y)
+    # Other libraries, and format 1, hold the same dates in other types.
+    schema = predictor.reader.schema
+    timed = bool(schema and any(c.kind in ("moment", "duration") for c in schema.columns))
+    recheck_predictor(certificate, predictor, features, labels, cases, resaved=timed)
+    return True
+
+
+def recheck_predictor(
+    certificate: Certificate,
+    predictor: Predictor,
+    features: Any,
+    y: np.ndarray,
+    cases: Cases,
+    *,
+    resaved: bool,
+) -> None:
+    stated, own, split = certificate.fingerprints, predictor.certificate, predictor.split
+    require(stated.get("model") == predictor.fingerprint(), _MISMATCHES["model"])
+    require(stated.get("table") == own.fingerprints.get("table"), _MISMATCHES["model"])
+    same = stated.get("data") == own.fingerprints.get("data")
+    if not (same and predictor.was_fitted_on(features, y, resaved=resaved)):
+        raise OtherRowsError(_OTHER_ROWS)
+    require(
+        certificate.weights == predictor.vote.weights.tolist(),
+        "the weights in the certificate are not the model's",
+    )
+    require(
+        thresholds_of(certificate) == predictor.thresholds, "its thresholds are not the model's"
+    )
+    require_cases(certificate, cases)
+    trained_here = any(group.encoded for group in predictor.panel.groups)
+    require(
+        split.n_rows == len(y)
+        and split.is_as_drawn(cases)
+        and not (trained_here and split.kind == "all"),
+        "the certifying rows are not those that the model's split sets aside",
+    )
+    rows = split.certifying_rows
+    features, truth = take_rows(features, rows), predictor.positions(y[rows])
+    votes = predictor.votes(features)
+    recheck_votes(certificate, votes, truth, split.oob_mask, range(len(predictor.classes)))
+    if certificate.claims or certificate.period:
+        cases = cases.take(rows, split.voter_rows)
+        outputs = predictor.outputs(features)
+        recheck_claims(
+            certificate, cases, outputs.classes, truth, outputs.predicted, outputs.scores
+        )
+
+
+def _recheck_scores(
+    certificate: Certificate, model: Any, scores: Any, y: Any, cases: Cases
+) -> None:
+    if model is not None:
+        raise InputError("This certificate is of a column of scores. Give those, and no model.")
+    y = checked_labels(y, count_rows(scores))
+    outputs = Outputs.of_score(scores, distinct(y, "y"), certificate.question["positive"], "")
+    truth = encode(y, outputs.classes)
+    if certificate.fingerprints["scores"] != scores_fingerprint(scores, truth):
+        raise OtherRowsError(_OTHER_ROWS)
+    recheck_claims(certificate, cases, outputs.classes, truth, outputs.predicted, outputs.scores)
+
+
+def _recheck_model(
+    certificate: Certificate, model: Any, X: Any, y: np.ndarray, cases: Cases
+) -> bool:
+    if certificate.fingerprints.get("data") != data_fingerprint(X, y):
+        raise OtherRowsError(_OTHER_ROWS)
+    asked = map(certificate.question.get, ("positive", "min_sensitivity", "max_error"))
+    outputs = model_outputs(model, X, y, Request.read(*asked))
+    found = fingerprints_of(model, X, y, outputs)
+    differing = [name for name in _MISMATCHES if certificate.fingerprints.get(name) != found[name]]
+    excused = differing == ["model"] and not (
+        isinstance(model, SelfBoundingClassifier) or survives_saving(model)
+    )
+    mismatches = [] if excused else [_MISMATCHES[name] for name in differing]
+    truth = encode(y, outputs.classes)
+    wrong = outputs.operating(certificate.question).predicted != truth
+    claims = [("in all", certificate.statistics.get("errors"), certificate.n_samples, wrong)]
+    for entry in certificate.class_bounds:
+        own = wrong[y == entry["label"]]
+        claims.append((f"of class {entry['label']}", entry["errors"], entry["n_samples"], own))
+    mismatches += [
+        f"it states {errors} errors in {size} rows {which}; there are {own.sum()} in {len(own)}"
+        for which, errors, size, own in claims
+        if (errors, size) != (own.sum(), len(own))
+    ]
+    require(not mismatches, "; ".join(mismatches))
+    recheck_claims(certificate, cases, outputs.classes, truth, outputs.predicted, outputs.scores)
+    return not excused
