@@ -5,7 +5,7 @@ channels:
   - nodefaults
 dependencies:
   - python=3.12
-  - scikit-learn=1.9.1 # this version grows the paper's trees
+  - scikit-learn>=1.9.1 # 1.9 and 1.10 grow the paper's trees
   - pytorch-cpu>=2.6
   - charset-normalizer>=3.3
   - cvxpy>=1.6

@@ -10,6 +10,7 @@ import pytest
 STAND_IN = """#!/bin/sh
 echo "$*" >>calls
 case "$*" in
+  --version) echo "Python ${VERSION:-3.12.1}" ;;
   *realpath*) echo "$0" ;;
   "-m venv"*) [ -e no-venv ] && exit 1; touch .venv/has-pip ;;
   "-m pip"*) [ -e .venv/has-pip ] ;;
@@ -52,3 +53,16 @@ def test_a_venv_without_pip_names_the_remedy_and_is_rebuilt_after_it(setup, tmp_
 def test_pytorch_can_come_first_from_another_index(setup):
     _, calls = setup(TORCH_INDEX="file:///wheels")
     assert calls.index("--index-url file:///wheels torch") < calls.index("--editable")
+
+
+@pytest.mark.parametrize("version", ["2.7.18", "3.1.5", "3.10.13", "3.15.0"])
+def test_a_python_without_the_pinned_pytorch_is_told_which_have_it(setup, version):
+    done, calls = setup(VERSION=version)
+    assert done.returncode == 1
+    assert "3.11, 3.12, 3.13 or 3.14" in done.stderr and f"is Python {version}" in done.stderr
+    assert "-m venv" not in calls
+
+
+@pytest.mark.parametrize("version", ["3.11.0", "3.14.2"])
+def test_the_oldest_and_the_newest_python_are_set_up(setup, version):
+    assert setup(VERSION=version)[0].returncode == 0
