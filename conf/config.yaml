@@ -49,6 +49,14 @@ data:
 task_lists:
   paper: [letter_a_b, letter_d_o, letter_o_q, credit, glass, heart, tictactoe, usvotes, wdbc,
           mnist_1_7, mnist_4_9, mnist_5_6, fashion_co_sh, fashion_sa_bo, fashion_to_pu, adult]
+  openml: [openml_autos, openml_banknote_authentication, openml_blood_transfusion_service_center,
+           openml_breast_w, openml_cmc, openml_credit_g, openml_diabetes, openml_eeg_eye_state,
+           openml_first_order_theorem_proving, openml_heart_statlog, openml_hill_valley,
+           openml_ilpd, openml_ionosphere, openml_kc1, openml_kr_vs_kp, openml_mfeat_karhunen,
+           openml_mfeat_morphological, openml_one_hundred_plants_shape, openml_page_blocks,
+           openml_pc1, openml_phoneme, openml_qsar_biodeg, openml_satimage, openml_segment,
+           openml_sonar, openml_soybean, openml_spambase, openml_steel_plates_fault, openml_vehicle,
+           openml_yeast]
 
 hydra:
   job:

@@ -1,5 +1,6 @@
 """A data host on loopback, and a small source for it to serve."""
 
+import os
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,7 +13,7 @@ from omegaconf import OmegaConf
 from selfbound.experiments.datasets.formats import parse
 
 ROOT = Path(__file__).parents[2]
-SHARED_DATA = ROOT.parent / "shared" / "data"
+SHARED_DATA = Path(os.environ.get("SELFBOUND_DATA") or ROOT.parent / "shared" / "data")
 TOY_ROWS = [(row / 4, "abc"[row % 3], "yes" if row % 2 else "no") for row in range(40)]
 TOY_FILE = "".join(f"{x},{word},{label}\n" for x, word, label in TOY_ROWS).encode()
 ERROR_PAGE = b"<!DOCTYPE html>\n<html><body><h1>Sorry, we have moved</h1></body></html>\n"

@@ -76,6 +76,7 @@ def _text(contents: Sequence[bytes], layout: Layout) -> Rows:
             header=None,
             skiprows=layout.get("skip_lines", 0),
             comment=layout.get("comment"),
+            quotechar=layout.get("quote", '"'),
             skipinitialspace=True,
             na_values=[MISSING, ""],
             keep_default_na=False,

@@ -16,7 +16,7 @@ from selfbound.experiments.datasets.settings import Data, Dataset, Source
 from selfbound.experiments.datasets.task import Task
 from selfbound.files import write_text
 
-_PUBLISHED_KEYS = ("fingerprint", "urls", "files", "layout", "openml", "package")
+_PUBLISHED_KEYS = ("fingerprint", "urls", "files", "folder", "layout", "openml", "package")
 
 
 def load_task(dataset: Dataset, seed: int, data: Data) -> Task:

@@ -12,6 +12,7 @@ class Layout(TypedDict, total=False):
     separator: str
     skip_lines: int
     comment: str
+    quote: str
     label: int
     drop: list[int]
     drop_incomplete: bool
@@ -43,6 +44,7 @@ class Source(TypedDict, total=False):
     fingerprint: str | int | None
     urls: list[str]
     files: list[str]
+    folder: str
     layout: Layout
     openml: OpenMLCopy
     package: PackageCopy

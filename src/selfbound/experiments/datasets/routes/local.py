@@ -29,7 +29,8 @@ def files_at_hand(source: Settings, data: Settings) -> list[Path]:
 
 def _folders(source: Settings, data: Settings) -> list[Path]:
     listed = filter(None, os.environ.get("SELFBOUND_DATA", "").split(os.pathsep))
-    return [Path(root).expanduser() / source["name"] for root in [data["folder"], *listed]]
+    names = [source["name"], *([source["folder"]] if "folder" in source else [])]
+    return [Path(root).expanduser() / name for root in [data["folder"], *listed] for name in names]
 
 
 def read_folder(folder: Path, source: Settings) -> Rows:
