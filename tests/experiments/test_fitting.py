@@ -25,7 +25,7 @@ def data(tmp_path_factory):
 
 def fitted(data, **choices):
     step = pipeline.step(data, **choices)
-    votes = step.growth.load_votes(data)
+    votes = step.votes.load_votes(data)
     return votes, fit(step.work, votes)
 
 

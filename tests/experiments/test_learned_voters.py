@@ -66,7 +66,7 @@ def test_one_region_gives_the_plain_stumps(data):
         pipeline.fit(voters="specialists", changes={"voters.regions": 1}),
         pipeline.fit(voters="stumps"),
     )
-    one, plain = (Keys(data).growth(each).load_votes(data) for each in fits)
+    one, plain = (Keys(data).votes(each).load_votes(data) for each in fits)
     assert np.array_equal(one.votes, plain.votes)
     assert one.abstain is None
 

@@ -17,7 +17,7 @@ DELTA = 1e-6
 @pytest.fixture(scope="module")
 def votes(tmp_path_factory):
     data = pipeline.data(tmp_path_factory.mktemp("outside"))
-    return pipeline.step(data, changes={"voters.n_trees": 9}).growth.load_votes(data)
+    return pipeline.step(data, changes={"voters.n_trees": 9}).votes.load_votes(data)
 
 
 def record_of(function, votes, monkeypatch, **options):

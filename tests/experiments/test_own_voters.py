@@ -69,7 +69,7 @@ def estimator(settings=TREE, **more):
 
 
 def votes_of(settings, data):
-    return Keys(data).growth(settings).load_votes(data)
+    return Keys(data).votes(settings).load_votes(data)
 
 
 def records_of(settings, data):
@@ -80,7 +80,7 @@ def records_of(settings, data):
 def test_our_trees_take_scikit_learns_parameters(family, data):
     own = {"n_trees": 9} | ({"bootstrap": 0.5, "balanced": True} if family == "forest" else {})
     shallow = fit({"family": family, "max_depth": 1, "max_features": None, **own})
-    votes, task = votes_of(shallow, data), Keys(data).growth(shallow).load_task(data)
+    votes, task = votes_of(shallow, data), Keys(data).votes(shallow).load_task(data)
     # A tree of depth 1 is a threshold on one feature.
     by_feature = np.argsort(task.X_test, axis=0)
     for column in votes.test_votes.T:
@@ -95,7 +95,7 @@ def test_our_trees_take_scikit_learns_parameters(family, data):
 @pytest.mark.parametrize("scale", ["standard", "range", "none"])
 def test_an_estimator_is_fitted_and_scaled_on_the_voters_rows_alone(scale, data):
     knn = estimator({"_target_": "sklearn.neighbors.KNeighborsClassifier", "n_neighbors": 1})
-    raw = Keys(data).growth(pipeline.fit(changes={"dataset.scale": "none"})).load_task(data)
+    raw = Keys(data).votes(pipeline.fit(changes={"dataset.scale": "none"})).load_task(data)
     own = raw.X_train[:142]
     spread = {"standard": own.std(axis=0), "range": np.ptp(own, axis=0), "none": 1}[scale]
     plain = KNeighborsClassifier(1).fit(own / spread, raw.y_train[:142])
@@ -142,7 +142,7 @@ def test_the_run_seeds_the_voters(kind, function, data):
         ),
     }[kind]()
     settings, state = fit(voters), np.random.get_state()[1].copy()  # noqa: NPY002
-    task = Keys(data).growth(settings).load_task(data)
+    task = Keys(data).votes(settings).load_task(data)
     first, again, other = (
         grow_voters(replace(settings, seed=seed), task)[0].vote(task.X_test) for seed in (1, 1, 2)
     )
@@ -155,7 +155,7 @@ def test_the_run_seeds_the_voters(kind, function, data):
 def test_an_estimator_ignores_the_rows_out_of_its_bag(data):
     voters = estimator(n_voters=3, bootstrap=1.0, split="out_of_bag", share=None)
     settings = fit(voters, **{"dataset.scale": "none"})
-    task, mask = Keys(data).growth(settings).load_task(data), votes_of(settings, data).oob_mask
+    task, mask = Keys(data).votes(settings).load_task(data), votes_of(settings, data).oob_mask
     flipped = replace(task, y_train=np.where(mask[:, 1], -task.y_train, task.y_train))
     before, after = (grow_voters(settings, each)[0].vote(task.X_test) for each in (task, flipped))
     assert (before != after).any(axis=0).tolist() == [True, False, True]
@@ -248,7 +248,7 @@ def test_a_function_cannot_change_the_rows(function, data):
     spoil = "(X.fill(0), y.fill(1), classes.fill(1))"
     voters = function(f"{spoil} and (lambda rows: rows.fill(0) or np.ones((len(rows), 1)))")
     settings = fit(voters, **{"dataset.scale": "none"})
-    task, untouched = (Keys(data).growth(settings).load_task(data) for _ in range(2))
+    task, untouched = (Keys(data).votes(settings).load_task(data) for _ in range(2))
     grow_voters(settings, task)[0].vote(task.X_test)
     assert task.fingerprint == untouched.fingerprint
 
@@ -304,7 +304,7 @@ def test_the_keys_follow_a_familys_code_files_and_libraries(module, tmp_path, da
 
     def files():
         steps = {name: Keys(data, libraries).steps(each, [0])[0] for name, each in fits.items()}
-        return {name: (step.growth.votes.path, step.key) for name, step in steps.items()}
+        return {name: (step.votes.file.path, step.key) for name, step in steps.items()}
 
     def changed():
         before, now = known.copy(), files()

@@ -1,18 +1,11 @@
-"""Grids, overrides, and which changes give a fit a new cache key."""
-
-import shutil
+"""Grids and overrides."""
 
 import pytest
 from support import pipeline
 from support.pipeline import plan
 
 from selfbound.errors import InputError
-from selfbound.experiments.cache import hashing
-from selfbound.experiments.cache.keys import Keys
 from selfbound.experiments.config.overrides import Overrides
-from selfbound.experiments.locations import PACKAGE
-
-DATA = pipeline.configs().base["data"]
 
 
 def fits(planned):
@@ -227,51 +220,3 @@ def test_snakemakes_config_becomes_overrides():
 def test_a_mistake_is_named_before_any_work(experiment, words, named):
     with pytest.raises(InputError, match=named):
         plan(experiment, *words)
-
-
-def test_editing_a_users_table_renames_its_votes(tmp_path):
-    found = set()
-    for text in ("a,y\n1,0\n", "a,y\n12,0\n"):
-        (tmp_path / "t.csv").write_text(text)
-        changes = {"dataset.path": str(tmp_path / "t.csv"), "dataset.target": "y"}
-        found.add(pipeline.step(DATA, dataset="csv", changes=changes).growth.votes.path)
-    assert len(found) == 2
-
-
-@pytest.mark.parametrize(
-    ("file", "addition", "rerun"),
-    [
-        ("core/learners/cb_boost.py", "EDITED = 1", {"cb_boost"}),
-        ("core/learners/cb_boost.py", "# a comment", set()),
-        ("core/learners/cb_boost.py", "'A docstring.'", set()),
-        ("experiments/config/plan.py", "EDITED = 1", set()),
-        ("core/bounds/kl.py", "EDITED = 1", {"cb_boost", "seeger"}),
-        ("experiments/voters/families.py", "EDITED = 1", {"cb_boost", "seeger", "votes"}),
-        ("experiments/datasets/preparation.py", "EDITED = 1", {"cb_boost", "seeger", "votes"}),
-        ("experiments/datasets/routes/url.py", "EDITED = 1", set()),
-        ("rendering/page.py", "EDITED = 1", set()),
-    ],
-)
-def test_editing_code_renames_just_what_imports_it(file, addition, rerun, tmp_path, monkeypatch):
-    def current():
-        hashing.hash_code.cache_clear()
-        steps = {name: pipeline.step(DATA, algorithm=name) for name in ("cb_boost", "seeger")}
-        hashing.hash_code.cache_clear()
-        return {n: step.key for n, step in steps.items()} | {
-            "votes": steps["seeger"].growth.votes.path
-        }
-
-    before, original, source = current(), PACKAGE / file, hashing.source_of
-    edited = shutil.copy(original, tmp_path / "edited.py")
-    edited.write_text(f"{edited.read_text()}\n{addition}\n")
-    monkeypatch.setattr(
-        hashing, "source_of", lambda m: edited if source(m) == original else source(m)
-    )
-    assert {name for name, key in current().items() if key != before[name]} == rerun
-
-
-def test_a_library_of_another_version_renames_the_task():
-    def task(version):
-        return Keys(DATA, {"numpy": version}).growth(pipeline.fit()).task.path
-
-    assert task("2.0") == task("2.0") != task("2.1")

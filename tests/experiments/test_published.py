@@ -158,7 +158,7 @@ def test_the_previous_kl_is_that_of_a_descent_one_step_shorter_and_no_descent_is
 
     shorter, valid = (record(**{"algorithm.paper.steps": steps})["row"] for steps in (29, 30))
     step = pipeline.step(data, algorithm="first_order", changes=FEW | STALE)
-    [alone] = fitting.fit(step.work, step.growth.load_votes(data))
+    [alone] = fitting.fit(step.work, step.votes.load_votes(data))
     monkeypatch.delattr(fitting, "fit")
     stale = record(**STALE)
     row, budget = stale["row"], (shorter["kl"] + log(2 * sqrt(143) / 0.05)) / 143

@@ -25,11 +25,11 @@ def data(tmp_path):
 
 
 def load_votes(settings, data):
-    return Keys(data).growth(settings).load_votes(data)
+    return Keys(data).votes(settings).load_votes(data)
 
 
 def prepared_task(settings, data):
-    return Keys(data).growth(settings).load_task(data)
+    return Keys(data).votes(settings).load_task(data)
 
 
 def test_the_papers_trees_make_the_known_number_of_wrong_votes_on_wdbc(data):
@@ -102,7 +102,7 @@ def test_balanced_rows_are_the_first_of_each_class(data):
 
 def test_votes_depend_on_the_seed_and_not_on_the_algorithm(data):
     def file(**choices):
-        return Keys(data).growth(pipeline.fit(**choices)).votes.path
+        return Keys(data).votes(pipeline.fit(**choices)).file.path
 
     assert file(algorithm="seeger") == file(algorithm="sparse", changes={"delta": 0.1, "draw": 3})
     assert file() != file(changes={"seed": 1})

@@ -16,7 +16,7 @@ from selfbound.experiments.locations import PACKAGE
 
 
 @dataclass(frozen=True)
-class Seen:
+class HashedFile:
     """A file as it was when it entered a key. ``meaning`` leaves out a module's comments."""
 
     path: Path
@@ -29,7 +29,7 @@ class Inputs:
     """A hash, and the files that it was taken from."""
 
     hash: str
-    files: frozenset[Seen] = frozenset()
+    files: frozenset[HashedFile] = frozenset()
 
 
 def combine(*parts: object) -> Inputs:
@@ -42,15 +42,19 @@ def combine(*parts: object) -> Inputs:
 def hash_code(*modules: str, skip: tuple[str, ...] = (), with_files: bool = False) -> Inputs:
     """Hash ``modules`` and all of our or the researcher's code that they import.
 
-    Modules whose names start with one of ``skip`` are left out. ``with_files`` adds the templates
-    and tables that lie beside our modules. A library that a researcher imports goes by its version.
+    The modules and packages of ``skip`` are left out. ``with_files`` adds the templates and
+    tables that lie beside our modules. A library that a researcher imports goes by its version.
     """
-    reached: dict[str, Seen] = {}
+    for module in filter(is_ours, [*modules, *skip]):
+        if source_of(module) is None:
+            # Passing it over would let its edits rerun nothing.
+            raise ModuleNotFoundError(f"A key of the cache names {module}, which does not exist.")
+    reached: dict[str, HashedFile] = {}
     libraries: set[str] = set()
-    waiting = list(modules)
+    waiting, skipped = list(modules), tuple(f"{name}." for name in skip)
     while waiting:
         module = waiting.pop()
-        if module in reached or module.startswith(skip) or not (path := source_of(module)):
+        if module in reached or f"{module}.".startswith(skipped) or not (path := source_of(module)):
             continue
         if not is_ours(module) and is_library(path):
             libraries.add(module.partition(".")[0])
@@ -80,7 +84,7 @@ def hash_files(paths: Iterable[str | Path]) -> Inputs:
         if not path.exists():
             raise InputError(f"{path} does not exist. Paths start from the folder that you run in.")
         listed += sorted(filter(Path.is_file, path.rglob("*"))) if path.is_dir() else [path]
-    files = [Seen(path.absolute(), content_hash(path)) for path in listed]
+    files = [HashedFile(path.absolute(), content_hash(path)) for path in listed]
     return Inputs(digest([seen.content for seen in files]), frozenset(files))
 
 
@@ -91,7 +95,7 @@ def content_hash(path: Path) -> str:
 class Watch:
     """Raises unless the files are as they were hashed, and stay so until ``confirm``."""
 
-    def __init__(self, files: Iterable[Seen]) -> None:
+    def __init__(self, files: Iterable[HashedFile]) -> None:
         self._states = {seen: _state(seen.path) for seen in files}
         for seen, state in self._states.items():
             if state is None or (content_hash(seen.path) != seen.content and not _same_code(seen)):
@@ -124,14 +128,14 @@ def _content_hash(path: Path, _state: object) -> str:
         return hashlib.file_digest(stream, "sha256").hexdigest()
 
 
-def _same_code(seen: Seen) -> bool:
+def _same_code(seen: HashedFile) -> bool:
     if seen.meaning is None:
         return False
     return seen.meaning == _meaning(syntax_tree(seen.path, seen.path.read_bytes()))
 
 
 @cache
-def _read_module(path: Path, module: str) -> tuple[Seen, list[str]]:
+def _read_module(path: Path, module: str) -> tuple[HashedFile, list[str]]:
     """A module as it is now, and every name that it imports, inside functions too."""
     content = path.read_bytes()
     tree = syntax_tree(path, content)
@@ -144,7 +148,7 @@ def _read_module(path: Path, module: str) -> tuple[Seen, list[str]]:
             start = package[: len(package) + 1 - node.level] if node.level else []
             origin = ".".join(filter(None, [*start, node.module]))
             imported += [origin, *(f"{origin}.{alias.name}" for alias in node.names)]
-    return Seen(path, hashlib.sha256(content).hexdigest(), _meaning(tree)), imported
+    return HashedFile(path, hashlib.sha256(content).hexdigest(), _meaning(tree)), imported
 
 
 def _meaning(tree: ast.Module) -> str:

@@ -9,7 +9,7 @@ from selfbound.core.methods.registry import METHODS
 from selfbound.experiments.cache.cache import digest
 from selfbound.experiments.cache.hashing import Inputs, combine, hash_code, hash_files
 from selfbound.experiments.cache.importing import module_of
-from selfbound.experiments.cache.steps import Growth, Item, Step
+from selfbound.experiments.cache.steps import CachedFile, CachedVotes, Step
 from selfbound.experiments.config.settings import Algorithm, Call, Fit, VoterSettings, targets_in
 from selfbound.experiments.datasets import loading
 from selfbound.experiments.datasets.settings import Data, Dataset
@@ -43,11 +43,11 @@ class Keys:
         self.data, self.cache = data, Path(data["cache"]).expanduser()
         self._libraries = libraries or versions()
         self._tasks: dict[str, _Task] = {}
-        self._known_growths: dict[str, dict[int, Growth]] = {}
+        self._known_votes: dict[str, dict[int, CachedVotes]] = {}
 
     def steps(self, fit: Fit, seeds: list[int]) -> list[Step]:
         """The same fit for each of ``seeds``."""
-        task, growths = self._task(fit.dataset), self._growths(fit, seeds)
+        task, each_seed = self._task(fit.dataset), self._votes_for_seeds(fit, seeds)
         code = combine(
             _fit_code(fit.algorithm), self._votes_code(fit.voters), hash_files(fit.algorithm.reads)
         )
@@ -57,39 +57,39 @@ class Keys:
         valid = self.steps(_without_slips(fit), seeds) if fit.algorithm.slips.restates else []
         steps = []
         label = slug(fit.algorithm.name)
-        for seed, growth, base in zip_longest(seeds, growths, valid):
-            stored = Item(folder / f"{label}-{key.hash}-seed{seed}.json", key.files)
+        for seed, cached, base in zip_longest(seeds, each_seed, valid):
+            stored = CachedFile(folder / f"{label}-{key.hash}-seed{seed}.json", key.files)
             steps.append(
-                Step(replace(fit, seed=seed), growth, stored, f"{key.hash}-{seed}", inputs, base)
+                Step(replace(fit, seed=seed), cached, stored, f"{key.hash}-{seed}", inputs, base)
             )
         return steps
 
     def call(self, call: Call) -> Step:
-        growth = self.growth(call.votes) if call.votes else None
+        cached = self.votes(call.votes) if call.votes else None
         code = combine(hash_code(module_of(call.function)), hash_files(call.reads))
-        votes = Inputs(growth.votes.path.parent.name, growth.votes.made_from) if growth else None
+        votes = Inputs(cached.file.path.parent.name, cached.file.made_from) if cached else None
         if call.votes and call.takes_task:
             votes = self._task(call.votes.dataset).key
         key = combine(call.function, call.as_stored(), votes, code, self._libraries)
         path = self.cache / "store" / slug(call.function.rpartition(".")[2]) / f"{key.hash}.json"
         files = self._task(call.votes.dataset).files if call.votes else hash_files([])
-        return Step(call, growth, Item(path, key.files), key.hash, self._inputs(files, code))
+        return Step(call, cached, CachedFile(path, key.files), key.hash, self._inputs(files, code))
 
-    def growth(self, fit: Fit) -> Growth:
-        return self._growths(fit, [fit.seed])[0]
+    def votes(self, fit: Fit) -> CachedVotes:
+        return self._votes_for_seeds(fit, [fit.seed])[0]
 
-    def _growths(self, fit: Fit, seeds: list[int]) -> list[Growth]:
+    def _votes_for_seeds(self, fit: Fit, seeds: list[int]) -> list[CachedVotes]:
         task = self._task(fit.dataset)
         code, plain = self._votes_code(fit.voters), FAMILIES.get(fit.voters.family) == _FAMILIES
         libraries = None if plain else self._libraries  # those of trees are in the task's key
         key = combine(task.key, asdict(fit.voters), fit.algorithm.balanced_rows, code, libraries)
         name = f"{slug(fit.voters.name)}-{key.hash[:KEY_LENGTH]}"
         folder = self.cache / "votes" / slug(fit.dataset["name"]) / name
-        prepared = Item(task.path, task.key.files)
-        known = self._known_growths.setdefault(key.hash, {})
+        prepared = CachedFile(task.path, task.key.files)
+        known = self._known_votes.setdefault(key.hash, {})
         for seed in set(seeds) - known.keys():
-            votes = Item(folder / f"seed{seed}.npz", key.files)
-            known[seed] = Growth(replace(fit, seed=seed), prepared, votes)
+            votes = CachedFile(folder / f"seed{seed}.npz", key.files)
+            known[seed] = CachedVotes(replace(fit, seed=seed), prepared, votes)
         return [known[seed] for seed in seeds]
 
     def _task(self, dataset: Dataset) -> _Task:

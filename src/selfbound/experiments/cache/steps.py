@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from selfbound.experiments.cache import store
 from selfbound.experiments.cache.cache import cached
-from selfbound.experiments.cache.hashing import Seen, Watch
+from selfbound.experiments.cache.hashing import HashedFile, Watch
 from selfbound.experiments.cache.importing import import_function
 from selfbound.experiments.config.settings import Call, Fit
 from selfbound.experiments.results.records import Record, new_record
@@ -26,11 +26,11 @@ T = TypeVar("T")
 
 
 @dataclass(frozen=True)
-class Item:
+class CachedFile:
     """A file of the cache, and the files that the key in its name was taken from."""
 
     path: Path
-    made_from: frozenset[Seen]
+    made_from: frozenset[HashedFile]
 
     def get(
         self, read: Callable[[Path], T], make: Callable[[], T], write: Callable[[T, Path], None]
@@ -45,12 +45,12 @@ class Item:
 
 
 @dataclass(frozen=True)
-class Growth:
+class CachedVotes:
     """The task and the votes of a fit."""
 
     fit: Fit
-    task: Item
-    votes: Item
+    task: CachedFile
+    file: CachedFile
 
     def load_task(self, data: "Data") -> "Task":
         """Only seed 0 is kept on disk: a split is quick to make, and MNIST is large."""
@@ -64,7 +64,7 @@ class Growth:
         from selfbound.experiments.voters.growing import grow_votes
         from selfbound.experiments.voters.votes import shared_votes, write_votes
 
-        return self.votes.get(
+        return self.file.get(
             shared_votes, lambda: grow_votes(self.fit, self.load_task(data)), write_votes
         )
 
@@ -77,15 +77,15 @@ class Step:
     """One fit, or one call of a grid's function."""
 
     work: Fit | Call
-    growth: Growth | None
-    stored: Item
+    votes: CachedVotes | None
+    stored: CachedFile
     key: str
     inputs: dict[str, str]  # hashes of the data, the code and the versions, for all seeds alike
     valid: "Step | None" = None  # the fit whose weights this one only restates
 
     @property
     def takes_task(self) -> bool:
-        """Whether it needs the task of ``growth`` and no votes."""
+        """Whether it needs the task of ``votes`` and no votes."""
         return isinstance(self.work, Call) and self.work.takes_task
 
     def load_records(self, data: "Data") -> list[Record]:
@@ -95,10 +95,10 @@ class Step:
     def _compute(self, data: "Data") -> list[Record]:
         if isinstance(self.work, Call):
             given: dict[str, Any] = {}
-            if self.growth and self.takes_task:
-                given["task"] = self.growth.load_task(data)
-            elif self.growth:
-                given["votes"] = self.growth.load_votes(data)
+            if self.votes and self.takes_task:
+                given["task"] = self.votes.load_task(data)
+            elif self.votes:
+                given["votes"] = self.votes.load_votes(data)
             records = _call(self.work, given)
         elif self.valid:
             from selfbound.experiments.fits.published.bounds import restated
@@ -107,8 +107,8 @@ class Step:
         else:
             from selfbound.experiments.fits.fitting import fit
 
-            assert self.growth is not None
-            records = fit(self.work, self.growth.load_votes(data))
+            assert self.votes is not None
+            records = fit(self.work, self.votes.load_votes(data))
         return [{**record, "key": self.key, "inputs": self.inputs} for record in records]
 
     def __str__(self) -> str:

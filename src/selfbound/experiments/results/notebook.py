@@ -43,24 +43,24 @@ def load_votes(
     changes.refuse_unused(["the settings of votes"])
     fit = parse_fit({**tree, "seed": seed.item() if isinstance(seed, np.generic) else seed})
     data = parse_data(tree)
-    growth = Keys(data).growth(fit)
-    growth.load_votes(data)
+    cached = Keys(data).votes(fit)
+    cached.load_votes(data)
     # Read anew, so that the caller may change the arrays.
-    return read_votes(growth.votes.path).cut(fit.use.rows, fit.use.voters)
+    return read_votes(cached.file.path).cut(fit.use.rows, fit.use.voters)
 
 
 def votes_of(settings: Tree, data: Any) -> Votes:
     """The votes of a stored record's ``settings``. ``data`` is the run's, or empty."""
     fit, keys = parse_stored(settings), _keys(data)
-    growth = keys.growth(fit)
-    growth.load_votes(keys.data)
-    return read_votes(growth.votes.path).cut(fit.use.rows, fit.use.voters)
+    cached = keys.votes(fit)
+    cached.load_votes(keys.data)
+    return read_votes(cached.file.path).cut(fit.use.rows, fit.use.voters)
 
 
 def votes_on(settings: Tree, data: Any, X: Array) -> Array:
     """Grow a stored record's voters again, and return their votes on any rows."""
     fit, keys = parse_stored(settings), _keys(data)
-    voters, _ = grow_voters(fit, keys.growth(fit).load_task(keys.data))
+    voters, _ = grow_voters(fit, keys.votes(fit).load_task(keys.data))
     return voters.vote(np.asarray(X, dtype=np.float32))[:, : fit.use.voters]
 
 

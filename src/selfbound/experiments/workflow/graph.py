@@ -11,7 +11,7 @@ from selfbound.experiments.cache.cache import digest
 from selfbound.experiments.cache.hashing import combine, hash_code, hash_files
 from selfbound.experiments.cache.importing import check_arguments, module_of
 from selfbound.experiments.cache.keys import KEY_LENGTH, Keys, slug
-from selfbound.experiments.cache.steps import Growth, Step
+from selfbound.experiments.cache.steps import CachedVotes, Step
 from selfbound.experiments.config.plan import Plan, Row
 from selfbound.experiments.config.targets import Report, Target
 from selfbound.experiments.datasets import loading
@@ -80,8 +80,8 @@ class Graph:
         for row in rows:
             optional = None
             if (
-                row.step.growth
-                and (dataset := row.step.growth.fit.dataset)["name"] in target.optional
+                row.step.votes
+                and (dataset := row.step.votes.fit.dataset)["name"] in target.optional
             ):
                 optional = str(dataset["name"])
                 if optional not in doubtful:
@@ -109,21 +109,21 @@ class Graph:
         return list(dict.fromkeys(paths))
 
     def _add_inputs(self, step: Step) -> list[str]:
-        if step.growth is None:
+        if step.votes is None:
             return []
         if step.takes_task:
-            return self._add_source(step.growth.fit.dataset)
-        return self._add_votes(step.growth)
+            return self._add_source(step.votes.fit.dataset)
+        return self._add_votes(step.votes)
 
-    def _add_votes(self, growth: Growth) -> list[str]:
+    def _add_votes(self, cached: CachedVotes) -> list[str]:
         """Add the jobs behind these votes, and return the files that a fit on them waits for."""
-        path, fit = growth.votes.path, growth.fit
+        path, fit = cached.file.path, cached.fit
         if path not in self._votes_inputs:
             inputs = self._add_source(fit.dataset)
             if fit.seed == 0:
-                self.jobs[str(growth.task.path)] = Prepare(growth, inputs=inputs)
-                inputs = [str(growth.task.path)]
-            self.jobs[str(path)] = Grow(growth, inputs=inputs)
+                self.jobs[str(cached.task.path)] = Prepare(cached, inputs=inputs)
+                inputs = [str(cached.task.path)]
+            self.jobs[str(path)] = Grow(cached, inputs=inputs)
             # Importing scikit-learn takes longer than growing these, so the first fit grows them.
             quick = fit.algorithm.balanced_rows or (fit.seed and not fit.dataset["large"])
             self._votes_inputs[path] = inputs if quick and not path.exists() else [str(path)]

@@ -11,7 +11,7 @@ from selfbound.errors import InputError, MissingExtraError
 from selfbound.experiments.cache import store
 from selfbound.experiments.cache.hashing import Inputs, Watch
 from selfbound.experiments.cache.importing import import_function
-from selfbound.experiments.cache.steps import Growth, Step
+from selfbound.experiments.cache.steps import CachedVotes, Step
 from selfbound.experiments.config.targets import Report
 from selfbound.experiments.datasets.errors import DownloadError
 from selfbound.experiments.datasets.settings import Data, Dataset
@@ -40,18 +40,18 @@ class Download(Job):
 
 @dataclass
 class Prepare(Job):
-    growth: Growth
+    votes: CachedVotes
 
     def run(self, data: Data) -> None:
-        self.growth.load_task(data)
+        self.votes.load_task(data)
 
 
 @dataclass
 class Grow(Job):
-    growth: Growth
+    votes: CachedVotes
 
     def run(self, data: Data) -> None:
-        self.growth.load_votes(data)
+        self.votes.load_votes(data)
 
 
 @dataclass
