@@ -8,9 +8,9 @@ from markupsafe import Markup
 
 from selfbound.core.certificate import Certificate
 from selfbound.core.votes.sample import Sample
-from selfbound.rendering.bars import bar_chart
 from selfbound.rendering.escaping import visible_text
 from selfbound.rendering.page import Block, Notice, Section, render_page
+from selfbound.rendering.svg_charts import bar_chart
 from selfbound.rendering.tables import Cell, Table
 from selfbound.tool.pages.claims import drawn_claims, statement
 

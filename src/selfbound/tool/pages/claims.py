@@ -8,7 +8,7 @@ from markupsafe import Markup
 from selfbound.core.certificate import Certificate, sentences, wording
 from selfbound.core.claims.tradeoff import TradeOff
 from selfbound.rendering.page import Block, Section
-from selfbound.rendering.rates import Range, curve_chart, range_chart
+from selfbound.rendering.svg_charts import Range, curve_chart, range_chart
 
 _STRONG = Markup("<p><strong>{}</strong></p>")
 _AXES = {

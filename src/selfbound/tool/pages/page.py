@@ -13,9 +13,9 @@ from selfbound.core.votes.cases import Cases
 from selfbound.core.votes.sample import Sample
 from selfbound.errors import InputError
 from selfbound.files import write_text
-from selfbound.rendering.bars import bar_chart
 from selfbound.rendering.escaping import visible_text
 from selfbound.rendering.page import Notice, Section, render_page
+from selfbound.rendering.svg_charts import bar_chart
 from selfbound.rendering.tables import Cell, Table
 from selfbound.tool.columns.examples import LabelledTable
 from selfbound.tool.ensembles.blend import Blend

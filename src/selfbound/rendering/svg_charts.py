@@ -1,4 +1,4 @@
-"""Rates between 0 and 1 as inline SVG: ranges on one scale, and curves of one against another."""
+"""Charts as inline SVG, for pages that must work without matplotlib."""
 
 from collections.abc import Sequence
 from textwrap import shorten
@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from markupsafe import Markup
 
-from selfbound.rendering.bars import WIDTH
+WIDTH = 440  # narrow enough that the type stays legible on a phone
 
 Point = tuple[float, float]
 
@@ -21,6 +21,40 @@ class Range(NamedTuple):
     low: float
     high: float
     mark: float | None
+
+
+def bar_chart(
+    caption: str,
+    heights: Sequence[float],
+    *,
+    x_label: str,
+    y_label: str,
+    ticks: dict[float, str],
+    y_format: str,
+    n_warning: int = 0,
+) -> Markup:
+    """``ticks`` maps shares of the axis to text. The first ``n_warning`` bars stand out."""
+    left, right, top, bottom, full = 58, 428, 26, 176, 220
+    highest, step = max(heights) or 1, (right - left) / len(heights)
+    gap = 1 if step > 5 else 0
+    shapes = []
+    for i, height in enumerate(heights):
+        pixels = max((bottom - top) * height / highest, 1 if height else 0)
+        shapes.append(
+            f'<rect x="{left + i * step:.2f}" y="{bottom - pixels:.2f}" width="{step - gap:.2f}" '
+            f'height="{pixels:.2f}" fill="var(--{"warn" if i < n_warning else "accent"})"/>'
+        )
+    texts = [
+        (0, 13, "start", y_label),
+        (left - 6, top + 8, "end", format(highest, y_format)),
+        (left - 6, bottom, "end", "0"),
+        ((left + right) / 2, full - 6, "middle", x_label),
+        *((left + at * (right - left), bottom + 17, "middle", text) for at, text in ticks.items()),
+    ]
+    axes = f'<path d="M{left} {top}V{bottom}H{right}" fill="none" stroke="var(--muted)"/>'
+    bars = Markup(f'<g shape-rendering="crispEdges">{"".join(shapes)}{axes}</g>')
+    labels = [_TEXT.format(x, y, anchor, "", text) for x, y, anchor, text in texts]
+    return _figure(caption, full, [bars, *labels])
 
 
 def range_chart(caption: str, ranges: Sequence[Range]) -> Markup:
