@@ -47,7 +47,8 @@ class SelfBoundingClassifier(ClassifierMixin, BaseEstimator):
     Parameters
     ----------
     voters : "strong", "boosting", "forest", estimator, list of estimators or None
-        ``"strong"`` blends unlike models, and usually certifies lowest. None is ``"forest"``. An
+        ``"strong"`` blends unlike models, and usually certifies lowest. None is ``"strong"``, or
+        ``"forest"`` where ``algorithm`` or ``out_of_bag`` needs many voters. An
         ensemble, or a pipeline that ends in one, lends its members. In a list, each classifier is
         one voter. A ``FrozenEstimator`` is never refitted.
     algorithm : str
@@ -156,15 +157,15 @@ class SelfBoundingClassifier(ClassifierMixin, BaseEstimator):
         """
         self.__dict__.pop("predictor_", None)  # a failed fit must not leave the last certificate
         plan = Plan(**{name: getattr(self, name) for name in Plan.parameters()})
-        encodes = plan.recipe.encodes
+        encodes = plan.spec.encodes
         X = checked_rows(X, encodes)
-        labels = _checked_classes(y, count_rows(X), plan.recipe.needs_rows)
+        labels = _checked_classes(y, count_rows(X), plan.spec.needs_rows)
         warn_if_reordered(row_index(X), row_index(y), "X", "y")
         cases = Cases.read(len(labels), groups, time, by, index=row_index(X))
         split = plan.split(len(labels), cases)
         warn_of_dependence(X, labels, cases)
         # Frozen voters expect the columns that they were fitted on.
-        aside = columns_set_aside(X, groups, cases) if plan.recipe.needs_rows else []
+        aside = columns_set_aside(X, groups, cases) if plan.spec.needs_rows else []
         target = getattr(y, "name", None)
         examples = Examples.of_rows(
             X, labels, split, encodes=encodes, target=target, set_aside=aside

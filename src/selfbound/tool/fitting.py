@@ -22,11 +22,11 @@ from selfbound.core.votes.sample import Sample
 from selfbound.errors import InputError
 from selfbound.files import picked
 from selfbound.tool.columns.inputs import take_rows
-from selfbound.tool.ensembles import auto, out_of_bag
-from selfbound.tool.ensembles.growing import Grown, Recipe, is_default
+from selfbound.tool.ensembles import out_of_bag
 from selfbound.tool.ensembles.memory import require_room_for_trees
 from selfbound.tool.ensembles.panel import positions
-from selfbound.tool.ensembles.rehearsal import Rehearsal
+from selfbound.tool.ensembles.training import FittedVoters, VoterSpec
+from selfbound.tool.ensembles.weighing import TrainingSet, weigh
 from selfbound.tool.examples import Examples
 from selfbound.tool.guards.leaks import require_unseen
 from selfbound.tool.guards.repeatable import require_repeatable
@@ -62,8 +62,7 @@ class Plan:
             raise InputError(f"algorithm={self.algorithm!r} takes no options; name another.")
         own = {k: v for k, v in (self.options or {}).items() if k not in ("solver", "prior")}
         arguments.checked_options(own, method.learn, self.algorithm)
-        if arguments.checked_flag(self.out_of_bag, "out_of_bag") and not is_default(self.voters):
-            out_of_bag.bagged_forest(self.voters)
+        arguments.checked_flag(self.out_of_bag, "out_of_bag")
         self._require_fit_for(Cases(0))
 
     @classmethod
@@ -75,8 +74,9 @@ class Plan:
         return arguments.checked_seed(self.random_state)
 
     @cached_property
-    def recipe(self) -> Recipe:
-        return Recipe.of(self.voters, self.out_of_bag, stream(self.seed, "voters"), self.n_jobs)
+    def spec(self) -> VoterSpec:
+        rng = stream(self.seed, "voters")
+        return VoterSpec.of(self.voters, self.algorithm, self.out_of_bag, rng, self.n_jobs)
 
     @cached_property
     def request(self) -> Request:
@@ -87,7 +87,7 @@ class Plan:
         self._require_fit_for(cases)
         if self.out_of_bag:
             return Split.bagged(n_rows)
-        if not self.recipe.needs_rows:
+        if not self.spec.needs_rows:
             return Split.certifying_all(n_rows)
         return Split.of_cases(cases, self.certify_size, self.seed)
 
@@ -99,30 +99,30 @@ class Plan:
             y = as_voters_know(order)[positions(y, order)]
         X_voters, y_voters = take_rows(X, split.voter_rows), y[split.voter_rows]
         X_certify, y_certify = take_rows(X, split.certifying_rows), y[split.certifying_rows]
-        require_room_for_trees(
-            self.recipe, X_voters, y_voters, len(y), is_default=is_default(self.voters)
-        )
+        require_room_for_trees(self.spec, X_voters, y_voters, len(y))
 
         units = cases.units[split.voter_rows]
         subjects = None if cases.n_units == cases.n_rows else units
-        grown = self.recipe.fit(X_voters, y_voters, blind=self.out_of_bag, units=subjects)
-        voted = merge(*(group.classes.tolist() for group in grown.panel.groups))
+        fitted = self.spec.fit(X_voters, y_voters, blind=self.out_of_bag, units=subjects)
+        voted = merge(*(group.classes.tolist() for group in fitted.panel.groups))
         classes = settle_classes(voted, distinct(y, "y"), None)
-        votes = grown.panel.votes(X_certify, classes, self.n_jobs)
-        if not grown.panel.is_plain:
-            require_repeatable(lambda batch: grown.panel.votes(batch, classes), X_certify)
+        votes = fitted.panel.votes(X_certify, classes, self.n_jobs)
+        if not fitted.panel.is_plain:
+            require_repeatable(lambda batch: fitted.panel.votes(batch, classes), X_certify)
         statements: dict[str, Any] = {}
         if self.out_of_bag:
-            forest = out_of_bag.bagged_forest(grown.models[0])
-            if not self.recipe.needs_rows:
+            forest = out_of_bag.bagged_forest(fitted.models[0])
+            if not self.spec.needs_rows:
                 out_of_bag.require_training_rows(forest, X, y)
             split = replace(split, oob_mask=out_of_bag.out_of_bag_mask(forest, len(y)))
-        elif grown.frozen:
-            statements = require_unseen(grown.frozen, X, y, self.assume_unseen, only_frozen=True)
+        elif fitted.frozen:
+            statements = require_unseen(fitted.frozen, X, y, self.assume_unseen, only_frozen=True)
 
         truth = np.searchsorted(classes, y_certify)
         sample = Sample(votes, truth, range(len(classes)), split.oob_mask)
-        weighed = self._weigh(sample, grown, Rehearsal(X_voters, y_voters, classes, units), cases)
+        weighed = self._weigh(
+            sample, fitted, TrainingSet(X_voters, y_voters, classes, units), cases
+        )
         if weighed.draft is None or (weighed.vote.negations and len(voted) < 2):
             raise InputError(f"{self.algorithm} cannot certify these voters; use algorithm='auto'.")
         # Rows that shaped the weights or a threshold cannot certify this predictor a second time.
@@ -130,8 +130,8 @@ class Plan:
         fixed &= not self.request.needs_scores
         predictor = Predictor(
             reader=examples.reader,
-            panel=grown.panel if fixed else grown.panel.having_seen(X_certify),
-            voter_names=grown.names,
+            panel=fitted.panel if fixed else fitted.panel.having_seen(X_certify),
+            voter_names=fitted.names,
             classes=classes if order is None else order,
             vote=weighed.vote,
             split=split,
@@ -181,18 +181,20 @@ class Plan:
             warn_of_rare_class(examples.labels, rows, wrong)
         return with_claims(draft, outputs, truth, cases.take(rows, split.voter_rows), self.request)
 
-    def _weigh(self, sample: Sample, grown: Grown, rehearsal: Rehearsal, cases: Cases) -> DraftVote:
+    def _weigh(
+        self, sample: Sample, fitted: FittedVoters, training: TrainingSet, cases: Cases
+    ) -> DraftVote:
         seed = int(stream(self.seed, "learner").integers(2**53))
         if self.out_of_bag or self.algorithm not in ("auto", "holdout"):
             options = self.options or {}
             return drafting.learn(
                 sample, self.algorithm, delta=self.delta, random_state=seed, **options
             )
-        # The default trees are strong and alike, so the hold-out bound gets all of δ.
-        may_learn = self.algorithm == "auto" and not is_default(self.voters)
+        # The forest's trees are strong and alike, so the hold-out bound gets all of δ.
+        may_learn = self.algorithm == "auto" and self.spec.name != "forest"
         may_learn &= not self.request.needs_claims(cases)
-        return auto.weigh(
-            sample, self.recipe, grown, rehearsal, may_learn=may_learn, delta=self.delta, seed=seed
+        return weigh(
+            sample, self.spec, fitted, training, may_learn=may_learn, delta=self.delta, seed=seed
         )
 
 

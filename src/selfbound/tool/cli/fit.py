@@ -140,7 +140,8 @@ def _parser() -> argparse.ArgumentParser:
         "--voters",
         type=str.lower,
         choices=("forest", "boosting", "strong"),
-        help="strong blends unlike models, and usually certifies lowest (default: forest)",
+        help="strong blends unlike models, and usually certifies lowest (default: strong; forest "
+        "for an --algorithm that weighs many voters)",
     )
     parser.add_argument(
         "--algorithm",

@@ -11,8 +11,8 @@ from selfbound.core.limits import MAX_ROWS_BY_CLASSES, free_memory
 from selfbound.errors import InputError
 from selfbound.tool.columns.encoding import MAX_LEVELS, TableEncoder
 from selfbound.tool.columns.inputs import take_rows
-from selfbound.tool.ensembles.growing import Recipe
 from selfbound.tool.ensembles.panel import FORESTS
+from selfbound.tool.ensembles.training import VoterSpec
 
 _PILOT_ROWS = 20_000
 _USABLE_SHARE = 0.7
@@ -20,17 +20,15 @@ _NODE_BYTES = 64 + 45  # in scikit-learn, and in our copies; each class adds a f
 _CELL_BYTES = 20  # the encoding in float64, its pieces, and scikit-learn's float32 copy
 
 
-def require_room_for_trees(
-    recipe: Recipe, X: Any, y: np.ndarray, n_rows: int, *, is_default: bool
-) -> None:
+def require_room_for_trees(spec: VoterSpec, X: Any, y: np.ndarray, n_rows: int) -> None:
     """``X`` and ``y`` are the voters' rows, shuffled, of ``n_rows`` in all."""
-    forests = [model for model in recipe.models if isinstance(model, FORESTS)]
+    forests = [model for model in spec.models if isinstance(model, FORESTS)]
     if not forests:
         return
     n_classes, limit = len(np.unique(y)), _USABLE_SHARE * free_memory()
     node_bytes = _NODE_BYTES + 8 * n_classes
     n_trees = sum(forest.n_estimators for forest in forests)
-    if is_default and n_classes > 10 and n_classes * n_rows >= MAX_ROWS_BY_CLASSES:
+    if spec.name == "forest" and n_classes > 10 and n_classes * n_rows >= MAX_ROWS_BY_CLASSES:
         need, most = "tens of gigabytes", (MAX_ROWS_BY_CLASSES - 1) // n_classes
     else:
         need, most = "", n_rows
