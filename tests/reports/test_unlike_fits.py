@@ -132,7 +132,7 @@ def test_released_records_of_an_edited_file_are_refused(tmp_path, algorithm):
         record("t", algorithm, 0, 0.5, fingerprint="2"),
     ]
     old = [results(tmp_path, [{k: v for k, v in fit.items() if k != "inputs"}]) for fit in fits]
-    with pytest.raises(InputError, match="different data or code"):
+    with pytest.raises(InputError, match=r"different data or code|one fit disagree"):
         Fits.of(merge(old))
 
 

@@ -10,6 +10,7 @@ from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
 from selfbound.errors import InputError, require_extra
+from selfbound.experiments.results import contents
 from selfbound.experiments.results.report_options import NAMES, ReportOptions
 from selfbound.files import replacing
 
@@ -85,35 +86,36 @@ def _destination(parts: list["Results"], out: Path | None) -> Path:
 
 
 def _earlier(out: Path) -> list[str]:
-    """The files of the last report in this folder, which the next one replaces whole."""
-    from selfbound.experiments.results.contents import Contents
-
-    return [name for name, key in Contents.read(out).drawn.items() if not key]
+    """The files of the last report in this folder that nobody has changed since."""
+    return [name for name, key in contents.drawn_files(out).items() if not key]
 
 
 def _refuse_to_lose(out: Path, names: Iterable[str]) -> None:
-    for name in sorted(set(names) - set(_earlier(out))):
-        if (out / name).exists():
+    ours = [*_earlier(out), *[contents.CONTENTS_FILE] * contents.has_contents(out)]
+    for name in sorted(set(names) - set(ours)):
+        if os.path.lexists(out / name):
             raise InputError(
-                f"{out / name} is not from a report and would be lost. Choose another --out."
+                f"{out / name} would be lost: no report wrote it, or it was edited since. "
+                "Move it away, or choose another --out."
             )
 
 
 def _publish(draft: Path, out: Path, keeps_results: bool) -> None:
-    from selfbound.experiments.results.contents import CONTENTS_FILE, Contents, remove_drawn
-
-    names, earlier = sorted(path.name for path in draft.iterdir()), _earlier(out)
-    if not earlier:
-        _refuse_to_lose(out, [CONTENTS_FILE])
-    if earlier or not (out / "report.html").exists():  # release 0.1.0 kept no list of its files
-        _refuse_to_lose(out, names)
-    kept = [name for name in earlier if keeps_results and name in _RESULTS]
-    Contents(drawn=dict.fromkeys([*earlier, *names], "")).write(out)
-    for name in names:
+    """Put the draft in the place of the last report, whose files are the only ones to go."""
+    new = {path.name: [contents.file_hash(path)] for path in sorted(draft.iterdir())}
+    _refuse_to_lose(out, [*new, contents.CONTENTS_FILE])
+    old = {
+        name: [contents.file_hash(out / name)] for name in _earlier(out) if (out / name).exists()
+    }
+    # If the command is stopped here, each file is known in both of its versions.
+    both = {name: old.get(name, []) + new.get(name, []) for name in old | new}
+    contents.start_contents(out, None, both)
+    for name in new:
         with replacing(out / name) as scratch:
             shutil.copyfile(draft / name, scratch)
-    remove_drawn(out, [name for name in earlier if name not in names + kept])
-    Contents(drawn=dict.fromkeys(names + kept, "")).write(out)
+    kept = {name: old[name] for name in _RESULTS if keeps_results and name in old} | new
+    contents.remove_drawn(out, old.keys() - kept.keys())
+    contents.start_contents(out, None, kept)
 
 
 class _Where(argparse.Action):

@@ -12,6 +12,7 @@ from selfbound.errors import InputError
 from selfbound.experiments.cache.cache import digest
 from selfbound.experiments.results import repeats
 from selfbound.experiments.results.folder import Results
+from selfbound.experiments.results.merging import refuse_disagreement
 from selfbound.rendering.names import method_name
 
 METRICS = {"bound": "Certificate", "test_risk": "Test risk"}
@@ -40,7 +41,8 @@ class Fits:
         rows = results.table if rows is None else rows
         once: dict[str, int] = {}
         for index in rows.index[rows["status"] == "ok"]:
-            once.setdefault(results.fit_keys[index], index)
+            first = once.setdefault(results.fit_keys[index], index)
+            refuse_disagreement(*((results.records[i], results.folder) for i in (first, index)))
         table = rows.loc[list(once.values())].astype({"certified": bool})
         records = [results.records[index] for index in table.index]
         identities = [results.identities[index] for index in table.index]
@@ -55,7 +57,9 @@ class Fits:
             texts[name] = _distinct_texts(values, short=key.startswith("inputs."))
         fits = cls(table, pd.DataFrame(texts, table.index, dtype=str))
         fits.texts["algorithm"] = _method_names(fits)
-        _refuse_unknown_changes(fits, ["inputs" not in record for record in records])
+        _refuse_unknown_changes(
+            fits, ["data" not in record.get("inputs", {}) for record in records]
+        )
         return fits
 
     def keys(self, *owners: str) -> list[str]:

@@ -13,11 +13,15 @@ from omegaconf import DictConfig, OmegaConf
 
 from selfbound.errors import InputError
 from selfbound.experiments.config.overrides import parse_word
-from selfbound.experiments.results.commit import current_commit
-from selfbound.experiments.results.contents import CONTENTS_FILE, Contents, remove_drawn
-from selfbound.experiments.results.folder import Results, swept_keys
+from selfbound.experiments.results.contents import CONTENTS_FILE, drawn_files, remove_drawn
+from selfbound.experiments.results.folder import (
+    RUN_FILE,
+    Results,
+    current_commit,
+    read_run,
+    swept_keys,
+)
 from selfbound.experiments.results.records import RECORDS_FILE, Record, read_records, write_records
-from selfbound.experiments.results.run_file import RUN_FILE, read_run, write_run
 from selfbound.files import write_text
 
 _HANDED_IN = ".handed-in"
@@ -37,7 +41,7 @@ class SweepFolder:
         users_table = (path / _TABLE).exists() and not (earlier and _is_our_table(path / _TABLE))
         table = "results.selfbound.csv" if users_table else _TABLE
         if earlier:
-            drawn = Contents.read(path).drawn
+            drawn = drawn_files(path)
             remove_drawn(path, [*(name for name in drawn if name != _TABLE), table, CONTENTS_FILE])
         for file in earlier:
             file.unlink(missing_ok=True)
@@ -59,7 +63,7 @@ class SweepFolder:
         data: Any = next((each["data"] for each in handed_in if each["data"]), {})
         results = Results(self.path, records, self.path.resolve().name, swept_keys(records))
         results = replace(results, data=data, commit=current_commit(), jobs=list(by_job))
-        write_run(self.path, vars(results))
+        results.write_run()
         results.write_table(self.table)
         shutil.rmtree(self.path / _HANDED_IN)
         return results, self.path / self.table

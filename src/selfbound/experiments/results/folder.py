@@ -1,72 +1,125 @@
-"""The results of a target or of a sweep, as the reports receive them."""
+"""A folder of results, of a target, a sweep or a merge: its records, `run.json` and table."""
 
 import json
 import os
+import subprocess
 from collections import defaultdict
+from copy import deepcopy
 from dataclasses import dataclass, field
 from functools import cached_property
 from numbers import Integral
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import pandas as pd
-
 from selfbound.errors import InputError
-from selfbound.experiments.config.settings import ABSENT, select
+from selfbound.experiments.locations import SNAKEFILE
 from selfbound.experiments.results import repeats
 from selfbound.experiments.results.records import RECORDS_FILE, Record, read_records, write_records
-from selfbound.experiments.results.run_file import RUN_FILE, RUN_KEYS, read_run, write_run
 from selfbound.files import write_text
 from selfbound.rendering.escaping import spreadsheet_text
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from selfbound.core.vote import Vote
     from selfbound.experiments.voters.votes import Votes
 
+RUN_FILE, TABLE_FILE = "run.json", "results.csv"
 NUMBERS = (
     *("test_risk", "bound", "train_risk", "test_half_error", "gibbs_risk", "joint_error"),
     *("disagreement", "kl", "seconds", "grow_seconds"),
 )
+_RUN_VERSION = 3
+_FIRST_RUN_KEYS = ("name", "experiment", "overrides", "left_out", "swept", "data")
+# What each version of run.json added, with the values that stand for them in older files.
+_ADDED_RUN_KEYS: dict[int, dict[str, Any]] = {2: {"commit": None, "jobs": []}, 3: {"sources": {}}}
+_RUN_KEYS = (*_FIRST_RUN_KEYS, *(key for added in _ADDED_RUN_KEYS.values() for key in added))
 _TRACED = ["step", "bound", "gibbs_risk", "joint_error", "kl"]
 # Overrides of these change no number.
 _HARMLESS = ("data.", "report.", "reports.", "report=")
 _SUBSETS = ("datasets=", "dataset=", "algorithms=", "algorithm=", "grids=", "without=")
+_ABSENT = object()
 
 
 @dataclass(frozen=True)
 class Results:
+    """The results of a target, of a sweep, or of several of them merged.
+
+    `load_results` returns one, and a target hands one to each of its reports.
+
+    Attributes
+    ----------
+    table : pandas.DataFrame
+        What ``results.csv`` holds. Row ``i`` belongs to ``records[i]``.
+    records : list of dict
+        What ``result.json`` holds: each row with its settings, versions, vote and certificate.
+    folder : pathlib.Path
+        Where they were read, or would be written.
+    name : str
+        Of the target or the sweep.
+    swept : list of str
+        The settings that were swept.
+    experiment : dict
+        A target's file, resolved.
+    overrides : list of str
+        The settings that the command line changed in a target.
+    left_out : dict of str to list of str
+        What was asked for but is not here: ``datasets``, ``algorithms``, ``grids``, or the ``jobs``
+        of a sweep that was stopped.
+    data : dict
+        Where the run took its data from, and kept its cache.
+    commit : str or None
+        Of the git repository in which the run was made.
+    jobs : list of str
+        The folders that hold a sweep's records. Other records lie in ``folder`` itself.
+    sources : dict of str to str
+        The text of each config file and module of the user's own that the run had.
+    """
+
     folder: Path
-    records: list[Record]
+    records: list[Record] = field(repr=False)
     name: str
     swept: list[str]
-    experiment: dict[str, Any] = field(default_factory=dict)
+    experiment: dict[str, Any] = field(default_factory=dict, repr=False)
     overrides: list[str] = field(default_factory=list)
     left_out: dict[str, list[str]] = field(default_factory=dict)
-    data: Any = field(default_factory=dict)
+    data: Any = field(default_factory=dict, repr=False)
     commit: str | None = None
-    jobs: list[str] = field(default_factory=list)  # the folders that hold a sweep's records
+    jobs: list[str] = field(default_factory=list, repr=False)
+    sources: dict[str, str] = field(default_factory=dict, repr=False)
     # For each record; empty for one that is not a fit.
     identities: list[repeats.Identity] = field(init=False, repr=False)
     fit_keys: list[str] = field(init=False, repr=False)
 
     def __post_init__(self) -> None:
         # A value that was listed twice asks for one fit, not for two repeats.
-        once: dict[Any, tuple[Record, repeats.Identity, str]] = {}
-        for index, record in enumerate(self.records):
+        first: dict[tuple[str | None, str], Record] = {}
+        kept = []
+        for record in self.records:
             known = repeats.identity(record) if repeats.is_fit(record) else {}
             key = repeats.fit_key(record, known) if known else ""
-            once.setdefault((record["row"].get("grid"), key or index), (record, known, key))
-        for place, name in enumerate(["records", "identities", "fit_keys"]):
-            object.__setattr__(self, name, [each[place] for each in once.values()])
+            copy = first.get(place := (record["row"].get("grid"), key))
+            if not key or copy is None or repeats.disagreement(copy, record):
+                first.setdefault(place, record)
+                kept.append((record, known, key))
+        for column, name in enumerate(["records", "identities", "fit_keys"]):
+            object.__setattr__(self, name, [each[column] for each in kept])
 
     @classmethod
     def read(cls, folder: str | os.PathLike[str]) -> "Results":
-        """Open results/TARGET, or any folder that `selfbound run` wrote."""
+        """Open one folder. Users call `load_results`, which takes several."""
         folder = Path(folder)
+        if folder.is_file():
+            raise InputError(f"{folder} is a file. Name the folder of results that holds it.")
         if (folder / RUN_FILE).is_file():
             run = read_run(folder)
-            paths = [folder / job / RECORDS_FILE for job in run.get("jobs") or ["."]]
-            return cls(folder, [record for path in paths for record in read_records(path)], **run)
+            paths = [folder / job / RECORDS_FILE for job in run["jobs"] or ["."]]
+            if run["left_out"].get("jobs"):
+                paths = [path for path in paths if path.exists()]
+            records = [record for path in paths for record in read_records(path)]
+            if not records:
+                raise InputError(f"No fit has ended in {folder}. Run its command again.")
+            return cls(folder, records, **run)
         # Hydra numbers its jobs' folders without leading zeros.
         paths = sorted(folder.rglob(RECORDS_FILE), key=lambda path: (len(str(path)), path))
         if not paths:
@@ -74,11 +127,16 @@ class Results:
                 f"No {RECORDS_FILE} lies under {folder}. Name a folder that `selfbound run` wrote."
             )
         records = [record for path in paths for record in read_records(path)]
-        return cls(folder, records, folder.resolve().name, swept_keys(records))
+        # A sweep writes its table when it ends.
+        stopped = (folder / "multirun.yaml").exists() and not (folder / TABLE_FILE).exists()
+        left_out = {"jobs": ["those that had not ended when the sweep stopped"]} if stopped else {}
+        return cls(folder, records, folder.resolve().name, swept_keys(records), left_out=left_out)
 
     @cached_property
-    def table(self) -> pd.DataFrame:
-        """Row i belongs to ``records[i]``."""
+    def table(self) -> "pd.DataFrame":
+        """A row for each record: the columns of ``results.csv``."""
+        import pandas as pd
+
         keys = self._setting_columns()
         table = pd.DataFrame(
             [_row(*each, keys) for each in zip(self.records, self.identities, strict=True)]
@@ -88,6 +146,7 @@ class Results:
 
     @property
     def partial(self) -> bool:
+        """Whether anything that was asked for is missing."""
         return any(self.left_out.values())
 
     @property
@@ -103,30 +162,76 @@ class Results:
         changed = [f"Settings changed: {' '.join(words)}"] * bool(words)
         return ". ".join(["Partial run"] * self.partial + changed)
 
-    @property
-    def versions(self) -> dict[str, str]:
-        """Each package's version; several, where the records disagree."""
-        found = pd.DataFrame([record["versions"] for record in self.records])
-        return {str(name): ", ".join(found[name].dropna().unique()) for name in found}
-
     def vote(self, row: int) -> "Vote":
-        """The vote of a row of ``table``, with its certificate if the row is ``certified``."""
+        """The vote behind a row.
+
+        Parameters
+        ----------
+        row : int
+            A number from ``table.index``.
+
+        Returns
+        -------
+        Vote
+            With its certificate, if the row is ``certified``.
+
+        Raises
+        ------
+        ValueError
+            If there is no such row, its fit failed, or it is no fit.
+        """
         from selfbound.core.vote import Vote
 
         return Vote.from_dict(self._fitted(row)["vote"])
 
     def votes(self, row: int) -> "Votes":
-        """The vote matrices that a row was fitted and tested on: from the cache, or grown again."""
+        """The vote matrices that a row was fitted and tested on: from the cache, or grown again.
+
+        Parameters
+        ----------
+        row : int
+            A number from ``table.index``.
+
+        Returns
+        -------
+        Votes
+            ``votes`` and ``y`` on the certifying rows, ``test_votes`` and ``test_y`` on test rows.
+
+        Raises
+        ------
+        ValueError
+            If the row has no vote, or if the data or the libraries have changed, so that these
+            votes no longer give the row's result.
+        """
         from selfbound.experiments.results.regrowing import votes_behind
 
         return votes_behind(self._fitted(row), self.vote(row), self.data)
 
-    def trace(self, row: int) -> pd.DataFrame:
-        """The bound and the moments along a row's training. Empty if it was not iterative."""
+    def trace(self, row: int) -> "pd.DataFrame":
+        """The bound and the moments along a row's training.
+
+        Parameters
+        ----------
+        row : int
+            A number from ``table.index``.
+
+        Returns
+        -------
+        pandas.DataFrame
+            ``step``, ``bound``, ``gibbs_risk``, ``joint_error`` and ``kl``. It ends at the row's
+            result, and is empty for a learner that does not iterate.
+
+        Raises
+        ------
+        ValueError
+            If there is no such row, its fit failed, or it is no fit.
+        """
+        import pandas as pd
+
         record = self._fitted(row)
         details = record["vote"]["details"]
         pairs = details.get("trace", [])
-        moments = details.get("trace_moments", [[None] * 3] * len(pairs))  # none in version 1
+        moments = details.get("trace_moments", [[None] * 3] * len(pairs))
         steps = [[*pair, *own] for pair, own in zip(pairs, moments, strict=True)]
         # Training may minimise a stand-in for the certificate, or go on past its best step.
         final = [record["row"][column] for column in _TRACED[1:]]
@@ -135,11 +240,18 @@ class Results:
         return pd.DataFrame(steps, columns=_TRACED, dtype=float).astype({"step": int})
 
     def write(self) -> None:
+        """Write the records, ``run.json`` and ``results.csv``, all in ``folder`` itself."""
         write_records(self.records, self.folder / RECORDS_FILE)
-        write_run(self.folder, {key: getattr(self, key) for key in RUN_KEYS} | {"jobs": []})
+        self.write_run(jobs=[])
         self.write_table()
 
-    def write_table(self, name: str = "results.csv") -> None:
+    def write_run(self, **changes: Any) -> None:
+        """Write ``run.json`` alone."""
+        run = {"format_version": _RUN_VERSION, **{key: getattr(self, key) for key in _RUN_KEYS}}
+        write_text(self.folder / RUN_FILE, json.dumps(run | changes, indent=1) + "\n")
+
+    def write_table(self, name: str = TABLE_FILE) -> None:
+        """Write ``table`` alone, with no text that a spreadsheet would run as a formula."""
         safe = self.table.map(
             lambda cell: spreadsheet_text(cell) if isinstance(cell, str) else cell
         )
@@ -171,15 +283,24 @@ class Results:
         return [k for k in dict.fromkeys([*self.swept, *found]) if k != "voters.name"]
 
 
-def _row(record: Record, identity: repeats.Identity, keys: list[str]) -> dict[str, Any]:
-    row = {k: v for k, v in record["row"].items() if not isinstance(v, dict | list)}
-    for key in keys:
-        if key.startswith("inputs."):
-            value = repeats.value_of(identity, key)
-        elif (value := select(record["settings"], key)) is ABSENT:
-            value = record.get("overrides", {}).get(key)
-        row.setdefault(key, json.dumps(value) if isinstance(value, dict | list) else value)
-    return row
+def read_run(folder: Path) -> dict[str, Any]:
+    """The fields of `Results` that a ``run.json`` of any release holds."""
+    path = folder / RUN_FILE
+    damaged = InputError(f"{path} is damaged. Delete it and run its target again.")
+    try:
+        run = dict(json.loads(path.read_bytes()))
+        version = run.pop("format_version")
+    except (ValueError, TypeError, KeyError):
+        raise damaged from None
+    if version not in range(1, _RUN_VERSION + 1):
+        raise InputError(f"{path} has format version {version!r}. Upgrade selfbound to read it.")
+    for later in range(int(version) + 1, _RUN_VERSION + 1):
+        if not run.keys().isdisjoint(_ADDED_RUN_KEYS[later]):
+            raise damaged
+        run |= deepcopy(_ADDED_RUN_KEYS[later])
+    if run.keys() != set(_RUN_KEYS):
+        raise damaged
+    return run
 
 
 def swept_keys(records: list[Record]) -> list[str]:
@@ -187,3 +308,32 @@ def swept_keys(records: list[Record]) -> list[str]:
     given = [record.get("overrides", {}) for record in records]
     keys = dict.fromkeys(key for each in given for key in each)
     return [key for key in keys if len({each.get(key) for each in given}) > 1]
+
+
+def current_commit() -> str | None:
+    """That of the working folder, or else of a checkout of selfbound; "-dirty" marks edits."""
+    checkout = [SNAKEFILE.parent] if (SNAKEFILE.parent / ".git").exists() else []
+    for folder in [Path(), *checkout]:
+        command = ["git", "describe", "--always", "--dirty", "--abbrev=40", "--exclude=*"]
+        try:
+            done = subprocess.run(command, cwd=folder, capture_output=True, text=True, timeout=30)
+        except (OSError, subprocess.TimeoutExpired):
+            return None
+        if done.returncode == 0:
+            return done.stdout.strip()
+    return None
+
+
+def _row(record: Record, identity: repeats.Identity, keys: list[str]) -> dict[str, Any]:
+    row = {k: v for k, v in record["row"].items() if not isinstance(v, dict | list)}
+    for key in keys:
+        if key.startswith(("inputs.", "select.")):
+            value = repeats.value_of(identity, key)
+        else:
+            value = record["settings"]
+            for part in key.split("."):
+                value = value.get(part, _ABSENT) if isinstance(value, dict) else _ABSENT
+            if value is _ABSENT:
+                value = record.get("overrides", {}).get(key)
+        row.setdefault(key, json.dumps(value) if isinstance(value, dict | list) else value)
+    return row

@@ -7,19 +7,50 @@ from typing import Any
 
 from selfbound.errors import InputError
 from selfbound.experiments.cache.cache import digest
+from selfbound.experiments.cache.importing import use_folders
 from selfbound.experiments.results import repeats
 from selfbound.experiments.results.folder import Results
 from selfbound.experiments.results.records import Record
 
 
-def load_results(*folders: str | os.PathLike[str]) -> Results:
-    """Open the folders of targets and sweeps. A fit that several of them hold counts once.
+def load_results(
+    *folders: str | os.PathLike[str], config_dir: str | os.PathLike[str] | None = None
+) -> Results:
+    """Open the folders of targets and sweeps, of any release, as one set of results.
 
-    ``.table`` has a row for each result; ``.vote(i)``, ``.votes(i)`` and ``.trace(i)`` lead on
-    from its row ``i``.
+    A fit that several folders hold counts once, and a failure is dropped if another folder has
+    that fit done. Of several folders, only the fits are kept, and no rows of a grid's own function.
+
+    Parameters
+    ----------
+    *folders : str or path
+        Such as ``results/paper``, or a folder that ``selfbound run`` wrote.
+    config_dir : str or path, optional
+        Your own config folder. ``Results.votes`` needs it to grow voters of your own again.
+
+    Returns
+    -------
+    Results
+        ``table`` has a row for each result. ``vote(i)``, ``votes(i)`` and ``trace(i)`` lead on
+        from its row ``i``.
+
+    Raises
+    ------
+    ValueError
+        If a folder holds no results, or two of them give different numbers for one fit.
+
+    Examples
+    --------
+    >>> from selfbound.experiments import load_results
+    >>> results = load_results("results/paper")  # doctest: +SKIP
+    >>> results.table.groupby(["grid", "algorithm"])["bound"].mean()  # doctest: +SKIP
     """
     if not folders:
         raise InputError("Name at least one folder of results, such as results/paper.")
+    if config_dir is not None:
+        if not Path(config_dir).is_dir():
+            raise InputError(f"The config folder {config_dir} does not exist.")
+        use_folders([Path(config_dir).resolve()])
     return merge([Results.read(folder) for folder in folders])
 
 
@@ -28,14 +59,17 @@ def merge(parts: Sequence[Results], folder: Path | None = None) -> Results:
     if len(parts) == 1:
         return parts[0]
     records: list[Record] = []
-    known: set[str] = set()
+    known: dict[str, tuple[Record, Path]] = {}
     for part in parts:
-        if not all(map(repeats.is_fit, part.records)):
-            raise InputError(f"{part.folder} holds rows that are not fits. Open it on its own.")
-        records += [
-            r for r, key in zip(part.records, part.fit_keys, strict=True) if key not in known
-        ]
-        known.update(part.fit_keys)
+        fits = {i: key for i, key in enumerate(part.fit_keys) if key}
+        if not fits:
+            raise InputError(f"{part.folder} holds no fits. Open it on its own.")
+        for index, key in fits.items():
+            if key in known:
+                refuse_disagreement(known[key], (part.records[index], part.folder))
+            else:
+                records.append(part.records[index])
+        known = {key: (part.records[i], part.folder) for i, key in fits.items()} | known
     done = {_request(record) for record in records if record["row"]["status"] == "ok"}
     records = [r for r in records if r["row"]["status"] == "ok" or _request(r) not in done]
     swept = _union(part.swept for part in parts)
@@ -49,7 +83,29 @@ def merge(parts: Sequence[Results], folder: Path | None = None) -> Results:
         left_out={kind: _union(p.left_out.get(kind, []) for p in parts) for kind in kinds},
         commit=parts[0].commit if len({part.commit for part in parts}) == 1 else None,
         data=next((part.data for part in parts if part.data), {}),
+        sources=_all_sources(parts),
     )
+
+
+def refuse_disagreement(first: tuple[Record, Path], second: tuple[Record, Path]) -> None:
+    """Each is a record of the same fit, and its folder."""
+    if difference := repeats.disagreement(first[0], second[0]):
+        places = " and ".join(map(str, dict.fromkeys([first[1], second[1]])))
+        raise InputError(
+            f"Two results of one fit disagree, in {places}: {repeats.describe(first[0])}. Its "
+            f"{difference}. A learner may ignore its random_state, or the data, the code or the "
+            "machine may have changed. Keep one; `selfbound compare` lists the differences."
+        )
+
+
+def _all_sources(parts: Sequence[Results]) -> dict[str, str]:
+    """Another version of a file is kept too, under the number of its folder."""
+    sources: dict[str, str] = {}
+    for number, part in enumerate(parts, start=1):
+        for name, text in part.sources.items():
+            while sources.setdefault(name, text) != text:
+                name = f"folder{number}/{name}"
+    return sources
 
 
 def _request(record: Record) -> str:

@@ -12,16 +12,17 @@ from typing import Any
 
 from selfbound._version import __version__
 from selfbound.errors import InputError
+from selfbound.experiments.cache.cache import digest
 from selfbound.files import write_text
 
 Record = dict[str, Any]
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 RECORDS_FILE = "result.json"
 
 _VERSION_1 = {"format_version", "settings", "row", "versions", "machine"}
 _VERSION_1 |= {"vote", "certificate", "overrides"}
-_KEYS = {1: _VERSION_1, 2: _VERSION_1 | {"key", "inputs"}}
+_KEYS = {1: _VERSION_1} | dict.fromkeys([2, 3], _VERSION_1 | {"key", "inputs"})
 _NEEDED = {"settings", "row", "versions"}
 
 
@@ -50,15 +51,33 @@ def write_records(records: list[Record], path: Path) -> None:
 
 
 def read_records(path: Path) -> list[Record]:
+    """The records of a file of any release, in today's version."""
     try:
-        records: list[Record] = json.loads(path.read_bytes())
-        for record in records:
-            _check_keys(record, path)
+        return [_migrated(record, path) for record in json.loads(path.read_bytes())]
     except InputError:
         raise
     except (ValueError, TypeError, KeyError, RecursionError):
         raise InputError(f"{path} is damaged or holds no results. Run its fits again.") from None
-    return records
+
+
+def _migrated(record: Record, path: Path) -> Record:
+    _check_keys(record, path)
+    for version in range(record["format_version"], FORMAT_VERSION):
+        record = _MIGRATIONS[version](record) | {"format_version": version + 1}
+    return record
+
+
+def _to_version_2(record: Record) -> Record:
+    """Of a fit's inputs, version 1 knows the libraries' versions, but not the data or the code."""
+    return record | {"inputs": {"versions": digest(record["versions"])}}
+
+
+def _to_version_3(record: Record) -> Record:
+    """Version 3 only adds settings and columns, and an absent one is the same as an empty one."""
+    return record
+
+
+_MIGRATIONS = {1: _to_version_2, 2: _to_version_3}
 
 
 def _check_keys(record: Record, path: Path) -> None:

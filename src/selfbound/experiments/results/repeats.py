@@ -17,11 +17,13 @@ from selfbound.rendering.nested import flatten
 # Dotted keys, each with its value as JSON. An empty setting is the same as none.
 Identity = dict[str, str]
 
-_NOT_IDENTITY = ("seed", "draw", "dataset.title")
+_NOT_IDENTITY = ("seed", "draw", "dataset.title", "algorithm.title")
 _METHOD = ("algorithm.name", "certificate")
 _NAMES = ("dataset.name", *_METHOD)
 # The paper's protocol gives large tasks other settings, and still counts as one method.
 _SAME_AT_ANY_SIZE = ("algorithm.learn", "algorithm.solver")
+_OUTCOME = ("bound", "test_risk", "certified", "fingerprint", "gibbs_risk", "joint_error", "kl")
+_SAME_NUMBER = 1e-9
 # A large target has half a million values, and few distinct ones.
 _json = lru_cache(maxsize=None, typed=True)(json.dumps)
 
@@ -32,7 +34,7 @@ def is_fit(record: Record) -> bool:
 
 
 def identity(record: Record) -> Identity:
-    """All that repeats have in common. Records of version 1 know no inputs but the versions."""
+    """All that repeats have in common."""
     inputs = {"versions": digest(record["versions"]), **record.get("inputs", {})}
     certificate = record["row"].get("certificate")  # a grid's own function has none
     whole = {**record["settings"], "certificate": certificate, "inputs": inputs}
@@ -41,19 +43,40 @@ def identity(record: Record) -> Identity:
         for key, value in flatten(whole)
         if key not in _NOT_IDENTITY
         and value not in (None, [])
-        and not (key.startswith("algorithm.slips.") and value is False)  # version 1 has no slips
+        and not (value is False and key.startswith("algorithm.slips."))  # off is as absent
     }
 
 
-def fit_key(record: Record, known: Identity) -> str:
-    """Equal for copies of one fit, whose `identity` is ``known``.
+def selected_keys(record: Record) -> dict[str, list[Any]]:
+    """The settings that were chosen by the lowest bound, each with its candidates."""
+    select = record["settings"].get("select")
+    return dict(flatten(select)) if isinstance(select, dict) else {}
 
-    Version 1 lacks the inputs, so its outcome stands in for them.
-    """
+
+def fit_key(record: Record, known: Identity) -> str:
+    """Equal for copies of one fit, whose `identity` is ``known``."""
     row = record["row"]
-    outcome = [row.get(column) for column in ("error", "fingerprint", "bound", "test_risk")]
-    whole = "inputs" in record and row["status"] == "ok"
-    return digest(known, row["seed"], draw_of(record), None if whole else outcome)
+    return digest(known, row["seed"], draw_of(record), row["status"], row.get("error"))
+
+
+def disagreement(first: Record, second: Record) -> str | None:
+    """What two records of one fit do not agree on, in words; None if they are copies."""
+    for column in _OUTCOME:
+        a, b = first["row"].get(column), second["row"].get(column)
+        numbers = isinstance(a, float) and isinstance(b, float)
+        if a != b and not (numbers and abs(a - b) <= _SAME_NUMBER):
+            return f"{column} is {a} in one and {b} in the other"
+    return None
+
+
+def describe(record: Record) -> str:
+    """Such as ``lacasse on wdbc, seed 0 (voters.n_trees=30)``."""
+    row, draw = record["row"], draw_of(record)
+    label = "" if row["certificate"] == "own" else f" certified by {row['certificate']}"
+    given = record.get("overrides", {}).items()
+    more = " ".join(f"{k}={v}" for k, v in given if k not in ("dataset", "algorithm", "seed"))
+    text = f"{row['algorithm']}{label} on {row['dataset']}, seed {row['seed']}"
+    return text + f", draw {draw}" * bool(draw) + f" ({more})" * bool(more)
 
 
 def draw_of(record: Record) -> int:

@@ -16,7 +16,7 @@ from selfbound.experiments.config.plan import Plan, Row
 from selfbound.experiments.config.targets import Report, Target
 from selfbound.experiments.datasets import loading
 from selfbound.experiments.datasets.settings import Dataset
-from selfbound.experiments.results.contents import RESULT_FILES, Contents
+from selfbound.experiments.results.contents import RESULT_FILES, drawn_files, run_key
 from selfbound.experiments.workflow.jobs import Aggregate, Batch, Download, Draw, Grow, Job, Prepare
 
 _ABOUT_REPORTS = re.compile(r"\+*(experiment\.)?reports?[.=]")
@@ -49,16 +49,16 @@ class Graph:
             skip=("selfbound.experiments.results.regrowing",),
         )
         key = digest(run_fields, rows, batches, code.hash)
-        reports, contents = target.reports or {}, Contents.read(folder)
-        drawn = [*contents.drawn, *(file for each in reports.values() for file in each.files)]
+        reports, contents = target.reports or {}, drawn_files(folder)
+        drawn = [*contents, *(file for each in reports.values() for file in each.files)]
         table = str(folder / RESULT_FILES[0])
         self.jobs[table] = Aggregate(folder, key, rows, run_fields, drawn, inputs=batches)
-        if contents.run != key:
+        if run_key(folder) != key:
             self._outdate(folder, [*RESULT_FILES, *drawn])
         for report in reports.values():
             self._add_report(folder, report, contents)
 
-    def _add_report(self, folder: Path, report: Report, contents: Contents) -> None:
+    def _add_report(self, folder: Path, report: Report, contents: dict[str, str]) -> None:
         check_arguments(report.function, report.options)
         key = combine(
             {**asdict(report), "caption": None},
@@ -68,7 +68,7 @@ class Graph:
         )
         inputs = [str(folder / name) for name in [*RESULT_FILES[:3], *report.needs]]
         self.jobs[str(folder / report.files[0])] = Draw(folder, report, key, inputs=inputs)
-        if any(contents.drawn.get(name) != key.hash for name in report.files):
+        if any(contents.get(name) != key.hash for name in report.files):
             self._outdate(folder, report.files)
 
     def _outdate(self, folder: Path, names: list[str]) -> None:

@@ -15,7 +15,7 @@ from selfbound.experiments.cache.steps import CachedVotes, Step
 from selfbound.experiments.config.targets import Report
 from selfbound.experiments.datasets.errors import DownloadError
 from selfbound.experiments.datasets.settings import Data, Dataset
-from selfbound.experiments.results.contents import Contents, note_drawn, remove_drawn
+from selfbound.experiments.results.contents import note_drawn, remove_drawn, start_contents
 from selfbound.experiments.results.records import Record
 from selfbound.rendering.look import Look, using
 
@@ -91,8 +91,7 @@ class Aggregate(Job):
     earlier_reports: list[str]
 
     def run(self, data: Data) -> None:
-        from selfbound.experiments.results.commit import current_commit
-        from selfbound.experiments.results.folder import Results
+        from selfbound.experiments.results.folder import Results, current_commit
 
         remove_drawn(self.folder, self.earlier_reports)
         fits: dict[str, list[Record]] = {}
@@ -109,7 +108,7 @@ class Aggregate(Job):
         if not records:
             raise InputError("No fit is left: none of the data sets could be had.")
         Results(self.folder, records, **self.run_fields, commit=current_commit()).write()
-        Contents(self.key).write(self.folder)
+        start_contents(self.folder, self.key)
 
 
 @dataclass
