@@ -1,4 +1,8 @@
 # Do the certificates hold as often as they claim? docs/background/audit.md explains the populations.
+defaults:
+  - _self_
+  - audit/claims@_here_
+
 title: The validity audit
 seed: 0
 deltas: [0.05, 0.5]
@@ -157,36 +161,6 @@ grids:
         options: {voters: forest, out_of_bag: true}
         populations: [real_task]
 
-  cohorts:
-    <<: *grid
-    settings: {<<: *settings, trial: claims, populations: [uneven_subjects]}
-    cases:
-      - {case: subjects, trial: subjects}
-      - {case: "classifier, by subject", trial: classifier_by_subject, redraws: "${experiment.costly}"}
-      - case: joint claims by subgroup
-        options: {by: true}
-        populations: [rare_sites, uneven_subjects]
-        redraws: ${experiment.costly}
-      - {case: order statistic, options: {min_sensitivity: 0.8}, populations: [tied_scores]}
-      - case: order statistic, its sensitivity alone
-        trial: sensitivity_alone
-        options: {min_sensitivity: 0.8}
-        populations: [tied_scores]
-      - case: cutoff from a grid
-        options: {min_sensitivity: 0.3, by: true}
-        populations: [tied_scores, uneven_subjects]
-        redraws: ${experiment.costly}
-      - case: referral from a grid, its error alone
-        trial: answered_error_alone
-        options: {max_error: 0.199}
-        populations: [useless_confidence]
-        redraws: ${experiment.costly}
-      - case: cutoff and referral
-        options: {min_sensitivity: 0.7, max_error: 0.3}
-        populations: [tied_scores]
-        redraws: ${experiment.costly}
-      - {case: false alarms, trial: false_alarms, populations: [rare_sites, uneven_subjects]}
-
   # Each must be caught, or the audit fails.
   faults:
     <<: *grid
@@ -228,30 +202,6 @@ grids:
       - {case: regions grown on the certifying rows, trial: regions_saw_the_rows}
       - {case: halves swapped, trial: halves_swapped, populations: [near_ties]}
       - {case: voters trained on the certifying rows, trial: voters_saw_the_rows}
-
-  # These replace a piece of the library itself while the trial runs.
-  cohort_faults:
-    <<: *grid
-    label: faults
-    settings: {<<: *settings, redraws: "${experiment.costly_faults}", populations: [uneven_subjects]}
-    cases:
-      - {case: rows counted as subjects, trial: subjects, options: {fault: rows_pooled}}
-      - {case: subjects split by row, trial: classifier_by_subject, options: {fault: split_by_row}}
-      - case: each claim at the whole δ
-        trial: claims
-        options: {by: true, fault: delta_not_shared}
-        populations: [rare_sites]
-      - case: misses recounted at a tied cutoff
-        trial: sensitivity_alone
-        options: {min_sensitivity: 0.8, fault: ties_recounted}
-        populations: [tied_scores]
-        redraws: ${experiment.cheap_faults}
-      - case: grid not paid for
-        trial: answered_error_alone
-        options: {max_error: 0.199, fault: grid_not_paid}
-        populations: [useless_confidence]
-      - {case: the monitor's bets summed, trial: false_alarms, options: {fault: bets_summed}}
-      - {case: unfinished subjects monitored, trial: false_alarms, options: {visits: 1}}
 
   # Wrong too, but too slightly or too loosely to be caught for sure. They do not affect the verdict.
   blind_spots:

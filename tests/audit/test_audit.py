@@ -106,22 +106,3 @@ def test_the_short_audit_passes_and_catches_every_fault(tmp_path):
     assert (folder / "verdict.txt").read_text(encoding="utf-8").startswith("The audit passed")
     cells = verdict.verdict_on(Results.read(folder)).cells
     assert (cells["flagged_from"] <= 1).all(), "too few redraws for any method to fail"
-
-
-@pytest.mark.parametrize(
-    ("trial", "population", "fault", "options"),
-    [
-        ("subjects", "uneven_subjects", "rows_pooled", {}),
-        ("classifier_by_subject", "uneven_subjects", "split_by_row", {}),
-        ("claims", "rare_sites", "delta_not_shared", {"by": True}),
-        ("answered_error_alone", "useless_confidence", "grid_not_paid", {"max_error": 0.199}),
-        ("false_alarms", "uneven_subjects", "bets_summed", {}),
-    ],
-)
-def test_a_fault_in_the_claims_is_caught_and_then_removed(trial, population, fault, options):
-    settings = {"case": "", "populations": [population], "votes": None, "seed": 0, "redraws": 20}
-    [faulty], [honest] = (
-        count_violations(trial=trial, delta=0.3, options=options | planted, **settings)
-        for planted in ({"fault": fault}, {})
-    )
-    assert faulty["violations"] >= 13 > honest["violations"]

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,7 +13,16 @@ from selfbound.core.vote import Vote
 Array = NDArray[Any]
 Rng = np.random.Generator
 
+T = TypeVar("T")
+
+POPULATIONS: dict[str, Callable[[Rng], Any]] = {}
 _VOTERS = 20
+
+
+def population(make: Callable[[Rng], T]) -> Callable[[Rng], T]:
+    """Let the audit's cases name this function. What it makes must have ``n_drawn``."""
+    POPULATIONS[make.__name__] = make
+    return make
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,16 +47,19 @@ class Population:
         return float(np.mean(vote.predict(self.votes[:, columns]) != self.y))
 
 
+@population
 def coin_flips(rng: Rng) -> Population:
     """So many useless voters for so few rows that some vote fits the sample perfectly."""
     return Population(_labels(rng, 2, (400, 100)), _labels(rng, 2, 400), n_drawn=30)
 
 
+@population
 def lottery(rng: Rng) -> Population:
     """So many more that a single voter is usually perfect by luck, which even a factor 2 feels."""
     return Population(_labels(rng, 2, (800, 2000)), _labels(rng, 2, 800), n_drawn=10)
 
 
+@population
 def near_ties(rng: Rng) -> Population:
     """Rows are unanimous, tied, or lost by one vote: Markov's inequality is nearly tight.
 
@@ -60,6 +72,7 @@ def near_ties(rng: Rng) -> Population:
     return Population(y[:, None] ^ wrong, y, n_drawn=2000)
 
 
+@population
 def one_dominant(rng: Rng) -> Population:
     """One good voter among poor ones: the best weights are far from the prior."""
     y = _labels(rng, 2, 500)
@@ -67,6 +80,7 @@ def one_dominant(rng: Rng) -> Population:
     return Population(y[:, None] ^ wrong, y, n_drawn=100)
 
 
+@population
 def ten_classes(rng: Rng) -> Population:
     """Rows vary in difficulty, and mistakes scatter over a few rival classes."""
     y = _labels(rng, 10, 500)
@@ -75,12 +89,14 @@ def ten_classes(rng: Rng) -> Population:
     return Population((y[:, None] + shift) % 10, y, n_drawn=150)
 
 
+@population
 def skipped_flips(rng: Rng) -> Population:
     """Useless voters that mostly abstain, so that one of them can fit a row and spoil no other."""
     votes = np.where(rng.random((400, 100)) < 0.9, -1, _labels(rng, 2, (400, 100)))
     return Population(votes, _labels(rng, 2, 400), n_drawn=30, abstain=-1)
 
 
+@population
 def shy_judges(rng: Rng) -> Population:
     """Five judges skip the hard rows, so their answers flatter them. Some rows have no answer."""
     y, hardness = _labels(rng, 3, 500), rng.random((500, 1))
@@ -92,20 +108,6 @@ def shy_judges(rng: Rng) -> Population:
 
 def _labels(rng: Rng, n_classes: int, shape: Any) -> Array:
     return rng.integers(n_classes, size=shape, dtype=np.int8)
-
-
-SYNTHETIC: dict[str, Callable[[Rng], Population]] = {
-    make.__name__: make
-    for make in (
-        coin_flips,
-        lottery,
-        near_ties,
-        one_dominant,
-        ten_classes,
-        skipped_flips,
-        shy_judges,
-    )
-}
 
 
 def of_task(grown: Any) -> Population:

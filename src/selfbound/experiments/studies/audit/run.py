@@ -2,20 +2,25 @@
 
 import time
 import warnings
-from functools import partial
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from selfbound.core.methods.arguments import checked_choice, checked_count, checked_delta
-from selfbound.errors import InputError
 from selfbound.experiments.cache.cache import stable_seed
-from selfbound.experiments.studies.audit import cohort_trials, faults, trials
-from selfbound.experiments.studies.audit.cohorts import COHORTS, Cohort
-from selfbound.experiments.studies.audit.populations import SYNTHETIC, Population, of_task
-from selfbound.experiments.studies.audit.trials import Trial
+from selfbound.experiments.studies.audit import claims, faults, trials
+from selfbound.experiments.studies.audit.populations import POPULATIONS, of_task
+from selfbound.experiments.studies.audit.trials import Outcome, Trial
 
 REAL_TASK = "real_task"
+# A case names a function of one of these modules as its trial.
+TRIALS: dict[str, Callable[..., Outcome]] = {
+    name: function
+    for module in (trials, faults, claims)
+    for name, function in vars(module).items()
+    if getattr(function, "__annotations__", {}).get("return") is Outcome and name[0] != "_"
+}
 
 
 def count_violations(
@@ -26,29 +31,22 @@ def count_violations(
     delta: float,
     redraws: int,
     seed: int,
-    votes: Any,
+    votes: Any = None,
     options: dict[str, Any] | None = None,
 ) -> list[dict[str, Any]]:
     """How often the true risk exceeds the certificate. ``trial`` names a trial or a fault.
 
     No redraw is skipped: an error in any of them fails the job.
     """
-    run: Any = getattr(trials, trial, None) or getattr(faults, trial, None)
-    if run is None and trial not in cohort_trials.TRIALS:
-        raise InputError(f"The audit has no trial or fault called {trial!r}.")
+    run = TRIALS[checked_choice(trial, "trial", TRIALS)]
     delta, redraws, rows = checked_delta(delta), checked_count(redraws, "redraws"), []
     for name in populations:
         population, start = _population(name, votes), time.perf_counter()
         rng = np.random.default_rng(stable_seed(case, name, delta, seed))
-        if isinstance(population, Cohort) != (run is None):
-            raise InputError(f"The trial {trial!r} does not suit the population {name!r}.")
-        if isinstance(population, Cohort):
-            once = partial(cohort_trials.run, trial, population, delta, rng)
-        else:
-            once = partial(run, Trial(population, delta, rng))
+        given = Trial(population, delta, rng)
         # Rows are drawn with replacement, and their copies would draw a warning every time.
         with warnings.catch_warnings(action="ignore", category=UserWarning):
-            outcomes = [once(**options or {}) for _ in range(redraws)]
+            outcomes = [run(given, **options or {}) for _ in range(redraws)]
         risks, bounds = np.array(outcomes).T
         rows.append(
             {
@@ -65,7 +63,7 @@ def count_violations(
     return rows
 
 
-def _population(name: str, votes: Any) -> Population | Cohort:
-    if checked_choice(name, "population", [REAL_TASK, *SYNTHETIC, *COHORTS]) == REAL_TASK:
+def _population(name: str, votes: Any) -> Any:
+    if checked_choice(name, "population", [REAL_TASK, *POPULATIONS]) == REAL_TASK:
         return of_task(votes)
-    return (SYNTHETIC | COHORTS)[name](np.random.default_rng(0))
+    return POPULATIONS[name](np.random.default_rng(0))

@@ -23,9 +23,14 @@ class Outcome(NamedTuple):
     bound: float
 
 
+WITHHELD = Outcome(0.0, 1.0)  # no certificate was issued, so none is false
+
+
 @dataclass(frozen=True)
 class Trial:
-    population: Population
+    """What a trial gets. Its methods are for a ``Population`` of votes."""
+
+    population: Any
     delta: float
     rng: Rng
 
