@@ -15,7 +15,8 @@ from hypothesis import strategies as st
 from support.tables import HEADER, as_csv, records, saved
 
 from selfbound.errors import InputError
-from selfbound.tool.columns import ReadOptions, read_labelled, read_like, read_votes
+from selfbound.tool.columns import ReadOptions, read_labelled, read_votes
+from selfbound.tool.columns.reading import read_like
 from selfbound.tool.files import options
 from selfbound.tool.files.cells import MISSING_WORDS, amount, canonical, tidy
 from selfbound.tool.files.grid import read_grid
@@ -73,7 +74,7 @@ def test_damaged_files(tmp_path, kind, n_files=40):
             table = read_labelled(path, "label", ReadOptions())
             assert len(table.features) == len(table.labels)
         with contextlib.suppress(InputError):
-            assert list(read_like(path, schema, ReadOptions())[0]) == HEADER[:3]
+            assert list(read_like(path, schema, ReadOptions()).features) == HEADER[:3]
         with contextlib.suppress(InputError):
             read_votes(path, "1", ReadOptions(no_header=True))
 

@@ -5,7 +5,8 @@ import pytest
 from support.tables import as_csv, changed, records, saved
 
 from selfbound.errors import InputError
-from selfbound.tool.columns import ReadOptions, Schema, read_labelled, read_like
+from selfbound.tool.columns import ReadOptions, Schema, open_file
+from selfbound.tool.columns.reading import read_like
 
 ROWS = records()
 
@@ -13,7 +14,8 @@ ROWS = records()
 @pytest.fixture
 def read(tmp_path):
     def read(content, target="label", learn_from=np.arange, **options):
-        return read_labelled(saved(tmp_path, content), target, ReadOptions(**options), learn_from)
+        source = open_file(saved(tmp_path, content), target, ReadOptions(**options))
+        return source.read(learn_from(source.n_rows))
 
     return read
 
@@ -183,7 +185,9 @@ class TestNewTables:
     def like(self, read, tmp_path):
         def like(training, new, target="label", **options):
             schema = Schema.from_json(read(training, target, **options).schema.to_json())
-            return read_like(saved(tmp_path, new), schema, ReadOptions())[0].to_numpy().tolist()
+            return (
+                read_like(saved(tmp_path, new), schema, ReadOptions()).features.to_numpy().tolist()
+            )
 
         return like
 

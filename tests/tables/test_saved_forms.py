@@ -11,7 +11,8 @@ import pandas as pd
 import pytest
 from support.tables import HEADER, as_csv, changed, records, saved
 
-from selfbound.tool.columns import ReadOptions, read_labelled, read_like
+from selfbound.tool.columns import ReadOptions, read_labelled
+from selfbound.tool.columns.reading import read_like
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
@@ -105,7 +106,7 @@ def test_training_table_reads_as_its_values(tmp_path, form):
 @pytest.mark.parametrize("form", [f for f in FORMS if f not in ("units", "accountants' brackets")])
 def test_new_table_reads_as_the_training_one(tmp_path, form):
     schema = read_labelled(saved(tmp_path, CLEAN), "label", ReadOptions()).schema
-    features, _ = read_like(saved(tmp_path, FORMS[form]), schema, ReadOptions())
+    features = read_like(saved(tmp_path, FORMS[form]), schema, ReadOptions()).features
     assert list(features) == HEADER[:3]
     assert_true_features(features)
 

@@ -5,17 +5,10 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils import Tags, column_or_1d
-from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from selfbound.core.votes.cases import Cases
-from selfbound.core.votes.labels import distinct
-from selfbound.core.votes.names import row_index, warn_if_reordered
-from selfbound.errors import InputError
-from selfbound.tool.columns.aside import columns_set_aside
-from selfbound.tool.columns.inputs import checked_labels, checked_rows, count_rows
-from selfbound.tool.examples import Examples
+from selfbound.tool.columns import open_frame
 from selfbound.tool.fitting import Plan, plain_settings
 from selfbound.tool.guards.dependence import warn_of_dependence
 from selfbound.tool.model_file import manifest
@@ -157,20 +150,21 @@ class SelfBoundingClassifier(ClassifierMixin, BaseEstimator):
         """
         self.__dict__.pop("predictor_", None)  # a failed fit must not leave the last certificate
         plan = Plan(**{name: getattr(self, name) for name in Plan.parameters()})
-        encodes = plan.spec.encodes
-        X = checked_rows(X, encodes)
-        labels = _checked_classes(y, count_rows(X), plan.spec.needs_rows)
-        warn_if_reordered(row_index(X), row_index(y), "X", "y")
-        cases = Cases.read(len(labels), groups, time, by, index=row_index(X))
-        split = plan.split(len(labels), cases)
-        warn_of_dependence(X, labels, cases)
-        # Frozen voters expect the columns that they were fitted on.
-        aside = columns_set_aside(X, groups, cases) if plan.spec.needs_rows else []
-        target = getattr(y, "name", None)
-        examples = Examples.of_rows(
-            X, labels, split, encodes=encodes, target=target, set_aside=aside
+        spec = plan.spec
+        source = open_frame(
+            X,
+            y,
+            groups=groups,
+            time=time,
+            by=by,
+            encodes=spec.encodes,
+            raw=spec.raw,
+            trains=spec.needs_rows,
         )
-        self.predictor_ = plan.fit(examples, split, cases)
+        split = plan.split(source.n_rows, source.cases)
+        table = source.read(split.voter_rows)
+        warn_of_dependence(table.frame, table.labels, table.cases, table.others)
+        self.predictor_ = plan.fit(table, split)
         return self
 
     def predict(self, X: Any) -> np.ndarray:
@@ -217,14 +211,3 @@ def _from_release_0_1(state: dict[str, Any]) -> dict[str, Any]:
         "oob_mask": state.pop("_oob_mask"),
     }
     return state | fitted | {"predictor_": manifest.assemble(content, panel, vote)}
-
-
-def _checked_classes(y: Any, n_rows: int, needs_two: bool) -> np.ndarray:
-    if getattr(y, "ndim", 1) == 2:
-        y = column_or_1d(y, warn=True)
-    if y is not None and np.asarray(y).dtype.kind == "f" and np.isfinite(np.asarray(y)).all():
-        check_classification_targets(np.asarray(y))
-    y = checked_labels(y, n_rows)
-    if needs_two and len(distinct(y, "y")) < 2:
-        raise InputError(f"y holds one class, {y[0].item()!r}; a classifier needs two or more.")
-    return y

@@ -21,13 +21,13 @@ from selfbound.core.votes.labels import distinct, merge, settle_classes
 from selfbound.core.votes.sample import Sample
 from selfbound.errors import InputError
 from selfbound.files import picked
+from selfbound.tool.columns import Table
 from selfbound.tool.columns.inputs import take_rows
 from selfbound.tool.ensembles import out_of_bag
 from selfbound.tool.ensembles.memory import require_room_for_trees
 from selfbound.tool.ensembles.panel import positions
 from selfbound.tool.ensembles.training import FittedVoters, VoterSpec
 from selfbound.tool.ensembles.weighing import TrainingSet, weigh
-from selfbound.tool.examples import Examples
 from selfbound.tool.guards.leaks import require_unseen
 from selfbound.tool.guards.repeatable import require_repeatable
 from selfbound.tool.model_file.fingerprints import data_fingerprint
@@ -91,9 +91,9 @@ class Plan:
             return Split.certifying_all(n_rows)
         return Split.of_cases(cases, self.certify_size, self.seed)
 
-    def fit(self, examples: Examples, split: Split, cases: Cases | None = None) -> Predictor:
-        X, y, order = examples.features, examples.labels, examples.order
-        cases = cases or Cases(len(y))
+    def fit(self, table: Table, split: Split) -> Predictor:
+        X, y, order = table.features, table.labels, table.order
+        cases = table.cases
         self.request.positive_among(np.unique(y))
         if order is not None:
             y = as_voters_know(order)[positions(y, order)]
@@ -129,7 +129,7 @@ class Plan:
         fixed = self.out_of_bag or list(weighed.draft.delta_split) == ["holdout"]
         fixed &= not self.request.needs_scores
         predictor = Predictor(
-            reader=examples.reader,
+            reader=table.reader,
             panel=fitted.panel if fixed else fitted.panel.having_seen(X_certify),
             voter_names=fitted.names,
             classes=classes if order is None else order,
@@ -142,13 +142,13 @@ class Plan:
             outputs = replace(predictor.outputs(X_certify, self.n_jobs), n_known=len(voted))
         else:
             outputs = Outputs(predictor.classes, weighed.vote.predict(votes, random_state=0))
-        draft = self._claims(weighed.draft, outputs, truth, examples, split, cases)
+        draft = self._claims(weighed.draft, outputs, truth, table, split, cases)
         weighed = DraftVote(weighed.vote, draft)
         predictor = replace(predictor, thresholds=thresholds_of(draft))
-        digests = {"data": data_fingerprint(X, examples.labels), "model": predictor.fingerprint()}
+        digests = {"data": data_fingerprint(X, table.labels), "model": predictor.fingerprint()}
         vote = weighed.issue(
             statements=statements,
-            fingerprints=digests | examples.fingerprints,
+            fingerprints=digests | table.fingerprints,
             versions={"scikit-learn": sklearn.__version__},
         )
         return replace(predictor, vote=vote)
@@ -171,14 +171,14 @@ class Plan:
         draft: Draft,
         outputs: Outputs,
         truth: np.ndarray,
-        examples: Examples,
+        table: Table,
         split: Split,
         cases: Cases,
     ) -> Draft:
         rows = split.certifying_rows
         if self.positive is None:
             wrong = None if self.out_of_bag else outputs.predicted != truth
-            warn_of_rare_class(examples.labels, rows, wrong)
+            warn_of_rare_class(table.labels, rows, wrong)
         return with_claims(draft, outputs, truth, cases.take(rows, split.voter_rows), self.request)
 
     def _weigh(

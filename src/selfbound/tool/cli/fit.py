@@ -19,7 +19,7 @@ from selfbound.tool.cli.arguments import (
     whole_number,
 )
 from selfbound.tool.cli.output import emit, noting_warnings, progress, writing_to
-from selfbound.tool.cli.questions import add_question_flags, cases_of, positive_of
+from selfbound.tool.cli.questions import add_question_flags, positive_of, roles_of
 
 
 def main(argv: list[str]) -> int:
@@ -27,9 +27,7 @@ def main(argv: list[str]) -> int:
     if arguments.seed is None:
         arguments.seed = _default_seed(arguments.algorithm)
 
-    from selfbound.tool.columns import LabelledFile
-    from selfbound.tool.columns.beside import other_columns
-    from selfbound.tool.examples import Examples
+    from selfbound.tool.columns import open_file
     from selfbound.tool.fitting import Plan
     from selfbound.tool.guards.dependence import warn_of_dependence
     from selfbound.tool.model_file.folders import REPORT
@@ -49,21 +47,17 @@ def main(argv: list[str]) -> int:
     with _staged(arguments.out, overwrite=arguments.overwrite) as scratch:
         with noting_warnings() as remarks:
             with progress(f"reading {arguments.table}"):
-                file = LabelledFile.open(arguments.table, arguments.target, read_options(arguments))
-                cases = cases_of(arguments, file.grid, file.target)
-                kept = [file.grid.match(name) for name in file.options.keep]
-                roles = cases.subject_column, cases.time_column
-                set_aside = [name for name in roles if name is not None and name not in kept]
-                split = plan.split(file.n_rows, cases)
-                table = file.read(split.voter_rows, set_aside)
-            examples = Examples.of_file(table, split)
-            labels = sorted(set(examples.labels.tolist()))
+                options, roles = read_options(arguments), roles_of(arguments)
+                source = open_file(arguments.table, arguments.target, options, roles)
+                cases = source.cases
+                split = plan.split(source.n_rows, cases)
+                table = source.read(split.voter_rows)
+            labels = sorted(set(table.labels.tolist()))
             plan = replace(plan, positive=positive_of(arguments, labels))
-            others = other_columns(file.grid, [file.target, *table.schema.names, *set_aside])
-            warn_of_dependence(table.features, examples.labels, cases, others)
+            warn_of_dependence(table.frame, table.labels, cases, table.others)
             n_rows, n_columns = table.features.shape
             with progress(f"learning from {n_rows:,} rows and {n_columns:,} columns"):
-                predictor = plan.fit(examples, split, cases)
+                predictor = plan.fit(table, split)
         settings = {
             name: value
             for name, value in vars(arguments).items()

@@ -62,7 +62,7 @@ def _of_model(arguments: argparse.Namespace) -> tuple[Any, ...]:
 def _of_certificate(arguments: argparse.Namespace) -> tuple[Any, ...]:
     from selfbound.core.claims.outputs import Outputs
     from selfbound.core.votes.labels import distinct, merge
-    from selfbound.tool.columns.scores import read_predictions, read_scores
+    from selfbound.tool.columns.votes import read_predictions, read_scores
 
     certificate, options = sb.verify(arguments.model).certificate, read_options(arguments)
     question, scored = certificate.question, "scores" in certificate.fingerprints

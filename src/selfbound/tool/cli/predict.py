@@ -29,7 +29,8 @@ def main(argv: list[str]) -> int:
     with progress(f"reading the model and {arguments.table}"):
         predictor = read_model(arguments.folder)
         reader = predictor.reader
-        features, columns = reader.file(arguments.table, read_options(arguments), arguments.copy)
+        rows = reader.file(arguments.table, read_options(arguments), arguments.copy)
+        features, columns = rows.features, rows.copies
     with progress(f"labelling {len(features):,} rows"):
         columns[PREDICTION] = reader.spelled(predictor.predict(features))
         if "referral" in predictor.thresholds:

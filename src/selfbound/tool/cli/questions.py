@@ -10,7 +10,7 @@ from selfbound.tool.cli.arguments import read_options, share
 if TYPE_CHECKING:
     from selfbound.core.certificate import Certificate
     from selfbound.core.votes.cases import Cases
-    from selfbound.tool.columns.beside import Roles
+    from selfbound.tool.columns.roles import Roles
     from selfbound.tool.files.grid import Grid
 
 
@@ -55,7 +55,7 @@ def add_question_flags(parser: argparse.ArgumentParser, *, time: str) -> None:
 
 
 def roles_of(arguments: argparse.Namespace) -> "Roles":
-    from selfbound.tool.columns.beside import Roles
+    from selfbound.tool.columns.roles import Roles
 
     if arguments.by_values and arguments.group is None:
         raise InputError("--by-values is for --group. Without it, the rows give the values.")
@@ -67,24 +67,20 @@ def cases_of(arguments: argparse.Namespace, grid: "Grid", target: str) -> "Cases
     from selfbound.tool.files.messages import naming_file
 
     with naming_file(getattr(arguments, "table", None) or arguments.votes):
-        roles = roles_of(arguments).found(grid)
-        if target in (roles.group, roles.time):
-            raise InputError(f"the target {target!r} cannot also be the subject or the time.")
-        if roles.group is not None and roles.group in map(grid.match, arguments.keep or []):
-            raise InputError(f"the subject {roles.group!r} predicts nothing. Leave --keep away.")
-        return roles.read(grid, read_options(arguments))
+        options = read_options(arguments)
+        return roles_of(arguments).beside(target, grid, options).read(grid, options)
 
 
 def warn_of_other_columns(grid: "Grid", used: list[str], labels: Any, cases: "Cases") -> None:
     """For a table without features, where only an id or a date can show dependence."""
-    from selfbound.tool.columns.beside import other_columns
+    from selfbound.tool.columns.roles import other_columns
     from selfbound.tool.guards.dependence import warn_of_dependence
 
     warn_of_dependence(None, labels, cases, other_columns(grid, used))
 
 
 def positive_of(arguments: argparse.Namespace, labels: Sequence[Any]) -> Any:
-    from selfbound.tool.columns.beside import same_label
+    from selfbound.tool.columns.roles import same_label
     from selfbound.tool.files.messages import listing
 
     if (typed := arguments.positive) is None:
@@ -107,10 +103,6 @@ def add_renaming_flags(parser: argparse.ArgumentParser, *flags: str) -> None:
 
 def certified_roles(certificate: "Certificate", group: str | None, time: str | None) -> "Roles":
     """The columns that a certificate was made with."""
-    from selfbound.tool.columns.beside import Roles
+    from selfbound.tool.columns.roles import Roles
 
-    return Roles(
-        group or certificate.subjects.get("column"),
-        time or certificate.period.get("column"),
-        [entry["column"] for entry in certificate.question.get("by", [])],
-    )
+    return Roles.of_certificate(certificate, group, time)

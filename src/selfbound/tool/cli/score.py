@@ -15,7 +15,7 @@ from selfbound.rendering.page import Section, render_page
 from selfbound.tool.cli.arguments import read_options
 from selfbound.tool.cli.output import noting_warnings, progress
 from selfbound.tool.cli.questions import cases_of, positive_of, warn_of_other_columns
-from selfbound.tool.columns.scores import read_scores
+from selfbound.tool.columns.votes import read_scores
 from selfbound.tool.pages.claims import drawn_claims, statement
 from selfbound.tool.scores import certify_scores
 

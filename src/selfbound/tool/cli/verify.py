@@ -49,7 +49,7 @@ def main(argv: list[str]) -> int:
 
 def _recheck(alone: Any, folder: Path, arguments: argparse.Namespace) -> Any:
     from selfbound.tool.columns import read_votes
-    from selfbound.tool.columns.scores import read_scores
+    from selfbound.tool.columns.votes import read_scores
     from selfbound.tool.verifying import with_rows_rechecked
 
     certificate, options = alone.certificate, read_options(arguments)
@@ -61,7 +61,7 @@ def _recheck(alone: Any, folder: Path, arguments: argparse.Namespace) -> Any:
             raise InputError("recheck this one in Python: verify(certificate, X, y, model=model).")
         predictor = read_model(arguments.model or folder)
         table = predictor.reader.labelled_file(
-            arguments.data, options, predictor.classes, arguments.target
+            arguments.data, options, predictor.classes, arguments.target, certified=True
         )
         cases = _cases(certificate, table.grid, arguments)
         recheck_predictor(certificate, predictor, table.features, table.labels, cases, resaved=True)

@@ -1,23 +1,35 @@
-"""Users' own tables: CSV, TSV, ARFF, Excel and Parquet files, and frames in memory.
+"""What the columns of a user's table hold, and the one typed table that is made of them.
 
-bytes (`delimited`, `arff`, `binary`) or a frame (`frames`) → named columns of text (`grid`) → what
-each holds (`kinds`, `conventions`, `labels`) → values (`features`). `examples`, `later` and `votes`
-put the steps together.
+`table` is the door for a fit, `reading` for a model's later rows, and `votes` for what voters said.
+Below them, `kinds` decides what a column holds, `schema` records that, and `values` applies it.
 """
 
-from selfbound.tool.columns.examples import LabelledFile, read_labelled
-from selfbound.tool.columns.later import read_again, read_like
+from selfbound.tool.columns.kinds import is_record_number
+from selfbound.tool.columns.labels import require_classes
+from selfbound.tool.columns.reading import LabelledRows, NewRows, Reader
+from selfbound.tool.columns.roles import Roles, other_columns, same_label
 from selfbound.tool.columns.schema import Schema
-from selfbound.tool.columns.votes import read_votes, read_weights
+from selfbound.tool.columns.table import Table, open_file, open_frame, read_labelled
+from selfbound.tool.columns.votes import read_predictions, read_scores, read_votes, read_weights
 from selfbound.tool.files.options import ReadOptions
 
 __all__ = [
-    "LabelledFile",
+    "LabelledRows",
+    "NewRows",
     "ReadOptions",
+    "Reader",
+    "Roles",
     "Schema",
-    "read_again",
+    "Table",
+    "is_record_number",
+    "open_file",
+    "open_frame",
+    "other_columns",
     "read_labelled",
-    "read_like",
+    "read_predictions",
+    "read_scores",
     "read_votes",
     "read_weights",
+    "require_classes",
+    "same_label",
 ]

@@ -12,8 +12,10 @@ import pandas as pd
 from scipy import sparse
 
 from selfbound.errors import InputError
+from selfbound.files import picked, require_keys
 
 MAX_LEVELS = 64
+_KEYS, _LATER_KEYS = ("levels", "holds_text", "medians", "flags_gaps"), ("rescaling",)
 _LARGEST = float(np.finfo(np.float32).max)
 _FAR = 1e30
 # A flag for the gaps of fewer subjects than this would teach trees who those subjects are.
@@ -58,6 +60,15 @@ class TableEncoder:
     def blind(cls, n_columns: int) -> "TableEncoder":
         """The encoder that learns nothing from the rows, for when every row also certifies."""
         return cls([None] * n_columns, [True] * n_columns, None, [False] * n_columns)
+
+    def to_dict(self) -> dict[str, Any]:
+        """As plain values. Later keys are absent unless used, so old digests still hold."""
+        later = {key: value for key, value in picked(self, _LATER_KEYS).items() if value}
+        return picked(self, _KEYS) | later
+
+    @classmethod
+    def from_dict(cls, content: dict[str, Any]) -> "TableEncoder":
+        return cls(**require_keys(content, _KEYS, _LATER_KEYS))
 
     def hashed_columns(self) -> list[int]:
         """Where text with many values stands in the encoding."""

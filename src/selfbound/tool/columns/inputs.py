@@ -1,14 +1,23 @@
-"""Checks of the rows and labels that users give to models."""
+"""Rows and labels that are in memory already: arrays, lists, pandas, polars and Arrow."""
 
+import datetime
 from typing import Any
 
+import narwhals.stable.v2 as nw
 import numpy as np
+import pandas as pd
+import pyarrow as pa
 from scipy import sparse
-from sklearn.utils import _safe_indexing, check_array
 
 from selfbound.core.votes.labels import as_labels, distinct, encode, fractions, merge, scores_error
 from selfbound.errors import InputError
-from selfbound.tool.columns.frames import column_names
+from selfbound.tool.files.cells import MISSING_WORDS, duration, moment, tidy
+from selfbound.tool.files.grid import Grid
+
+_TIME_KINDS = {
+    **dict.fromkeys(("date", "datetime", "datetime64", "period"), "moment"),
+    **dict.fromkeys(("time", "timedelta", "timedelta64"), "duration"),
+}
 
 
 def count_rows(X: Any) -> int:
@@ -19,12 +28,24 @@ def count_rows(X: Any) -> int:
 
 
 def take_rows(X: Any, rows: np.ndarray) -> Any:
-    return _safe_indexing(X.tocsr() if sparse.issparse(X) else X, rows)
+    """Those rows, in the same kind of container."""
+    if isinstance(X, pd.DataFrame | pd.Series):
+        return X.iloc[rows]
+    if sparse.issparse(X):
+        return X.tocsr()[rows]
+    rows = np.arange(count_rows(X))[rows]
+    if isinstance(X, list | tuple):
+        return [X[row] for row in rows]
+    if isinstance(X, pa.Table | pa.RecordBatch | pa.Array | pa.ChunkedArray):
+        return X.take(rows)
+    return X[rows]
 
 
 def checked_rows(X: Any, is_table: bool) -> Any:
     """Only a pipeline or a frozen model can read what is not a table, such as sentences."""
     if column_names(X) is None and is_table:
+        from sklearn.utils import check_array
+
         # Among strings, NumPy would turn numbers and gaps into text.
         mixed = isinstance(X, list | tuple) and np.asarray(X).dtype.kind == "U"
         X = np.array(X, dtype=object) if mixed else X
@@ -60,3 +81,89 @@ def predicted_labels(model: Any, X: Any, known: list[Any]) -> np.ndarray:
         raise scores_error(name, stray)
     merge(found, known)
     return predictions
+
+
+def column_names(X: Any) -> list[Any] | None:
+    """None for what is no frame."""
+    if isinstance(X, pd.DataFrame):
+        return list(X.columns)
+    frame = nw.from_native(X, pass_through=True)
+    if isinstance(frame, nw.LazyFrame):
+        raise InputError("X is a lazy frame, which has no rows yet. Collect it first.")
+    return frame.columns if isinstance(frame, nw.DataFrame) else None
+
+
+def select(X: Any, positions: list[int]) -> Any:
+    """Those columns of a frame, in a frame of the same library."""
+    if isinstance(X, pd.DataFrame):
+        return X.iloc[:, positions]
+    return nw.from_native(X, eager_only=True)[:, positions].to_native()
+
+
+def as_pandas(X: Any) -> pd.DataFrame:
+    """A frame or an array, with NumPy's types in place of Arrow's."""
+    if isinstance(X, np.ndarray):
+        return pd.DataFrame(X, copy=False)
+    if not isinstance(X, pd.DataFrame):
+        return nw.from_native(X, eager_only=True).to_pandas()
+    X = X.copy(deep=False)
+    for j, dtype in enumerate(X.dtypes):
+        if isinstance(dtype, pd.ArrowDtype):
+            X.isetitem(j, pa.array(X.iloc[:, j]).to_pandas().set_axis(X.index))
+    return X
+
+
+def time_kind(column: pd.Series) -> str | None:
+    """Whether a column holds a "moment" or a "duration" in each cell, in whatever type."""
+    return _TIME_KINDS.get(pd.api.types.infer_dtype(column, skipna=True))
+
+
+def as_times(column: pd.Series, kind: str) -> pd.Series:
+    """As datetime64 or timedelta64. Each cell is read by itself."""
+    if column.dtype.kind == ("M" if kind == "moment" else "m"):
+        return column
+    if isinstance(column.dtype, pd.PeriodDtype):
+        return column.dt.to_timestamp()
+    codes, cells = pd.factorize(column)
+    values = [_time(cell, kind, column.name) for cell in cells]
+    return pd.Series(time_array([*values, None], kind)[codes], column.index, name=column.name)
+
+
+def time_array(values: list[Any], kind: str) -> np.ndarray:
+    """Moments without a zone are taken as UTC."""
+    if kind == "duration":
+        return pd.to_timedelta(values).to_numpy()
+    return pd.to_datetime(values, utc=True).tz_localize(None).to_numpy()
+
+
+def _time(cell: Any, kind: str, name: Any) -> Any:
+    value = cell.to_timestamp() if isinstance(cell, pd.Period) else cell
+    if isinstance(value, datetime.time):
+        value = value.replace(tzinfo=None).isoformat()
+    if isinstance(value, str):
+        if (text := tidy(value)).casefold() in MISSING_WORDS:
+            return None
+        value = moment(text, None) if kind == "moment" else duration(text)
+    moments, durations = datetime.date | np.datetime64, datetime.timedelta | np.timedelta64
+    if not isinstance(value, moments if kind == "moment" else durations):
+        held, remedy = ("dates", "datetime") if kind == "moment" else ("durations", "timedelta")
+        raise InputError(
+            f"Column {name!r} held {held} at fit, and {cell!r:.60} is none, or can be read in two "
+            f"ways. Convert the column with pandas.to_{remedy}."
+        )
+    return value
+
+
+def frame_grid(frame: pd.DataFrame, names: list[str]) -> Grid:
+    """A frame as if it had been read from a Parquet file."""
+    arrays = [_as_arrow(column) for _, column in frame.items()]
+    return Grid.of_arrow(dict(zip(names, arrays, strict=True)))
+
+
+def _as_arrow(column: pd.Series) -> pa.Array:
+    if kind := time_kind(column):
+        column = as_times(column, kind)
+    try:
+        return pa.array(column, from_pandas=True)
+    except (pa.ArrowException, OverflowError):  # cells of several types
+        return pa.array([str(cell) for cell in column], mask=column.isna().to_numpy())

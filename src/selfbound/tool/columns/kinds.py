@@ -37,6 +37,7 @@ _RECENT_DAYS = 36_526, 49_675  # the years 2000 to 2035, which few measurements 
 _INDEX_NAME = re.compile(r"unnamed: 0(\.\d+)?|__index_level_\d+__|\(column 1\)", re.IGNORECASE)
 SAMPLE_SIZE = 1_000
 NEARLY_ALL = 0.9
+_NEIGHBOURS = 20
 MIN_ID_ROWS = 8  # fewer values may differ, or rise, by chance
 
 _LEFT_OUT = {
@@ -50,7 +51,8 @@ _LEFT_OUT = {
 
 def choose_columns(
     grid: Grid, rows: np.ndarray, names: list[str], options: ReadOptions
-) -> list[Column]:
+) -> tuple[list[Column], dict[str, str]]:
+    """The features, and the reason for leaving out each other column."""
     as_text = {grid.find(name, "given to --text") for name in options.text}
     kept = {grid.find(name, "given to --keep") for name in options.keep} | as_text
     columns = []
@@ -72,7 +74,7 @@ def choose_columns(
             warnings.warn(f"left out {listing(dropped, 10)} {_LEFT_OUT[reason]}.", stacklevel=2)
     if not columns:
         raise InputError("no column is left to learn from, beside the target.")
-    return columns
+    return columns, {name: reason for reason, own in left_out.items() for name in own}
 
 
 def _describe(
@@ -168,6 +170,20 @@ def is_id(name: str, values: np.ndarray, all_differ: bool | None = None) -> bool
     if not (named or (steps > 0).all() or (steps < 0).all()):
         return False
     return _all_differ(len(np.unique(values)), len(values)) if all_differ is None else all_differ
+
+
+def is_record_number(values: np.ndarray) -> bool:
+    """Whether these are whole numbers that all differ, though many lie side by side.
+
+    Two independent draws are equal at least half as often as they are neighbours. So k pairs of
+    neighbours without one repeat have a chance of about (2/3)^k, whatever the distribution.
+    """
+    if len(values) <= _NEIGHBOURS or (values[:20] % 1).any() or not np.isfinite(values).all():
+        return False
+    steps = np.diff(np.sort(values))
+    if (values % 1).any() or not steps.all():
+        return False
+    return bool(np.count_nonzero(steps == steps.min()) >= _NEIGHBOURS)
 
 
 def is_free_text(cells: list[str], counts: np.ndarray) -> bool:

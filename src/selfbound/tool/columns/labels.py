@@ -3,9 +3,10 @@
 import re
 import warnings
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
+import pandas as pd
 
 from selfbound.core.limits import MAX_CLASSES
 from selfbound.errors import InputError
@@ -16,6 +17,7 @@ from selfbound.tool.files.options import ReadOptions
 
 # More different numbers than these are taken for measurements, unless --text says otherwise.
 MAX_WHOLE_NUMBERS, MAX_FRACTIONS = 30, 10
+_NO_LABEL = MISSING_WORDS - {"none"} | {"missing", "pending", "tbd", "unlabeled", "unlabelled"}
 _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
 
 
@@ -54,6 +56,25 @@ def check_classes(grid: Grid, target: str, options: ReadOptions) -> None:
             "class, pass the target to --text too."
         )
     _report_doubtful(grid, target, classes)
+
+
+def require_classes(y: np.ndarray) -> None:
+    """Refuse labels in memory, such as "NA", that stand for no label."""
+    if y.dtype.kind not in "UO":
+        return
+    if doubtful := no_labels(map(str, pd.unique(y))):
+        raise InputError(
+            f"y holds {listing(doubtful)}, which usually means that a row has no label. As a class "
+            "it would make the certificate too low for the rows that have one. Drop those rows; "
+            "if it is a class, give it another name. The command line has --missing and --text."
+        )
+
+
+def no_labels(labels: Iterable[str]) -> list[str]:
+    """Those that stand for a missing label. Python writes None, whereas none is a word."""
+    labels = list(map(tidy, labels))
+    words = _NO_LABEL - {"-", "–"} if "+" in labels else _NO_LABEL
+    return [label for label in labels if label.casefold() in words or label == "None"]
 
 
 def _report_doubtful(grid: Grid, target: str, classes: list[str]) -> None:

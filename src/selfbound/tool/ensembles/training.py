@@ -65,6 +65,11 @@ class VoterSpec:
     def encodes(self) -> bool:
         return not all(map(_reads_raw_rows, self.models))
 
+    @property
+    def raw(self) -> bool:
+        """Whether some voter gets the rows as they are."""
+        return any(map(_reads_raw_rows, self.models))
+
     def fit(
         self, X: Any, y: np.ndarray, blind: bool = False, units: np.ndarray | None = None
     ) -> "FittedVoters":

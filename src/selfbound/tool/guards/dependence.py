@@ -11,7 +11,7 @@ from scipy import sparse
 
 from selfbound.core.claims.signs import DependenceWarning
 from selfbound.core.votes.cases import Cases
-from selfbound.tool.columns.frames import as_pandas, column_names, time_kind
+from selfbound.tool.columns.inputs import as_pandas, column_names, time_kind
 from selfbound.tool.columns.kinds import DATE_NAME, ID_NAME, NEARLY_ALL, is_id
 from selfbound.tool.files.cells import is_date, tidy
 from selfbound.tool.files.messages import listing

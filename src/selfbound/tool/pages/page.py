@@ -17,7 +17,7 @@ from selfbound.rendering.escaping import visible_text
 from selfbound.rendering.page import Notice, Section, render_page
 from selfbound.rendering.svg_charts import bar_chart
 from selfbound.rendering.tables import Cell, Table
-from selfbound.tool.columns.examples import LabelledTable
+from selfbound.tool.columns import Table as TypedTable
 from selfbound.tool.ensembles.blend import Blend
 from selfbound.tool.pages.claims import drawn_claims, statement
 from selfbound.tool.predictor import Predictor
@@ -37,7 +37,7 @@ MARGIN_BINS = 20
 def write_fit_report(
     path: Path,
     predictor: Predictor,
-    table: LabelledTable,
+    table: TypedTable,
     cases: Cases,
     remarks: Sequence[str],
     settings: Mapping[str, Any],
@@ -216,7 +216,7 @@ def _margins(shares: np.ndarray, truth: np.ndarray) -> Section:
 
 
 def _data(
-    table: LabelledTable, labels: np.ndarray, wrong: np.ndarray, remarks: Sequence[str]
+    table: TypedTable, labels: np.ndarray, wrong: np.ndarray, remarks: Sequence[str]
 ) -> Section:
     classes = [
         [table.schema.spelled(label), int(count), int(own.sum()), int(wrong[own].sum())]

@@ -1,8 +1,9 @@
-"""The columns of a file that say whose row it is, of when, and in which subgroups."""
+"""The columns that give a row's subject, its time and its subgroups."""
 
 import warnings
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -10,11 +11,11 @@ import pandas as pd
 
 from selfbound.core.votes.cases import Cases
 from selfbound.errors import InputError
-from selfbound.tool.columns.conventions import settle_conventions
-from selfbound.tool.columns.features import feature_frame
+from selfbound.tool.columns.inputs import as_pandas, column_names
 from selfbound.tool.columns.kinds import is_serial
 from selfbound.tool.columns.labels import commonest, is_integer, spelling_counts
 from selfbound.tool.columns.schema import Column, Schema
+from selfbound.tool.columns.values import feature_frame, settle_conventions
 from selfbound.tool.files.cells import amount, canonical, is_date, loose, tidy
 from selfbound.tool.files.grid import Grid
 from selfbound.tool.files.messages import listing
@@ -30,6 +31,17 @@ class Roles:
     by: Sequence[str] = ()
     values: Mapping[str, Sequence[str]] = field(default_factory=dict)
 
+    @classmethod
+    def of_certificate(
+        cls, certificate: Any, group: str | None = None, time: str | None = None
+    ) -> "Roles":
+        """The columns that a certificate was made with, unless ``group`` or ``time`` names them."""
+        return cls(
+            group or certificate.subjects.get("column"),
+            time or certificate.period.get("column"),
+            [entry["column"] for entry in certificate.question.get("by", [])],
+        )
+
     def found(self, grid: Grid) -> "Roles":
         """With the names as the table writes them."""
         values = {grid.find(name, "given to --by-values"): own for name, own in self.values.items()}
@@ -42,6 +54,15 @@ class Roles:
             list(dict.fromkeys(by)),
             values,
         )
+
+    def beside(self, target: str, grid: Grid, options: ReadOptions) -> "Roles":
+        """As ``found``, in a table whose true labels are in ``target``."""
+        own = self.found(grid)
+        if target in (own.group, own.time):
+            raise InputError(f"the target {target!r} cannot also be the subject or the time.")
+        if own.group is not None and own.group in map(grid.match, options.keep):
+            raise InputError(f"the subject {own.group!r} predicts nothing. Leave --keep away.")
+        return own
 
     @property
     def names(self) -> list[str]:
@@ -63,14 +84,30 @@ class Roles:
         )
 
 
-def other_columns(grid: Grid, used: Sequence[str]) -> pd.DataFrame:
-    """The columns that are not ``used``, as text: an id or a date among them is still a sign."""
-    others = {}
-    for name in grid.columns:
-        if name not in used and name not in grid.row_names:
-            cells, codes = grid.distinct(name)
-            others[name] = np.array([tidy(cell) or None for cell in cells], dtype=object)[codes]
-    return pd.DataFrame(others)
+def other_columns(
+    grid: Grid, used: Collection[str], options: ReadOptions | None = None
+) -> pd.DataFrame:
+    """The columns that are not ``used``, in which the guards look for subjects and dates.
+
+    Numbers become floats, dates datetime64, and anything else stays text.
+    """
+    options = options or ReadOptions()
+    names = [name for name in grid.columns if name not in used and name not in grid.row_names]
+    others = {name: _as_it_reads(grid, name, options) for name in names}
+    return pd.DataFrame(others, index=pd.RangeIndex(len(grid.lines)))
+
+
+def _as_it_reads(grid: Grid, name: str, options: ReadOptions) -> Any:
+    plain = grid.plain_numbers(name)
+    if plain and not (np.abs(plain.values) > 2**53).any():  # longer ids would lose digits
+        return plain.values
+    cells, codes = grid.distinct(name)
+    sample = [cell for cell in map(tidy, cells[:200]) if cell]
+    if sum(map(is_date, sample)) > 0.9 * len(sample):
+        for order in (options.date_order, "dmy"):  # either order shows that they are dates
+            with suppress(InputError):
+                return numbers_or_times(grid, name, replace(options, date_order=order))
+    return np.array([tidy(cell) or None for cell in cells], dtype=object)[codes]
 
 
 def numbers_or_times(grid: Grid, name: str, options: ReadOptions) -> pd.Series:
@@ -136,3 +173,29 @@ def filled(column: pd.Series, grid: Grid, role: str) -> pd.Series:
             "remove the row."
         )
     return column
+
+
+def columns_set_aside(X: Any, groups: Any, cases: Cases) -> list[Any]:
+    """Those with the name of ``groups`` or ``time``, and any other copy of ``groups``."""
+    names = column_names(X)
+    aside = [n for n in names or [] if str(n) in (cases.subject_column, cases.time_column)]
+    is_dense = isinstance(X, np.ndarray) and X.ndim == 2
+    copies = _copies(X, groups) if groups is not None and (names or is_dense) else []
+    if copies and not names:
+        warnings.warn(
+            f"Column {copies[0]} of X holds the groups. An array's columns have no names by which "
+            "to leave it out later, so it is a feature: drop it, or give X as a frame.",
+            stacklevel=3,
+        )
+    if names and set(names) == {*aside, *copies}:
+        raise InputError("X has no column to learn from, beside the subject and the time.")
+    return [*aside, *copies] if names else []
+
+
+def _copies(X: Any, groups: Any) -> list[Any]:
+    ids = pd.Series(np.asarray(groups).ravel()).to_numpy(object)
+
+    def agrees(column: pd.Series, n_rows: int | None) -> bool:
+        return np.array_equal(column.iloc[:n_rows].to_numpy(object, na_value=None), ids[:n_rows])
+
+    return [name for name, own in as_pandas(X).items() if agrees(own, 9) and agrees(own, None)]
