@@ -14,6 +14,7 @@ delta: 0.05
 use: # cut the votes down without growing new voters; null keeps all
   rows: null
   voters: null
+select: null # {KEY: [VALUE, ...]}: fit each with a share of delta, and keep the lowest bound
 
 voters: # what a file of voters/ may set, beside the options of its family
   name: ???
@@ -22,7 +23,10 @@ voters: # what a file of voters/ may set, beside the options of its family
 
 algorithm: # all that a file of algorithm/ may set
   name: ???
-  learn: ??? # an algorithm of selfbound.learn, or module.function
+  title: null # how tables and figures name it; it may hold $formulas$
+  learn: null # an algorithm of selfbound.learn, or module.function
+  bound: null # or module.function, a bound of your own to minimise
+  concave: null # true: that bound is concave in the moments, and gets the exact solver
   solver: auto
   method: auto # certifies the weights that module.function returns
   options: {}

@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from selfbound.experiments.config.parsing import parse_stored
+from selfbound.experiments.config.settings import Fit
 from selfbound.experiments.fits.fitting import fit
 from selfbound.experiments.results.folder import Results
 from selfbound.experiments.results.notebook import votes_of
@@ -114,7 +114,7 @@ def refit_mincq(results: Results, published: pd.DataFrame, grid: str) -> pd.Data
     for index, task in small.iterrows():
         settings = copy.deepcopy(results.records[index]["settings"])
         settings["algorithm"]["options"]["margin"] = 1 - 2 * float(gibbs_risks[task["dataset"]])
-        (record,) = fit(parse_stored(settings), votes_of(settings, results.data))
+        (record,) = fit(Fit.from_record({"settings": settings}), votes_of(settings, results.data))
         rows.append({**record["row"], "algorithm": REFITTED})
     return pd.DataFrame(rows)
 
@@ -130,7 +130,7 @@ def over_orders(results: Results, algorithm: str, task: str, count: int) -> str:
         shuffled = replace(
             votes, votes=votes.votes[:, order], test_votes=votes.test_votes[:, order]
         )
-        rows.append(fit(parse_stored(settings), shuffled)[0]["row"])
+        rows.append(fit(Fit.from_record({"settings": settings}), shuffled)[0]["row"])
     ranges = pd.DataFrame(rows)[["test_risk", "bound"]].agg(["min", "max"])
     spans = [f"{name} {low:.4f} to {high:.4f}" for name, (low, high) in ranges.items()]
     return f"{algorithm} on {task}, over {count} orders of the voters: {', '.join(spans)}"

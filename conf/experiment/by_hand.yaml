@@ -18,12 +18,12 @@ images: [mnist, fashion]
 
 grids:
   small_by_hand: &by_hand
-    function: selfbound.experiments.studies.contenders.by_hand.compete
+    function: selfbound.experiments.studies.by_hand.holdout_by_hand
     settings: {delta: "${experiment.delta}"}
     sweep: {contender: [forest by hand, boosting by hand]}
     <<: &small {datasets: "${experiment.small}", seeds: "${experiment.seeds}"}
   small_ours: &ours
-    function: selfbound.experiments.studies.contenders.ours.compete
+    function: selfbound.experiments.studies.by_hand.classifier
     settings: {delta: "${experiment.delta}"}
     sweep: {contender: [forest, boosting, strong]}
     <<: *small

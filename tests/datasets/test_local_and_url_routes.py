@@ -10,7 +10,7 @@ from support.data_host import TOY_FILE, TOY_ROWS, data_settings, toy_dataset
 from support.pipeline import configs
 
 from selfbound.errors import InputError
-from selfbound.experiments.config.parsing import parse_data
+from selfbound.experiments.config.composing import parse_data
 from selfbound.experiments.datasets.errors import DownloadError
 from selfbound.experiments.datasets.loading import (
     check_dataset,

@@ -9,7 +9,7 @@ from support.data_host import ROOT, SHARED_DATA, configured, data_settings
 from support.pipeline import tree
 
 from selfbound.errors import InputError
-from selfbound.experiments.config.parsing import parse_fit
+from selfbound.experiments.config.composing import parse_fit
 from selfbound.experiments.datasets.loading import downloaded_file, load_task, user_files
 from selfbound.experiments.datasets.preparation import prepare
 from selfbound.experiments.datasets.rows import Rows

@@ -12,7 +12,7 @@ from selfbound.errors import InputError
 from selfbound.experiments.datasets.task import Task
 from selfbound.experiments.results.folder import Results
 from selfbound.experiments.results.records import new_record
-from selfbound.experiments.studies.contenders import by_hand, ours
+from selfbound.experiments.studies import by_hand
 from selfbound.reports import by_hand as report
 
 
@@ -20,14 +20,14 @@ def test_both_sides_meet_the_same_rows_and_the_same_bound():
     X, y = noisy_rows(400)
     X, y = X.astype("f4"), (2 * y - 1).astype("i1")
     task = Task(X[:200], y[:200], X[200:], y[200:], ("a", "b"))
-    (hand,) = by_hand.compete(task=task, seed=3, contender="forest by hand", delta=0.1)
+    (hand,) = by_hand.holdout_by_hand(task=task, seed=3, contender="forest by hand", delta=0.1)
     forest = [RandomForestClassifier(random_state=3)]
     twin = sb.SelfBoundingClassifier(forest, delta=0.1, random_state=3).fit(X[:200], y[:200])
     assert hand["bound"] == pytest.approx(twin.certificate_.bound)
     assert hand["test_risk"] == pytest.approx(1 - twin.score(X[200:], y[200:]))
     errors = twin.certificate_.statistics["errors"]
     assert binom.cdf(errors, hand["m"], hand["bound"]) == pytest.approx(0.1)
-    (own,) = ours.compete(task=task, seed=3, contender="boosting", delta=0.1)
+    (own,) = by_hand.classifier(task=task, seed=3, contender="boosting", delta=0.1)
     assert own["m"] == hand["m"]
 
 

@@ -13,13 +13,11 @@ import selfbound as sb
 import selfbound.torch
 from selfbound.errors import InputError
 from selfbound.experiments.cache.keys import Keys
-from selfbound.experiments.config.parsing import idle_reason
 from selfbound.experiments.datasets.task import ABSTAIN
 from selfbound.experiments.results.folder import Results
 from selfbound.experiments.voters import heads
-from selfbound.experiments.voters.families import stumps
+from selfbound.experiments.voters.families import specialists, stumps
 from selfbound.experiments.voters.network import Loss, network
-from selfbound.experiments.voters.specialists import specialists
 
 SIGNS = np.array([-1, 1], dtype=np.int8)
 SMALL = {"heads": 3, "channels": [[4], [4]], "hidden": [8], "epochs": 6, "batch_size": 16}
@@ -95,9 +93,9 @@ def test_images_are_known_by_their_source_and_their_settings_are_idle_on_a_table
     image, table = pipeline.fit("mnist", "network"), pipeline.fit(voters="network")
     assert (image.voters.options["image"], table.voters.options["image"]) == ("auto", None)
     assert image.dataset["scale"] == "none"
-    assert idle_reason(image, "voters.shift") is None
-    assert "not images" in idle_reason(table, "voters.shift")
-    assert "is a bound" in idle_reason(image, "voters.warm_up")
+    assert image.why_idle("voters.shift") is None
+    assert "not images" in table.why_idle("voters.shift")
+    assert "is a bound" in image.why_idle("voters.warm_up")
 
 
 def bars(n_rows, n_classes=2):

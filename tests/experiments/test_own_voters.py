@@ -1,4 +1,4 @@
-"""Voters from outside: an estimator, a function, a file of votes, and the trees' parameters."""
+"""A user's own voters: an estimator, a function, a file of votes, and the trees' parameters."""
 
 import itertools
 import os
@@ -18,7 +18,8 @@ from selfbound.errors import InputError
 from selfbound.experiments.cache import hashing
 from selfbound.experiments.cache.importing import source_of
 from selfbound.experiments.cache.keys import Keys
-from selfbound.experiments.config.parsing import parse_fit, parse_stored
+from selfbound.experiments.config.composing import parse_fit
+from selfbound.experiments.config.settings import Fit
 from selfbound.experiments.results.folder import Results
 from selfbound.experiments.voters.growing import grow_voters
 from selfbound.reports.fits import Fits
@@ -85,7 +86,7 @@ def test_our_trees_take_scikit_learns_parameters(family, data):
     by_feature = np.argsort(task.X_test, axis=0)
     for column in votes.test_votes.T:
         assert np.count_nonzero(np.diff(column[by_feature], axis=0), axis=0).min() == 1
-    assert parse_stored(shallow.as_stored()).voters == shallow.voters
+    assert Fit.from_record({"settings": shallow.as_stored()}).voters == shallow.voters
     if family == "trees":
         plain = DecisionTreeClassifier(max_depth=1, random_state=4)
         plain.fit(task.X_train[:142], task.y_train[:142])
@@ -213,7 +214,7 @@ def test_a_functions_options_are_held_against_its_signature(function, module):
     with pytest.raises(InputError, match=r"reads voters\.share itself"):
         fit(function(SIGNS, ", share=1"))
     any_option = fit(function(SIGNS, ", **more") | {"seed": 3})
-    assert parse_stored(any_option.as_stored()).voters.options == {"seed": 3}
+    assert Fit.from_record({"settings": any_option.as_stored()}).voters.options == {"seed": 3}
 
 
 @pytest.mark.parametrize(
@@ -338,13 +339,13 @@ def test_the_default_voters_import_no_other_family():
     program = (
         "import sys; from support import pipeline; import selfbound.experiments.voters.growing;"
         "pipeline.step(pipeline.data(pipeline.ROOT));"
-        "print([m for m in sys.modules if m in ('torch', 'sklearn') or 'experiments.voters.' in m])"
+        "print([m for m in sys.modules if m.endswith(('torch', 'sklearn', '.own', '.network'))])"
     )
     paths = os.pathsep.join([str(pipeline.ROOT / "tests"), *sys.path])
     output = subprocess.check_output(
         [sys.executable, "-c", program], env=pipeline.environment(PYTHONPATH=paths), text=True
     )
-    assert output.strip() == "['selfbound.experiments.voters.checking']"
+    assert output.strip() == "[]"
 
 
 def judges(path, changes=None, algorithm="holdout"):

@@ -14,9 +14,9 @@ from selfbound.errors import InputError
 from selfbound.experiments import load_results, load_votes
 from selfbound.experiments.cache.keys import Keys
 from selfbound.experiments.config.composing import Configs
-from selfbound.experiments.config.experiment import read_target
 from selfbound.experiments.config.overrides import Overrides
 from selfbound.experiments.config.plan import Plan
+from selfbound.experiments.config.targets import read_target
 from selfbound.tool.cli import main
 
 SMALL = ["dataset=moons", "voters=stumps", "voters.thresholds=2", "hydra/launcher=basic"]

@@ -7,8 +7,8 @@ import pytest
 from support.pipeline import ROOT, SELFBOUND, configs, run
 
 from selfbound.errors import InputError
-from selfbound.experiments.config.experiment import read_target
 from selfbound.experiments.config.overrides import Overrides
+from selfbound.experiments.config.targets import read_target
 
 GRID = """
 grids:

@@ -9,12 +9,11 @@ from pathlib import Path
 import pandas as pd
 
 from selfbound.experiments.cache.keys import Keys
-from selfbound.experiments.config.composing import GROUPS, Configs, assign, resolve
-from selfbound.experiments.config.experiment import parse_target, read_target
+from selfbound.experiments.config.composing import GROUPS, Configs, assign, parse_fit, resolve
 from selfbound.experiments.config.overrides import Overrides
-from selfbound.experiments.config.parsing import parse_fit
 from selfbound.experiments.config.plan import Plan
 from selfbound.experiments.config.settings import FIT_KEYS
+from selfbound.experiments.config.targets import parse_target, read_target
 
 ROOT = Path(__file__).parents[2]
 SELFBOUND = [sys.executable, "-m", "selfbound"]

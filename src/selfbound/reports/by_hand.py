@@ -8,7 +8,7 @@ from selfbound.experiments.cache.cache import digest
 from selfbound.experiments.results.folder import Results
 from selfbound.experiments.results.repeats import identity
 from selfbound.experiments.results.report_options import ReportOptions
-from selfbound.experiments.studies.contenders import BY_HAND
+from selfbound.experiments.studies.by_hand import BY_HAND
 from selfbound.rendering import plots
 from selfbound.rendering.page import Figure, Section
 from selfbound.rendering.tables import Cell, Table

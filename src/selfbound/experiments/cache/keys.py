@@ -5,27 +5,23 @@ from dataclasses import asdict, dataclass, replace
 from itertools import zip_longest
 from pathlib import Path
 
-from selfbound.core.methods.registry import METHODS
 from selfbound.experiments.cache.cache import digest
 from selfbound.experiments.cache.hashing import Inputs, combine, hash_code, hash_files
 from selfbound.experiments.cache.importing import module_of
 from selfbound.experiments.cache.steps import CachedFile, CachedVotes, Step
-from selfbound.experiments.config.settings import Algorithm, Call, Fit, VoterSettings, targets_in
+from selfbound.experiments.config.settings import Algorithm, Call, Fit, VoterSettings
 from selfbound.experiments.datasets import loading
 from selfbound.experiments.datasets.settings import Data, Dataset
 from selfbound.experiments.fits.published.slips import Slips
 from selfbound.experiments.results.records import versions
-from selfbound.experiments.voters.families import FAMILIES
+from selfbound.experiments.voters.families import module_of_family
 
 KEY_LENGTH = 12
 _HERE = "selfbound.experiments"
 _DATASETS = f"{_HERE}.datasets"  # the task's key covers this package for all later stages
-_FAMILIES, _VOTERS = f"{_HERE}.voters.families", f"{_HERE}.voters"
-_OTHER_FAMILIES = tuple(
-    f"{_VOTERS}.{name}"
-    for name in ("checking", "estimator", "foreign", "heads", "network", "specialists")
-)
-_TYPES = (f"{_HERE}.config.settings", f"{_DATASETS}.settings")
+_FAMILIES = f"{_HERE}.voters.families"
+# These only check settings, whose values are in the keys.
+_TYPES = (f"{_HERE}.config", f"{_DATASETS}.settings")
 _FOR_ARRAYS = ("numpy", "pandas", "scikit-learn")
 
 
@@ -80,7 +76,7 @@ class Keys:
 
     def _votes_for_seeds(self, fit: Fit, seeds: list[int]) -> list[CachedVotes]:
         task = self._task(fit.dataset)
-        code, plain = self._votes_code(fit.voters), FAMILIES.get(fit.voters.family) == _FAMILIES
+        code, plain = self._votes_code(fit.voters), module_of_family(fit.voters.family) == _FAMILIES
         libraries = None if plain else self._libraries  # those of trees are in the task's key
         key = combine(task.key, asdict(fit.voters), fit.algorithm.balanced_rows, code, libraries)
         name = f"{slug(fit.voters.name)}-{key.hash[:KEY_LENGTH]}"
@@ -115,17 +111,8 @@ class Keys:
     @staticmethod
     def _votes_code(voters: VoterSettings) -> Inputs:
         """Of all the families, only the one in use."""
-        if voters.outside:
-            used = [f"{_VOTERS}.foreign", module_of(voters.family)]
-        else:
-            used = [FAMILIES[voters.family]]
-        used += map(module_of, targets_in(voters.options))
-        used += [f"{_VOTERS}.specialists"] * (voters.regions > 1)
-        return combine(
-            hash_code(f"{_HERE}.voters.growing", skip=(_DATASETS, *_OTHER_FAMILIES, *_TYPES)),
-            hash_code(*used, skip=(_DATASETS, *_TYPES)),
-            hash_files(voters.reads),
-        )
+        code = hash_code(*voters.modules, skip=(_DATASETS, *_TYPES))
+        return combine(code, hash_files(voters.reads))
 
 
 def slug(name: object) -> str:
@@ -140,10 +127,6 @@ def _without_slips(fit: Fit) -> Fit:
 
 def _fit_code(algorithm: Algorithm) -> Inputs:
     """The registry imports every method; a fit depends only on those that it calls."""
-    fitting = f"{_HERE}.fits.fitting"
-    if algorithm.outside:
-        return hash_code(fitting, module_of(algorithm.learn), skip=(_DATASETS,))
-    names = [algorithm.learn, *(each.method for each in algorithm.also_certify.values())]
-    learners = [getattr(METHODS[name].learn, "func", METHODS[name].learn) for name in names]
-    skip = (_DATASETS, "selfbound.core.methods.registry", f"{_HERE}.fits.outside")
-    return hash_code(fitting, *(each.__module__ for each in learners), skip=skip)
+    for_own_functions = (f"{_HERE}.fits.own_learner", f"{_HERE}.fits.own_bound")
+    unused = () if algorithm.own else ("selfbound.core.methods.registry", *for_own_functions)
+    return hash_code(*algorithm.modules, skip=(_DATASETS, *_TYPES, *unused))

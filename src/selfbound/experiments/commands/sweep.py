@@ -17,12 +17,17 @@ from selfbound.errors import InputError
 from selfbound.experiments.cache.importing import use_folders
 from selfbound.experiments.cache.keys import Keys
 from selfbound.experiments.commands.sweep_folder import SweepFolder, given_overrides, hand_in
-from selfbound.experiments.config.composing import GROUPS, plain_errors, resolve
-from selfbound.experiments.config.config_files import ConfigFiles
+from selfbound.experiments.config.composing import (
+    GROUPS,
+    ConfigFiles,
+    parse_data,
+    parse_fit,
+    plain_errors,
+    resolve,
+)
 from selfbound.experiments.config.overrides import parse_word
-from selfbound.experiments.config.parsing import idle_reason, parse_data, parse_fit
+from selfbound.experiments.config.schema import References
 from selfbound.experiments.config.settings import FIT_KEYS, Fit, Tree
-from selfbound.experiments.config.validation import References
 from selfbound.experiments.fits.fitting import failed_record
 from selfbound.experiments.locations import CONF
 from selfbound.experiments.results.folder import Results
@@ -101,7 +106,7 @@ def _parse(tree: Tree, job: Any, swept: set[str]) -> Fit:
     if swept.isdisjoint({"algorithm", "algorithm.solver", "dataset.split.kind"}):
         for key in (parse_word(word).key_or_group for word in job.overrides.task):
             about_fit = key.partition(".")[0] in FIT_KEYS and not references.reach(key)
-            if about_fit and (why := idle_reason(fit, key)):
+            if about_fit and (why := fit.why_idle(key)):
                 raise InputError(f"{key} would have no effect: {why}.")
     return fit
 

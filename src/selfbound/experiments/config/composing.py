@@ -1,42 +1,52 @@
-"""Reading conf/ for a whole grid. Hydra composes all the files once; a fit only resolves them."""
+"""From the files of conf/, and a user's own, to checked settings.
+
+Hydra composes all the files of a grid once, and a fit only resolves them.
+"""
 
 import json
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from typing import Any
 
+import yaml
 from hydra import compose, initialize_config_dir
 from hydra.core.global_hydra import GlobalHydra
 from hydra.core.hydra_config import HydraConfig
 from hydra.errors import HydraException
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
-from yaml import YAMLError, safe_load
 
 from selfbound.errors import InputError
-from selfbound.experiments.config.config_files import ConfigFiles
-from selfbound.experiments.config.settings import ABSENT, Tree, select
-from selfbound.experiments.locations import CONF
+from selfbound.experiments.config.schema import Context, References, Tree, check_names, parse
+from selfbound.experiments.config.settings import ABSENT, FIT_KEYS, Fit, select
+from selfbound.experiments.datasets.settings import Data
+from selfbound.experiments.locations import CONF, config_names
 
 GROUPS = ("dataset", "voters", "algorithm")
 
+_TOP_LEVEL = (*FIT_KEYS, "data", "task_lists", "experiment")
+# YAML 1.1 reads 010 as 8, and 1:10 as 70.
+_TRAP = re.compile(r"[-+]?0[0-9_]+$|.*:")
+
 OmegaConf.register_new_resolver("if", lambda test, yes, no: yes if test else no, replace=True)
+OmegaConf.register_new_resolver("stem", lambda path: Path(str(path)).stem, replace=True)
 
 
 class Configs:
-    """The files of conf/ and of a researcher's own folders, with interpolations left open."""
+    """The files of conf/ and of a user's own folders, with interpolations left open."""
 
     def __init__(self, folders: list[Path]) -> None:
         self.files = ConfigFiles(folders)
         self._pool: dict[tuple[str, str], Tree] = {}
-        # A researcher's targets are read one by one, so that a broken one stops no other.
+        # A user's targets are read one by one, so that a broken one stops no other.
         ours = [name for name in self.files.names("experiment") if self._is_ours(name)]
         self._hydra, self.base = self._load([("experiment", name) for name in ours])
         # Each grid names its own files, which start from the blanks in config.yaml.
-        blanks = safe_load((CONF / "config.yaml").read_text(encoding="utf-8"))
+        blanks = yaml.safe_load((CONF / "config.yaml").read_text(encoding="utf-8"))
         self.base.update({group: blanks.get(group, {}) for group in GROUPS})
 
     def load(self, wanted: Iterable[tuple[str, str]]) -> None:
@@ -78,6 +88,92 @@ class Configs:
             composed = compose("config", words, return_hydra_config=True)
             HydraConfig.instance().set_config(composed)  # for ${hydra:…}, as in `selfbound run`
         return composed
+
+
+class ConfigFiles:
+    """Which YAML files there are, and the traps in a user's that Hydra would let through."""
+
+    def __init__(self, folders: list[Path]) -> None:
+        self.folders = folders
+
+    def names(self, group: str) -> list[str]:
+        return config_names(group, self.folders)
+
+    def theirs(self, group: str, name: str) -> Path | None:
+        paths = (folder / group / f"{name}.yaml" for folder in self.folders)
+        return next(filter(Path.is_file, paths), None)
+
+    def check(self, group: str, name: str) -> None:
+        """Refuse a file that is absent, hidden by one of ours, or not read as it looks."""
+        ours, path = CONF / group / f"{name}.yaml", self.theirs(group, name)
+        if path is None and not ours.is_file():
+            for folder in self.folders:
+                if (other := folder / group / f"{name}.yml").is_file():
+                    raise InputError(f"Hydra reads only .yaml files. Rename {other}.")
+            check_names(group, [name], self.names(group))
+        if path and ours.is_file() and ours.read_bytes() != path.read_bytes():
+            raise InputError(
+                f"{path} has the name of one of selfbound's files, which Hydra would use instead. "
+                f"Rename it; it can start from ours with `defaults: [{name}, _self_]`."
+            )
+        for file in self._with_included(path):
+            check_yaml(file)
+
+    def looks_outside_its_group(self, group: str, name: str) -> bool:
+        """Such a file means what it does in `selfbound run` only if it is composed as there."""
+        texts = (file.read_bytes() for file in self._with_included(self.theirs(group, name)))
+        return any(re.search(rb"@package|@_global_|\boverride |\$\{hydra:", t) for t in texts)
+
+    def anchored_keys(self, group: str, name: str) -> set[str]:
+        """The top-level keys that hold something which a YAML alias refers to."""
+        keys = set()
+        for file in self._with_included(self.theirs(group, name)):
+            if isinstance(root := check_yaml(file), yaml.MappingNode):
+                uses = Counter(map(id, _nodes(root)))
+                keys |= {
+                    key.value
+                    for key, value in root.value
+                    if any(uses[id(node)] > 1 for node in _nodes(value))
+                }
+        return keys
+
+    def _with_included(self, path: Path | None) -> list[Path]:
+        """``path``, and the user's files that its `defaults` may name."""
+        found = [path] if path else []
+        for file in found:
+            root = check_yaml(file)
+            pairs = root.value if isinstance(root, yaml.MappingNode) else []
+            listed = [
+                node for key, value in pairs if key.value == "defaults" for node in _nodes(value)
+            ]
+            words = [node.value for node in listed if isinstance(node, yaml.ScalarNode)]
+            stems = {Path(word.partition("@")[0]).stem for word in words}
+            for other in self._every_file() if stems else []:
+                if other.stem in stems and other not in found:
+                    found.append(other)
+        return found
+
+    def _every_file(self) -> list[Path]:
+        places = ("*/*.yaml", "*/*/*.yaml")
+        return [path for top in self.folders for place in places for path in top.glob(place)]
+
+
+def parse_fit(tree: Tree, references: References | None = None) -> Fit:
+    """``tree`` may hold interpolations. A key that one of them refers to counts as read."""
+    read = (references or References.of(tree)).reach
+    check_names("setting", [key for key in tree if key in _TOP_LEVEL or not read(key)], _TOP_LEVEL)
+    return Fit.parse(resolve(tree, FIT_KEYS), Context(read))
+
+
+def parse_data(tree: Tree) -> Data:
+    context = Context(References.of(tree).reach)
+    data: Any = parse(Data, resolve(tree, ["data"])["data"], "data", context)
+    for key in ("timeout", "time_limit", "attempts"):
+        if not 0 < data[key] < 1e6:
+            raise InputError(f"data.{key} is {data[key]!r}; give a positive number.")
+    if not data["routes"]:
+        raise InputError("data.routes is empty; list some of [local,url,openml,package].")
+    return data
 
 
 @contextmanager
@@ -146,7 +242,7 @@ def plain_errors() -> Iterator[None]:
         yield
     except MissingMandatoryValue as error:
         raise InputError(f"{error.full_key} needs a value: add {error.full_key}=...") from None
-    except (HydraException, OmegaConfBaseException, YAMLError) as error:
+    except (HydraException, OmegaConfBaseException, yaml.YAMLError) as error:
         raise InputError(str(error).split("\nConfig search path:")[0].strip()) from None
 
 
@@ -154,3 +250,34 @@ def quoted(text: str, literal: bool = False) -> str:
     """``text`` as a string in Hydra's grammar of overrides."""
     text = text.replace("${", "\\${") if literal else text
     return "'" + re.sub(r"(\\*)('|$)", lambda m: m[1] * 2 + (m[2] and "\\'"), text) + "'"
+
+
+def check_yaml(path: Path) -> yaml.Node | None:
+    return _composed(path, path.read_bytes())
+
+
+@cache
+def _composed(path: Path, content: bytes) -> yaml.Node | None:
+    try:
+        root: yaml.Node | None = yaml.compose(content.decode("utf-8-sig"), yaml.SafeLoader)
+    except UnicodeDecodeError:
+        raise InputError(f"{path} is not UTF-8. Save it in that encoding.") from None
+    except yaml.YAMLError as error:
+        raise InputError(f"{path} is not YAML: {error}") from None
+    if root is not None and not isinstance(root, yaml.MappingNode):
+        raise InputError(f"{path} must hold lines of the form `key: value`.")
+    for node in _nodes(root) if root else ():
+        if node.tag.endswith((":int", ":float")) and _TRAP.match(node.value):
+            raise InputError(
+                f"{path}, line {node.start_mark.line + 1}: YAML reads {node.value} as "
+                f"{yaml.safe_load(node.value)}. Write a plain number or a list, or quote it."
+            )
+    return root
+
+
+def _nodes(node: yaml.Node) -> Iterator[yaml.Node]:
+    yield node
+    if isinstance(node, yaml.CollectionNode):
+        for item in node.value:
+            for child in item if isinstance(item, tuple) else [item]:
+                yield from _nodes(child)

@@ -11,7 +11,7 @@ from hydra.errors import HydraException
 
 from selfbound.errors import InputError
 from selfbound.experiments.config.composing import GROUPS, assign, quoted
-from selfbound.experiments.config.settings import Tree
+from selfbound.experiments.config.schema import Tree
 
 # `dataset=wdbc,glass` is how a sweep says it, so a workflow takes that too.
 _SUBSETS = {

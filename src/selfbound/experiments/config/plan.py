@@ -11,12 +11,11 @@ from selfbound.errors import InputError
 from selfbound.experiments.cache.importing import check_arguments
 from selfbound.experiments.cache.keys import Keys, slug
 from selfbound.experiments.cache.steps import Step
-from selfbound.experiments.config.composing import GROUPS, Configs, assign
+from selfbound.experiments.config.composing import GROUPS, Configs, assign, parse_fit
 from selfbound.experiments.config.overrides import Overrides
-from selfbound.experiments.config.parsing import idle_reason, parse_fit
-from selfbound.experiments.config.settings import ABSENT, Call, Fit, Tree, select
+from selfbound.experiments.config.schema import References, Tree, check_names, parse, within
+from selfbound.experiments.config.settings import ABSENT, Call, Fit, combinations, select
 from selfbound.experiments.config.targets import CallGrid, Entry, FitGrid, Grid, Target, WantedVotes
-from selfbound.experiments.config.validation import References, check_names, parse, within
 from selfbound.experiments.fits.published.slips import SlipError, Slips
 
 _LISTS = {"dataset": "datasets", "voters": "voters", "algorithm": "algorithms"}
@@ -110,13 +109,16 @@ class Plan:
         listed = [self._configs.tree(voters=entry.use) for entry in _entries(grid, "voters")]
         new = {key for key in grid.set if all(select(each, key) is ABSENT for each in listed)}
         whole = True
-        for chosen, point in itertools.product(itertools.product(*entries), _points(grid)):
+        for chosen, point in itertools.product(
+            itertools.product(*entries), combinations(grid.sweep)
+        ):
             choices = {group: entry.use for group, entry in zip(GROUPS, chosen, strict=True)}
             tree = self._configs.tree(**self._always, **choices)
             made = [key for key, value in grid.set.items() if _set(tree, key, value, key in new)]
             own = {key: value for entry in chosen for key, value in entry.set.items()}
             _set_all(tree, own, grid)
             _set_all(tree, point, grid)
+            tree["select"] = grid.select or tree["select"]
             applied = self._apply_overrides(tree, choices)
             kept = [
                 self._keeps("datasets", choices["dataset"], str(tree["dataset"].get("name"))),
@@ -132,7 +134,7 @@ class Plan:
             seeds = _seeds(grid, tree["seed"], given="seed" in [*made, *own, *point])
             for fit, its_seeds in _for_seeds(tree, seeds, references):
                 idle = {
-                    key: None if references.reach(key) else idle_reason(fit, key)
+                    key: None if references.reach(key) else fit.why_idle(key)
                     for key in [*made, *own, *point, *applied.values()]
                 }
                 for given, key in applied.items():
@@ -152,7 +154,7 @@ class Plan:
             raise InputError(f"Grid {grid.label!r} sets {key}, to no effect: {why}.")
 
     def _calls(self, grid: CallGrid) -> Iterator[Row]:
-        for case, point in itertools.product(grid.cases, _points(grid)):
+        for case, point in itertools.product(grid.cases, combinations(grid.sweep)):
             arguments = {**grid.settings, **case, **point}
             varied = {k: v for k, v in (case | point).items() if not isinstance(v, dict | list)}
             label = ", ".join([grid.function, *(f"{k}={v}" for k, v in varied.items())])
@@ -229,11 +231,6 @@ class Plan:
 def _entries(grid: Grid, group: str) -> list[Entry]:
     listed = getattr(grid, _LISTS[group])
     return [entry if isinstance(entry, Entry) else Entry(entry) for entry in listed]
-
-
-def _points(grid: Grid) -> list[Tree]:
-    combinations = itertools.product(*grid.sweep.values())
-    return [dict(zip(grid.sweep, values, strict=True)) for values in combinations]
 
 
 def _seeds(grid: FitGrid | CallGrid, seed: Any, given: bool) -> list[Any]:

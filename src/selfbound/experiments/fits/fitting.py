@@ -15,7 +15,8 @@ from selfbound.core.votes.pairs import Moments
 from selfbound.core.votes.sample import Sample
 from selfbound.errors import InputError
 from selfbound.experiments.cache.cache import stable_seed
-from selfbound.experiments.config.settings import ABSENT, Fit, Request, Tree, select
+from selfbound.experiments.config.schema import Tree, with_number_keys
+from selfbound.experiments.config.settings import ABSENT, AlsoCertify, Fit, select
 from selfbound.experiments.fits.published import learning
 from selfbound.experiments.fits.published.bounds import mincq_columns, restated
 from selfbound.experiments.results.records import Record, new_record
@@ -38,20 +39,23 @@ _TIE_TOLERANCE = 1e-12
 
 def fit(settings: Fit, votes: Votes) -> list[Record]:
     """A record for the learned vote, then one for each entry of `also_certify`."""
+    assert not settings.candidates, "each candidate is a fit of its own"
     votes = _cut(votes, settings.use.rows, settings.use.voters)
-    start = time.perf_counter()
-    slips = settings.algorithm.slips
-    if slips.names and not slips.restates:
-        vote, columns = _learn_with_slips(settings, votes)
-        record = _record(settings, votes, vote, "own", time.perf_counter() - start, slips.protocol)
-        return [record | {"row": record["row"] | {k: float(v) for k, v in columns.items()}}]
-    vote, doubt = _learn(settings, votes)
-    records = [_record(settings, votes, vote, "own", time.perf_counter() - start, doubt)]
+    start, slips = time.perf_counter(), settings.algorithm.slips
+    if settings.algorithm.bound:
+        vote, reason, columns = _minimise_own_bound(settings, votes)
+    elif slips.names and not slips.restates:
+        (vote, columns), reason = _learn_with_slips(settings, votes), slips.protocol
+        columns = {name: float(value) for name, value in columns.items()}
+    else:
+        (vote, reason), columns = _learn(settings, votes), {}
+    record = _record(settings, votes, vote, "own", time.perf_counter() - start, reason)
+    records = [record | {"row": record["row"] | columns}]
     if slips.restates:
         return [restated(records[0], settings.as_stored())]
-    for label, request in settings.algorithm.also_certify.items():
+    for label, also in settings.algorithm.also_certify.items():
         start = time.perf_counter()
-        again = _certified(vote.weights, settings, votes, request)
+        again = _certified(vote.weights, settings, votes, also)
         again = replace(again, solver=vote.solver, converged=vote.converged)
         records.append(_record(settings, votes, again, label, time.perf_counter() - start))
     return records
@@ -66,27 +70,42 @@ def failed_record(settings: Tree, error: BaseException) -> Record:
 
 def _learn(settings: Fit, votes: Votes) -> tuple[Vote, str | None]:
     """The vote, and why the certificate that it came with was taken from it."""
-    algorithm, name = settings.algorithm, settings.algorithm.learn
+    algorithm, name = settings.algorithm, settings.algorithm.function
     seed = _seed(settings)
     options: Tree = {"delta": settings.delta, "classes": votes.classes, "random_state": seed}
     options |= _learned_prior(votes, name) | algorithm.options | algorithm.solver_options
-    if algorithm.outside:
-        from selfbound.experiments.fits import outside
+    if algorithm.own:
+        from selfbound.experiments.fits import own_learner
 
         _refuse_halves(votes, name)
-        learned = outside.learn(name, votes, options)
+        learned = own_learner.learn(name, votes, with_number_keys(options))
         if isinstance(learned, Vote):
-            return outside.checked(learned, settings, votes)
-        return _certified(learned, settings, votes, Request(algorithm.method)), None
+            return own_learner.checked(learned, settings, votes)
+        return _certified(learned, settings, votes, AlsoCertify(algorithm.method)), None
     if votes.first_half is None:
         return learn(_sample(votes), None, name, solver=algorithm.solver, **options), None
     first, second = _parts(votes)
     return learn_halves(first, second, name, solver=algorithm.solver, **options), None
 
 
+def _minimise_own_bound(settings: Fit, votes: Votes) -> tuple[Vote, str, dict[str, Any]]:
+    """A vote without a certificate, the reason for that, and the columns of the user's bound."""
+    from selfbound.experiments.fits import own_bound
+
+    algorithm, wrong = settings.algorithm, votes.votes != votes.y[:, None]
+    if votes.abstain is not None:
+        raise InputError("algorithm.bound needs voters that never abstain, such as trees.")
+    name = algorithm.function
+    objective = own_bound.Objective.of(name, algorithm.options, wrong, settings.delta, votes.prior)
+    vote, bound, kl = own_bound.minimise(
+        objective, _sample(votes), bool(algorithm.concave), _seed(settings)
+    )
+    return vote, own_bound.UNVERIFIED, {"method": name, "bound": bound, "kl": kl}
+
+
 def _learn_with_slips(settings: Fit, votes: Votes) -> tuple[Vote, dict[str, Any]]:
     algorithm, test = settings.algorithm, learning.Labelled(votes.test_votes, votes.test_y)
-    method = algorithm.learn, algorithm.slips, algorithm.options
+    method = algorithm.function, algorithm.slips, algorithm.options
     return learning.learn(
         *method, _parts(votes), test, votes.classes, settings.delta, _seed(settings)
     )
@@ -94,7 +113,7 @@ def _learn_with_slips(settings: Fit, votes: Votes) -> tuple[Vote, dict[str, Any]
 
 def _seed(settings: Fit) -> int:
     name = settings.dataset["name"]
-    return stable_seed(name, settings.algorithm.learn, settings.seed, settings.draw)
+    return stable_seed(name, settings.algorithm.function, settings.seed, settings.draw)
 
 
 def _parts(votes: Votes) -> list[learning.Labelled]:
@@ -106,9 +125,9 @@ def _parts(votes: Votes) -> list[learning.Labelled]:
     return [learning.Labelled(*half) for half in halves]
 
 
-def _certified(weights: Array, settings: Fit, votes: Votes, request: Request) -> Vote:
+def _certified(weights: Array, settings: Fit, votes: Votes, also: AlsoCertify) -> Vote:
     _refuse_halves(votes, "also_certify")
-    method, options = request.method, _learned_prior(votes, request.method) | request.options
+    method, options = also.method, _learned_prior(votes, also.method) | also.options
     certificate = certify(
         _sample(votes), None, weights, method=method, delta=settings.delta, **options
     )
@@ -144,7 +163,7 @@ def _refuse_halves(votes: Votes, what: str) -> None:
 
 
 def _record(
-    settings: Fit, votes: Votes, vote: Vote, label: str, seconds: float, doubt: str | None = None
+    settings: Fit, votes: Votes, vote: Vote, label: str, seconds: float, reason: str | None = None
 ) -> Record:
     row = _blank_row(settings.as_stored(), label) | votes.columns | _measurements(votes, vote)
     row |= {"status": "ok", "seconds": seconds, "converged": vote.converged}
@@ -154,7 +173,7 @@ def _record(
         row |= {"method": certificate.method, "covers": certificate.covers}
         row |= {"bound": certificate.raw_bound, "m": certificate.n_samples}
     else:
-        row["protocol"] = doubt or "the method gives no certificate"
+        row["protocol"] = reason or "the method gives no certificate"
     if settings.algorithm.published_bound and label == "own":
         row |= mincq_columns(row)
     row["protocol"] = "; ".join(filter(None, [row["protocol"], votes.protocol])) or None

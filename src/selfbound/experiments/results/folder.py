@@ -203,7 +203,7 @@ class Results:
             If the row has no vote, or if the data or the libraries have changed, so that these
             votes no longer give the row's result.
         """
-        from selfbound.experiments.results.regrowing import votes_behind
+        from selfbound.experiments.results.notebook import votes_behind
 
         return votes_behind(self._fitted(row), self.vote(row), self.data)
 

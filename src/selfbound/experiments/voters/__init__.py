@@ -1,1 +1,1 @@
-"""Voter families beyond trees and stumps. Each is imported, and hashed, only where it is used."""
+"""From a task to its vote matrices."""

@@ -2,12 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from importlib import import_module
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from selfbound.core.limits import require_memory
 from selfbound.errors import InputError
 from selfbound.experiments.datasets.task import ABSTAIN
 
@@ -15,29 +17,49 @@ Array = NDArray[Any]
 
 TREE_FAMILIES = ("trees", "forest")  # they also take the parameters of scikit-learn's tree
 BLIND_TO_SCALE = (*TREE_FAMILIES, "stumps", "inner_stumps")
-# The module that has each family under its name. It enters the key of that family's votes only.
-FAMILIES = {
-    **dict.fromkeys([*BLIND_TO_SCALE, "given"], __name__),
-    **{name: f"{__package__}.{name}" for name in ("estimator", "network")},
-}
+FAMILIES = (*BLIND_TO_SCALE, "given", "estimator", "network")
 
 
 @dataclass(frozen=True)
 class Voters:
-    """Grown voters. ``vote`` maps rows of features to labels, with a column for each voter.
+    """Grown voters, as a function under ``family`` may return them.
 
-    ``prior`` has a positive number for each voter. ``abstain`` is the vote that means no answer.
+    Attributes
+    ----------
+    vote : callable
+        Maps rows of features to a matrix of labels, with a column for each voter.
+    out_of_bag : numpy.ndarray or None
+        For the built-in families only: True where a voter's bootstrap missed a row.
+    prior : array-like or None
+        A positive number for each voter. It goes to every method that takes a prior.
+    abstain : int, float, str or None
+        The vote that means no answer.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from selfbound.experiments import Voters
+    >>> signs = Voters(lambda rows: np.where(rows > 0, 1, -1), prior=[3, 1])
+    >>> signs.vote(np.array([[0.5, -2.0]])).tolist()
+    [[1, -1]]
     """
 
     vote: Callable[[Array], Array]
-    out_of_bag: Array | None = None  # (rows given, voters): True where a bootstrap missed a row
+    out_of_bag: Array | None = None
     prior: Array | None = None
     abstain: int | float | str | None = None
 
 
+def module_of_family(name: str) -> str:
+    """It is imported by name, so that it enters the key of that family's votes only."""
+    if name == "estimator" or "." in name:
+        return f"{__package__}.own"
+    return f"{__package__}.network" if name == "network" else __name__
+
+
 def load_family(name: str) -> Callable[..., Voters]:
-    family: Callable[..., Voters] = getattr(import_module(FAMILIES[name]), name)
-    return family
+    module = import_module(module_of_family(name))
+    return partial(module.from_function, name) if "." in name else getattr(module, name)
 
 
 def trees(X: Array, y: Array, classes: Array, seed: int, *, n_trees: int, **tree: Any) -> Voters:
@@ -113,6 +135,28 @@ def _stumps(X: Array, classes: Array, features: Array, steps: Array, parts: int)
 def given(X: Array, y: Array, classes: Array, seed: int, *, abstain: bool) -> Voters:
     """The features of a file of votes are its votes."""
     return Voters(lambda rows: rows.astype(classes.dtype), abstain=ABSTAIN if abstain else None)
+
+
+def specialists(voters: Voters, X: Array, y: Array, seed: int, regions: int) -> Voters:
+    """A copy of each voter for each region, which abstains outside it.
+
+    The regions are the leaves of a tree. It has fewer than ``regions`` if all are pure.
+    """
+    from sklearn.tree import DecisionTreeClassifier
+
+    tree = DecisionTreeClassifier(max_leaf_nodes=regions, random_state=seed).fit(X, y)
+    leaves = np.unique(tree.apply(X))
+
+    def vote(rows: Array) -> Array:
+        shared = voters.vote(rows)
+        work = f"The votes of {len(leaves) * shared.shape[1]:,} specialists"
+        require_memory(3 * len(leaves) * shared.nbytes, work, "Lower voters.regions.")
+        votes = np.full((len(rows), len(leaves), shared.shape[1]), ABSTAIN, dtype=shared.dtype)
+        votes[np.arange(len(rows)), np.searchsorted(leaves, tree.apply(rows))] = shared
+        return votes.reshape(len(rows), -1)
+
+    prior = None if voters.prior is None else np.tile(voters.prior, len(leaves))
+    return Voters(vote, prior=prior, abstain=ABSTAIN)
 
 
 def _predictions(grown: list[Any], rows: Array, dtype: Any) -> Array:

@@ -3,18 +3,18 @@
 import time
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
 from selfbound.errors import InputError
 from selfbound.experiments.cache.cache import stable_seed
+from selfbound.experiments.config.schema import with_number_keys
 from selfbound.experiments.config.settings import Fit, VoterSettings
 from selfbound.experiments.datasets.task import ABSTAIN, Task
-from selfbound.experiments.voters.families import Array, Voters, load_family
+from selfbound.experiments.voters.families import Array, Voters, load_family, specialists
 from selfbound.experiments.voters.votes import Votes
 
-_SLIPS_OF_THE_DATA = {
+_INVALID_DATA = {
     "fixed": "the official split is never reshuffled, so its test rows may follow another law",
     "training_file": "the training rows are the test rows too",
     "even_moons": "the angles are evenly spaced, so the rows are not independent",
@@ -30,7 +30,7 @@ def grow_votes(fit: Fit, task: Task) -> Votes:
     if balanced_rows := fit.algorithm.balanced_rows:
         protocol = f"{balanced_rows} training rows, as many of each class"
     of_data = fit.dataset["split"]["kind"], fit.dataset["source"].get("reader", "")
-    protocol = "; ".join(filter(None, [protocol, *map(_SLIPS_OF_THE_DATA.get, of_data)]))
+    protocol = "; ".join(filter(None, [protocol, *map(_INVALID_DATA.get, of_data)]))
     return Votes(
         votes=voters.vote(task.X_train[sample]),
         y=_compact(task.y_train[sample], task),
@@ -83,23 +83,14 @@ def grow_voters(fit: Fit, task: Task) -> tuple[Voters, Array]:
 
 def _grow_on(settings: VoterSettings, X: Array, y: Array, classes: Array, seed: int) -> Voters:
     """All that is learned before the weights is learned here, and from these rows alone."""
-    if settings.outside:
-        from selfbound.experiments.voters.foreign import call
-
-        family: Callable[..., Voters] = partial(call, settings.family)
-    else:
-        family = load_family(settings.family)
+    family, options = load_family(settings.family), with_number_keys(settings.options)
     if settings.scale is None:
-        voters = family(X, y, classes, seed, **settings.options)
+        voters = family(X, y, classes, seed, **options)
     else:
         scaled = _scaling(X, settings.scale)
-        grown = family(scaled(X), y, classes, seed, **settings.options)
+        grown = family(scaled(X), y, classes, seed, **options)
         voters = replace(grown, vote=lambda rows: grown.vote(scaled(rows)))
-    if settings.regions == 1:
-        return voters
-    from selfbound.experiments.voters.specialists import specialists
-
-    return specialists(voters, X, y, seed, settings.regions)
+    return voters if settings.regions == 1 else specialists(voters, X, y, seed, settings.regions)
 
 
 def _scaling(X: Array, scale: str) -> Callable[[Array], Array]:

@@ -17,7 +17,31 @@ _OPTIONAL = ("oob_mask", "prior")
 
 @dataclass(frozen=True, eq=False)
 class Votes:
-    """``votes`` and ``y`` are the certifying rows, which the voters have not seen."""
+    """The vote matrices of a task, as `load_votes` and ``Results.votes`` return them.
+
+    Labels are −1 and +1 for two classes, and otherwise 0, 1, 2, …
+
+    Attributes
+    ----------
+    votes, y : numpy.ndarray
+        The votes on the certifying rows, with a column for each voter, and the true labels.
+    test_votes, test_y : numpy.ndarray
+        The same on the test rows.
+    classes : numpy.ndarray
+        All the labels.
+    oob_mask : numpy.ndarray or None
+        Out of bag, True where a voter was not trained on a row.
+    first_half : int or None
+        With two halves, the first half of the voters has not seen this many leading rows.
+    protocol : str
+        Why no bound on these votes is a certificate. It is empty if one can be.
+    columns : dict
+        What ``results.csv`` says about the task and the growing.
+    prior : numpy.ndarray or None
+        A prior that was learned with the voters, on their rows.
+    abstain : int or None
+        The vote that means no answer.
+    """
 
     votes: Array
     y: Array
@@ -25,11 +49,11 @@ class Votes:
     test_y: Array
     classes: Array
     oob_mask: Array | None
-    first_half: int | None  # the first half of the voters has not seen this many leading rows
-    protocol: str  # why no bound on these votes is a certificate; empty if one can be
-    columns: dict[str, Any]  # what results.csv says about the task and the growing
-    prior: Array | None = None  # learned with the voters, on their rows
-    abstain: int | None = None  # the vote that means no answer
+    first_half: int | None
+    protocol: str
+    columns: dict[str, Any]
+    prior: Array | None = None
+    abstain: int | None = None
 
     def cut(self, rows: int | None, voters: int | None) -> "Votes":
         """The first ``rows`` of the bound sample and the first ``voters``; None keeps all."""
@@ -39,6 +63,11 @@ class Votes:
             raise InputError("`use` cannot cut two halves. Set voters.n_trees instead.")
         if voters is not None and voters > self.votes.shape[1]:
             raise InputError(f"use.voters is {voters}, but only {self.votes.shape[1]} were grown.")
+        if rows is not None and rows > len(self.y):
+            raise InputError(
+                f"use.rows is {rows}, but only {len(self.y)} rows are left to certify on. Ask for "
+                "at most that many, or lower voters.share."
+            )
         return replace(
             self,
             votes=self.votes[:rows, :voters],

@@ -46,7 +46,7 @@ class Graph:
         rows = [(row.grid, row.step.stored.path.name) for row in plan.rows]
         code = hash_code(
             "selfbound.experiments.results.folder",
-            skip=("selfbound.experiments.results.regrowing",),
+            skip=("selfbound.experiments.results.notebook",),
         )
         key = digest(run_fields, rows, batches, code.hash)
         reports, contents = target.reports or {}, drawn_files(folder)

@@ -25,12 +25,10 @@ from selfbound.experiments.cache.cache import digest
 from selfbound.experiments.cache.hashing import content_hash
 from selfbound.experiments.cache.importing import use_folders
 from selfbound.experiments.cache.keys import Keys
-from selfbound.experiments.config.composing import Configs
-from selfbound.experiments.config.config_files import check_yaml
-from selfbound.experiments.config.experiment import read_target
+from selfbound.experiments.config.composing import Configs, check_yaml, parse_data
 from selfbound.experiments.config.overrides import Overrides
-from selfbound.experiments.config.parsing import parse_data
 from selfbound.experiments.config.plan import Plan
+from selfbound.experiments.config.targets import read_target
 from selfbound.experiments.locations import ENVIRONMENT, PACKAGE, PAPER_RULES, rule_of
 from selfbound.experiments.results.contents import RESULT_FILES
 from selfbound.experiments.results.records import versions

@@ -10,8 +10,7 @@ import selfbound as sb
 from selfbound.core.vote import Vote
 from selfbound.experiments.datasets.task import ABSTAIN
 from selfbound.experiments.studies.audit.populations import Array, Population, Rng
-from selfbound.experiments.voters.families import Voters
-from selfbound.experiments.voters.specialists import specialists
+from selfbound.experiments.voters.families import Voters, specialists
 
 _TRAINED = 10
 _CANDIDATES = 3

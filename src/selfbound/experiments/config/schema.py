@@ -1,19 +1,21 @@
-"""Holding plain settings against a type, with messages that name the key."""
+"""The one way that settings are checked: by pydantic, against a type, naming the key at fault."""
 
 import json
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from difflib import get_close_matches
 from functools import cache
 from inspect import signature
-from typing import Any, get_type_hints
-
-from pydantic import TypeAdapter, ValidationError
+from typing import Any, Self, get_type_hints
 
 from selfbound.errors import InputError
-from selfbound.experiments.config.settings import Tree
 
+Tree = dict[str, Any]  # settings as they are composed and stored
+
+_DERIVED = ("resolved", "candidates")  # fields that no file sets
+_NUMBER = re.compile(r"-?(0|[1-9]\d*)(\.\d+)?")
 _UNKNOWN = ("extra_forbidden", "unexpected_keyword_argument")
 _START_FROM_OURS = "A data set can start from one of ours, as with `defaults: [csv, _self_]`."
 _PLAIN_WORDS = {
@@ -45,36 +47,76 @@ def within(key: str, group: str) -> bool:
     return key == group or key.startswith(f"{group}.")
 
 
-def parse(
-    kind: Any, value: Any, where: str = "", read: Callable[[str], bool] = lambda key: False
-) -> Any:
-    """``value`` as ``kind``. Nothing is converted, and an unknown key must be ``read``."""
-    text = json.dumps(value)
-    try:
-        return _adapter(kind).validate_json(text, strict=True, extra="forbid")
-    except ValidationError as failure:
-        errors, value = failure.errors(), json.loads(text)
-    faults = [(_path(value, error["loc"], error["type"]), error) for error in errors]
-    faults = [(path, error) for path, error in faults if not _helper(where, path, error, read)]
-    if not faults:
-        return _adapter(kind).validate_json(text, strict=True, extra="ignore")
+@dataclass(frozen=True)
+class Context:
+    """``read`` says whether another setting refers to a key. ``stored`` marks a result's."""
+
+    read: Callable[[str], bool] = lambda key: False
+    stored: bool = False
+
+
+class Settings:
+    """The base of frozen dataclasses. pydantic checks their fields, and then calls ``checked``.
+
+    They are no pydantic models, so that a job can hold its settings without importing pydantic.
+    """
+
+    def checked(self, context: Context) -> Self:
+        """Apply the rules between the fields, and return the settings with what those imply."""
+        return self
+
+    @classmethod
+    def __get_pydantic_core_schema__(cls, source: Any, handler: Any) -> Any:
+        from pydantic_core import core_schema
+
+        return core_schema.with_info_after_validator_function(
+            lambda settings, info: settings.checked(info.context), handler(source)
+        )
+
+
+def parse(kind: Any, value: Any, where: str = "", context: Context | None = None) -> Any:
+    """``value`` as ``kind``. Nothing is converted, and an unknown key must be read by another."""
+    from pydantic import ValidationError
+
+    text, context = json.dumps(value), context or Context()
+    for extra in ("forbid", "ignore"):
+        try:
+            return _adapter(kind).validate_json(text, strict=True, extra=extra, context=context)
+        except ValidationError as failure:
+            errors, value = failure.errors(), json.loads(text)
+        faults = [
+            (path, error)
+            for error in errors
+            for path in [_path(value, error["loc"], error["type"])]
+            if error["type"] not in _UNKNOWN or not context.read(_dotted(where, path))
+        ]
+        if faults:
+            break
+    raise _refusal(kind, faults, where)
+
+
+def _refusal(kind: Any, faults: list[tuple[list[Any], Any]], where: str) -> InputError:
+    if all(error["type"] == "value_error" for _, error in faults):
+        broken = faults[0][1]["ctx"]["error"]  # one of our rules, which has its own words
+        return broken if isinstance(broken, InputError) else InputError(str(broken))
+    faults = [fault for fault in faults if fault[1]["type"] != "value_error"]
     # Each side of a union complains, so take the deepest fault.
     path, error = max(faults, key=lambda fault: (len(fault[0]), fault[1]["type"] in _UNKNOWN))
     key = _dotted(where, path)
     if error["type"] in _UNKNOWN:
         schema = _adapter(kind).json_schema()
-        known = [name for name in _keys_at(schema, path[:-1], schema) if name != "resolved"]
+        known = [name for name in _keys_at(schema, path[:-1], schema) if name not in _DERIVED]
         lacking = any(at[:-1] == path[:-1] and e["type"] == "missing" for at, e in faults)
         remedy = f" {_START_FROM_OURS}" if lacking and path[0] == "dataset" else ""
-        raise InputError(f"Nothing reads {key}. {_choices(path[-1], known)}{remedy}")
+        return InputError(f"Nothing reads {key}. {_choices(path[-1], known)}{remedy}")
     if error["type"].startswith("missing"):
         remedy = f" {_START_FROM_OURS}" if path[0] == "dataset" else ""
-        raise InputError(f"{key} is missing. Give it a value.{remedy}")
+        return InputError(f"{key} is missing. Give it a value.{remedy}")
     forms = [other["msg"].removeprefix("Input should be ") for at, other in faults if at == path]
     wanted = " or ".join(dict.fromkeys(_PLAIN_WORDS.get(form, form) for form in forms))
     if error["input"] is None:
-        raise InputError(f"{key} is blank. It must be {wanted}: fill it in, or delete it.")
-    raise InputError(f"{key} cannot be {error['input']!r}. It must be {wanted}.")
+        return InputError(f"{key} is blank. It must be {wanted}: fill it in, or delete it.")
+    return InputError(f"{key} cannot be {error['input']!r}. It must be {wanted}.")
 
 
 def check_types(options: Tree, function: Callable[..., Any], where: str) -> None:
@@ -82,6 +124,42 @@ def check_types(options: Tree, function: Callable[..., Any], where: str) -> None
     for name, kind in _annotations(function).items():
         if name in options:
             parse(kind, options[name], f"{where}.{name}")
+
+
+def check_annotated(options: Tree, function: Callable[..., Any], where: str) -> None:
+    """The same for a user's function, whose annotations may name what no YAML can hold."""
+    from pydantic import PydanticUserError
+
+    with suppress(NameError):  # a name that only a type checker imports
+        for name, parameter in signature(function, eval_str=True).parameters.items():
+            if name in options and parameter.annotation is not parameter.empty:
+                with suppress(PydanticUserError):
+                    parse(parameter.annotation, options[name], f"{where}.{name}")
+
+
+def imported(function: str) -> Callable[..., Any]:
+    """The user's function that a setting names."""
+    from selfbound.experiments.cache.hashing import hash_code
+    from selfbound.experiments.cache.importing import import_function, module_of
+
+    # Hashed first, so that an edit after the import is seen as one.
+    hash_code(module_of(function))
+    try:
+        return import_function(function)
+    except Exception as error:
+        raise InputError(f"Cannot import {function}: {error!r}.") from error
+
+
+def with_number_keys(options: Any) -> Any:
+    """Settings travel as JSON, whose keys are text. This gives `{-1: 3}` its number back."""
+    if isinstance(options, list):
+        return list(map(with_number_keys, options))
+    if not isinstance(options, dict):
+        return options
+    return {
+        json.loads(str(key)) if _NUMBER.fullmatch(str(key)) else key: with_number_keys(value)
+        for key, value in options.items()
+    }
 
 
 @cache
@@ -105,7 +183,9 @@ def _choices(name: Any, known: Collection[str]) -> str:
 
 
 @cache
-def _adapter(kind: Any) -> TypeAdapter[Any]:
+def _adapter(kind: Any) -> Any:
+    from pydantic import TypeAdapter
+
     return TypeAdapter(kind)
 
 
@@ -113,10 +193,6 @@ def _adapter(kind: Any) -> TypeAdapter[Any]:
 def _annotations(function: Callable[..., Any]) -> dict[str, Any]:
     hints = get_type_hints(getattr(function, "func", function), include_extras=True)
     return {name: hints[name] for name in keywords(function) if name in hints}
-
-
-def _helper(where: str, path: list[Any], error: Any, read: Callable[[str], bool]) -> bool:
-    return error["type"] in _UNKNOWN and read(_dotted(where, path))
 
 
 def _path(value: Any, location: tuple[Any, ...], fault: str) -> list[Any]:

@@ -1,4 +1,4 @@
-"""Calling a researcher's own algorithm, and checking what it returns."""
+"""Calling a user's own learner, and checking what it returns."""
 
 from dataclasses import replace
 from inspect import signature
@@ -11,7 +11,8 @@ from selfbound.core.methods.problem import normalised
 from selfbound.core.vote import Vote
 from selfbound.errors import InputError
 from selfbound.experiments.cache.importing import import_function
-from selfbound.experiments.config.settings import Fit, Tree
+from selfbound.experiments.config.schema import Tree
+from selfbound.experiments.config.settings import Fit
 from selfbound.experiments.voters.votes import Votes
 
 
@@ -40,11 +41,11 @@ def checked(vote: Vote, fit: Fit, votes: Votes) -> tuple[Vote, str | None]:
     """The vote, or the vote without its certificate and the reason why that does not hold here."""
     if vote.certificate is None:
         return vote, None
-    doubt = _doubt(vote, vote.certificate, fit, votes)
-    return (replace(vote, certificate=None) if doubt else vote), doubt
+    objection = _objection(vote, vote.certificate, fit, votes)
+    return (replace(vote, certificate=None) if objection else vote), objection
 
 
-def _doubt(vote: Vote, certificate: Certificate, fit: Fit, votes: Votes) -> str | None:
+def _objection(vote: Vote, certificate: Certificate, fit: Fit, votes: Votes) -> str | None:
     from selfbound.tool.verifying import verify
 
     if certificate.delta > fit.delta:

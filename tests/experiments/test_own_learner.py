@@ -1,4 +1,4 @@
-"""A row of a researcher's own algorithm is certified only if its certificate holds for the run."""
+"""A row of a user's own learner is certified only if its certificate holds for the run."""
 
 from dataclasses import replace
 
@@ -8,7 +8,7 @@ from support import pipeline
 
 import selfbound as sb
 from selfbound.errors import InputError
-from selfbound.experiments.fits import outside
+from selfbound.experiments.fits import own_learner
 from selfbound.experiments.fits.fitting import fit
 
 DELTA = 1e-6
@@ -16,14 +16,14 @@ DELTA = 1e-6
 
 @pytest.fixture(scope="module")
 def votes(tmp_path_factory):
-    data = pipeline.data(tmp_path_factory.mktemp("outside"))
+    data = pipeline.data(tmp_path_factory.mktemp("own"))
     return pipeline.step(data, changes={"voters.n_trees": 9}).votes.load_votes(data)
 
 
 def record_of(function, votes, monkeypatch, **options):
     settings = pipeline.fit(changes={"delta": DELTA})
     algorithm = replace(settings.algorithm, learn="own.learn", options=options)
-    monkeypatch.setattr(outside, "import_function", lambda _: lambda v, y, **_: function(v, y))
+    monkeypatch.setattr(own_learner, "import_function", lambda _: lambda v, y, **_: function(v, y))
     return fit(replace(settings, algorithm=algorithm), votes)[0]
 
 
