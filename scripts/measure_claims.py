@@ -17,8 +17,8 @@ from sklearn.ensemble import ExtraTreesClassifier
 
 import selfbound as sb
 from selfbound.core.bounds.gaffke import gaffke
-from selfbound.core.claims.signs import DependenceWarning
-from selfbound.core.votes.cases import Cases
+from selfbound.core.claims.independence import DependenceWarning
+from selfbound.core.votes.metadata import Metadata
 from selfbound.tool.guards.dependence import neighbour_excess, warn_of_dependence
 
 
@@ -79,7 +79,7 @@ def signs(data):
         with warnings.catch_warnings(
             record=True, action="always", category=DependenceWarning
         ) as met:
-            warn_of_dependence(X, y.to_numpy(), Cases(len(y)))
+            warn_of_dependence(X, y.to_numpy(), Metadata(len(y)))
         excess = neighbour_excess([column for _, column in X.items()], y.to_numpy())
         print(name, round(excess, 2), [str(warning.message)[:45] for warning in met])
 

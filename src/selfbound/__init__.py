@@ -13,8 +13,9 @@ if TYPE_CHECKING:
     from selfbound.core.api import certify, learn, learn_halves
     from selfbound.core.certificate import Certificate
     from selfbound.core.claims.monitoring import monitor
-    from selfbound.core.sample_size import rows_needed
+    from selfbound.core.planning import rows_needed
     from selfbound.core.vote import Vote
+    from selfbound.errors import NoCertificate
     from selfbound.tool.classifier import SelfBoundingClassifier
     from selfbound.tool.model_file.storage import load, save
     from selfbound.tool.models import certify_model, voter_predictions
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
 # Loaded on first use: importing scikit-learn alone takes longer than most fits.
 _HOMES = {
     "Certificate": "core.certificate",
+    "NoCertificate": "errors",
     "SelfBoundingClassifier": "tool.classifier",
     "Vote": "core.vote",
     "certify": "core.api",
@@ -31,7 +33,7 @@ _HOMES = {
     "learn_halves": "core.api",
     "load": "tool.model_file.storage",
     "monitor": "core.claims.monitoring",
-    "rows_needed": "core.sample_size",
+    "rows_needed": "core.planning",
     "save": "tool.model_file.storage",
     "verify": "tool.verifying",
     "voter_predictions": "tool.models",
@@ -39,6 +41,7 @@ _HOMES = {
 
 __all__ = [
     "Certificate",
+    "NoCertificate",
     "SelfBoundingClassifier",
     "Vote",
     "__version__",

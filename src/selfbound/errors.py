@@ -7,6 +7,26 @@ class InputError(ValueError):
     """Bad arguments or bad data. The message names the cause and the remedy."""
 
 
+class NoCertificate(InputError, AttributeError):
+    """No certificate is given, because the data shows that it would probably be false.
+
+    The message names the sign, and the argument that settles it. It is a ``ValueError``, and also
+    an ``AttributeError``, so that ``hasattr(classifier, "certificate_")`` is False.
+
+    Examples
+    --------
+    Errors that come in spells are no independent draws:
+
+    >>> import numpy as np, selfbound as sb
+    >>> wrong = np.arange(1000) // 50 % 5 == 0
+    >>> try:
+    ...     sb.certify(wrong[:, None], np.zeros(1000, bool), time=np.arange(1000))
+    ... except sb.NoCertificate as refusal:
+    ...     print(str(refusal)[:60])
+    no certificate. The errors of successive rows are correlated
+    """
+
+
 class MissingExtraError(ImportError):
     """A feature needs packages that a plain install leaves out."""
 

@@ -1,6 +1,10 @@
 """Stored files: a reader sees the old content or the new, never a part, and only known keys."""
 
+import hashlib
+import operator
 import os
+import pkgutil
+import platform
 import shutil
 import uuid
 from collections.abc import Iterator, Sequence
@@ -14,20 +18,38 @@ _PARTIAL, _COMPLETE, _REMOVED = ".partial-", ".complete", ".removed"
 
 
 @contextmanager
-def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
-    """Yield a scratch path beside ``path`` with the same suffix; rename it on success."""
+def replacing(path: str | os.PathLike[str], *, private: bool = False) -> Iterator[Path]:
+    """Yield a scratch path beside ``path`` with the same suffix; rename it on success.
+
+    A ``private`` file is for its owner alone. What a killed writer of ``path`` left is removed.
+    """
     target = Path(path)
     target.parent.mkdir(parents=True, exist_ok=True)
-    scratch = target.with_name(f"{_PARTIAL}{uuid.uuid4().hex}{target.suffix}")
+    # A process id means something only on its own machine.
+    owner = hashlib.sha256(os.fsencode(f"{platform.node()}/{target.name}")).hexdigest()[:12]
+    prefix = f"{_PARTIAL}{owner}-"
+    _remove_orphans(target.parent, prefix)
+    scratch = target.with_name(f"{prefix}{os.getpid()}-{uuid.uuid4().hex[:12]}{target.suffix}")
     try:
+        if private:
+            scratch.touch(0o600, exist_ok=False)
         yield scratch
         scratch.replace(target)
     finally:
         scratch.unlink(missing_ok=True)
 
 
-def write_text(path: str | os.PathLike[str], text: str) -> None:
-    with replacing(path) as scratch:
+def _remove_orphans(folder: Path, prefix: str) -> None:
+    for scratch in folder.glob(f"{prefix}*"):
+        import psutil
+
+        with suppress(OSError, OverflowError, ValueError):
+            if not psutil.pid_exists(int(scratch.name.removeprefix(prefix).partition("-")[0])):
+                scratch.unlink()
+
+
+def write_text(path: str | os.PathLike[str], text: str, *, private: bool = False) -> None:
+    with replacing(path, private=private) as scratch:
         scratch.write_text(text, encoding="utf-8", newline="\n")
 
 
@@ -102,3 +124,22 @@ def require_keys(
     if absent := set(keys) - stored.keys():
         raise InputError(f"it lacks the key {min(absent)!r}")
     return stored
+
+
+class _PublicName:
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return pkgutil.resolve_name, (f"selfbound:{self.name}",)
+
+    def __call__(self, *arguments: Any) -> Any:
+        return pkgutil.resolve_name(f"selfbound:{self.name}")(*arguments)
+
+
+def reduced(reader: str, *content: Any) -> tuple[Any, ...]:
+    """For ``__reduce__``: a pickle that calls the public ``selfbound.<reader>`` on ``content``.
+
+    It names none of our modules, so they are free to move.
+    """
+    return operator.call, (_PublicName(reader), *content)

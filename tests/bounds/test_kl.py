@@ -6,8 +6,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 from support.votes import slopes_by_differences
 
-from selfbound.core.bounds.kl import kl_lower, kl_upper
-from selfbound.core.bounds.pac_bayes import pooled_limit
+from selfbound.core.bounds.kl import kl_lower, kl_upper, pooled_limit
 
 
 def exact_inverse(q, budget, end):

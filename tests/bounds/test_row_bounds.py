@@ -5,8 +5,7 @@ from scipy import stats
 from support.votes import OUT_OF_BAG, VOTES, WEIGHTS, Y, slopes_by_differences
 
 from selfbound.core.bounds import cantelli, counting, dirichlet, margin, plurality
-from selfbound.core.bounds.kl import categorical_kl
-from selfbound.core.bounds.pac_bayes import upper_limit
+from selfbound.core.bounds.kl import categorical_kl, upper_limit
 from selfbound.core.votes.sample import Sample
 
 WRONG_MASS = (VOTES != 0) @ WEIGHTS

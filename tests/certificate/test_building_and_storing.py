@@ -9,7 +9,7 @@ from support.certificates import issued, noisy_votes, resealed
 
 import selfbound as sb
 from selfbound.core.certificate import Draft
-from selfbound.core.certificate.codec import CERTIFICATE, VOTE
+from selfbound.core.certificate.formats import CERTIFICATE, VOTE
 
 DRAFT = Draft.start(0.25, method="holdout", delta=0.04, n_samples=9, statistics={"errors": 0})
 

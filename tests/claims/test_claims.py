@@ -8,7 +8,7 @@ from scipy.stats import beta
 from support.clinic import overall, risk, visits
 
 import selfbound as sb
-from selfbound.core.claims.signs import DependenceWarning
+from selfbound.core.claims.independence import DependenceWarning
 from selfbound.errors import InputError
 
 pytestmark = pytest.mark.filterwarnings("ignore:Only .* of the rows", "ignore:Some values of")

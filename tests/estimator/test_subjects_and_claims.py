@@ -16,7 +16,7 @@ from support.clinic import FEATURES, overall, visits
 
 import selfbound as sb
 from selfbound.core.verification import VerificationError
-from selfbound.core.votes.cases import Cases
+from selfbound.core.votes.metadata import Metadata
 from selfbound.errors import InputError
 from selfbound.tool.splitting import Split
 
@@ -29,7 +29,7 @@ def classifier(voters=None, **asked):
 
 
 def certifying(groups, time=None, seed=0):
-    split = Split.of_cases(Cases.read(len(groups), groups, time), "auto", seed)
+    split = Split.of_metadata(Metadata.read(len(groups), groups, time), "auto", seed)
     inside, outside = (set(groups[rows]) for rows in (split.certifying_rows, split.voter_rows))
     assert not inside & outside
     return inside

@@ -9,8 +9,8 @@ from support.votes import OUT_OF_BAG, VOTES, WEIGHTS, Y, noisy_votes
 
 import selfbound as sb
 from selfbound.core.bounds.counting import holdout
+from selfbound.core.certificate import lowest
 from selfbound.core.methods.registry import METHODS
-from selfbound.core.methods.selection import lowest
 
 CERTIFIERS = [name for name, method in METHODS.items() if callable(method.certify)]
 

@@ -6,7 +6,7 @@ import pytest
 from support.votes import noisy_votes
 
 import selfbound as sb
-from selfbound.core.bounds.pac_bayes import pooled_limit
+from selfbound.core.bounds.kl import pooled_limit
 from selfbound.core.methods import drafting
 from selfbound.core.methods.registry import METHODS
 

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from sklearn.datasets import load_breast_cancer, load_iris
 
-from selfbound.core.votes.cases import Cases
+from selfbound.core.votes.metadata import Metadata
 from selfbound.tool.guards.dependence import warn_of_dependence
 
 N = 600
@@ -18,7 +18,7 @@ LABELS, SUBJECTS = RNG.integers(2, size=N), RNG.integers(150, size=N)
 
 def signs(X, y=LABELS, **declared):
     with warnings.catch_warnings(record=True, action="always") as caught:
-        warn_of_dependence(X, np.asarray(y), Cases.read(len(y), **declared))
+        warn_of_dependence(X, np.asarray(y), Metadata.read(len(y), **declared))
     return " ".join(str(warning.message) for warning in caught)
 
 

@@ -133,9 +133,9 @@ def test_verification_borrows_no_formula():
     }
     assert {name for name in borrowed if not name.startswith("selfbound.core.verification")} == {
         "selfbound.certificate",
-        "selfbound.core.certificate.sentences",
+        "selfbound.core.certificate.wording",
         "selfbound.errors",
-        "selfbound.core.votes.cases",
+        "selfbound.core.votes.metadata",
         "selfbound.core.votes.names",
         "selfbound.core.votes.sample",
     }

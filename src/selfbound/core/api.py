@@ -5,7 +5,7 @@ from typing import Any
 from selfbound.core.certificate import Certificate
 from selfbound.core.methods import drafting
 from selfbound.core.vote import Vote
-from selfbound.core.votes.cases import Cases
+from selfbound.core.votes.metadata import Metadata
 from selfbound.core.votes.names import row_index
 from selfbound.core.votes.sample import Sample
 from selfbound.errors import InputError
@@ -52,7 +52,7 @@ def learn(
         solver=solver,
         random_state=random_state,
         prior=prior,
-        cases=_cases(sample, row_index(votes), groups, time, by),
+        metadata=_metadata(sample, row_index(votes), groups, time, by),
         positive=positive,
         **options,
     ).issue()
@@ -85,14 +85,14 @@ def certify(
     0.0295
     """
     sample = _sample(votes, y, classes, oob_mask, abstain)
-    cases = _cases(sample, row_index(votes), groups, time, by)
+    metadata = _metadata(sample, row_index(votes), groups, time, by)
     return drafting.certify(
         sample,
         weights,
         method=method,
         delta=delta,
         prior=prior,
-        cases=cases,
+        metadata=metadata,
         positive=positive,
         **options,
     ).issue()
@@ -122,11 +122,11 @@ def learn_halves(
     ).issue()
 
 
-def _cases(sample: Sample, index: Any, *given: Any) -> Cases | None:
+def _metadata(sample: Sample, index: Any, *given: Any) -> Metadata | None:
     # Counting the rows would hold a stream of them in memory.
     if all(column is None for column in given):
         return None
-    return Cases.read(sample.n_rows, *given, index=index)
+    return Metadata.read(sample.n_rows, *given, index=index)
 
 
 def _sample(votes: Any, y: Any, classes: Any, oob_mask: Any = None, abstain: Any = None) -> Sample:

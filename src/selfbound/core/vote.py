@@ -7,9 +7,8 @@ import numpy as np
 
 from selfbound.core.bounds.dirichlet import draw_log_gammas, tail
 from selfbound.core.bounds.values import Array
-from selfbound.core.certificate import Certificate, Draft
-from selfbound.core.certificate.codec import VOTE
-from selfbound.core.certificate.ingredients import Ingredients
+from selfbound.core.certificate import Certificate, Draft, Ingredients, lowest
+from selfbound.core.certificate.formats import VOTE
 from selfbound.core.limits import require_memory
 from selfbound.core.votes.abstention import (
     Marker,
@@ -28,7 +27,7 @@ from selfbound.core.votes.labels import (
     merge,
     scores_error,
 )
-from selfbound.core.votes.names import by_voter, column_names, row_index, warn_if_reordered
+from selfbound.core.votes.names import by_voter, column_names, require_same_order, row_index
 from selfbound.core.votes.pairs import Moments
 from selfbound.core.votes.sample import Sample
 from selfbound.core.votes.tally import class_weights, winners
@@ -105,7 +104,7 @@ class Vote:
         Past two classes or with abstention, a Dirichlet vote's is an upper limit: the rate that
         was certified.
         """
-        warn_if_reordered(row_index(votes), row_index(y), "votes", "y")
+        require_same_order(row_index(votes), row_index(y), "votes", "y")
         votes = self._aligned(votes)
         sample = Sample(votes, y, abstain=self.abstain)
         merge(distinct(sample.classes, "y"), distinct(self.classes, "classes"))
@@ -260,3 +259,8 @@ def _mean_vote(stochastic: Vote, premise: Ingredients | None) -> DraftVote:
     # The tolerance on ties moves a Beta tail by up to 1e-12·√K.
     factor *= 1 + 2e-12 * np.sqrt(0.0 if alpha is None else alpha.sum())
     return DraftVote(vote, Draft.corollary(premise, factor, covers="vote"))
+
+
+def lowest_vote(delta: float, candidates: dict[str, DraftVote]) -> DraftVote:
+    name, draft = lowest(delta, {name: c.draft for name, c in candidates.items() if c.draft})
+    return DraftVote(candidates[name].vote, draft)

@@ -161,9 +161,9 @@ class SelfBoundingClassifier(ClassifierMixin, BaseEstimator):
             raw=spec.raw,
             trains=spec.needs_rows,
         )
-        split = plan.split(source.n_rows, source.cases)
+        split = plan.split(source.n_rows, source.metadata)
         table = source.read(split.voter_rows)
-        warn_of_dependence(table.frame, table.labels, table.cases, table.others)
+        warn_of_dependence(table.frame, table.labels, table.metadata, table.others)
         self.predictor_ = plan.fit(table, split)
         return self
 

@@ -9,15 +9,14 @@ import numpy as np
 import sklearn
 
 from selfbound.core.certificate import Draft
-from selfbound.core.claims.drafts import with_claims
+from selfbound.core.claims.drafts import warn_of_rare_class, with_claims
 from selfbound.core.claims.outputs import Outputs
 from selfbound.core.claims.request import Request
-from selfbound.core.claims.signs import warn_of_rare_class
 from selfbound.core.methods import arguments, drafting
 from selfbound.core.methods.registry import METHODS
 from selfbound.core.vote import DraftVote
-from selfbound.core.votes.cases import Cases
 from selfbound.core.votes.labels import distinct, merge, settle_classes
+from selfbound.core.votes.metadata import Metadata
 from selfbound.core.votes.sample import Sample
 from selfbound.errors import InputError
 from selfbound.files import picked
@@ -63,7 +62,7 @@ class Plan:
         own = {k: v for k, v in (self.options or {}).items() if k not in ("solver", "prior")}
         arguments.checked_options(own, method.learn, self.algorithm)
         arguments.checked_flag(self.out_of_bag, "out_of_bag")
-        self._require_fit_for(Cases(0))
+        self._require_fit_for(Metadata(0))
 
     @classmethod
     def parameters(cls) -> list[str]:
@@ -82,18 +81,18 @@ class Plan:
     def request(self) -> Request:
         return Request.read(self.positive, self.min_sensitivity, self.max_error)
 
-    def split(self, n_rows: int, cases: Cases | None = None) -> Split:
-        cases = cases or Cases(n_rows)
-        self._require_fit_for(cases)
+    def split(self, n_rows: int, metadata: Metadata | None = None) -> Split:
+        metadata = metadata or Metadata(n_rows)
+        self._require_fit_for(metadata)
         if self.out_of_bag:
             return Split.bagged(n_rows)
         if not self.spec.needs_rows:
             return Split.certifying_all(n_rows)
-        return Split.of_cases(cases, self.certify_size, self.seed)
+        return Split.of_metadata(metadata, self.certify_size, self.seed)
 
     def fit(self, table: Table, split: Split) -> Predictor:
         X, y, order = table.features, table.labels, table.order
-        cases = table.cases
+        metadata = table.metadata
         self.request.positive_among(np.unique(y))
         if order is not None:
             y = as_voters_know(order)[positions(y, order)]
@@ -101,8 +100,8 @@ class Plan:
         X_certify, y_certify = take_rows(X, split.certifying_rows), y[split.certifying_rows]
         require_room_for_trees(self.spec, X_voters, y_voters, len(y))
 
-        units = cases.units[split.voter_rows]
-        subjects = None if cases.n_units == cases.n_rows else units
+        units = metadata.units[split.voter_rows]
+        subjects = None if metadata.n_units == metadata.n_rows else units
         fitted = self.spec.fit(X_voters, y_voters, blind=self.out_of_bag, units=subjects)
         voted = merge(*(group.classes.tolist() for group in fitted.panel.groups))
         classes = settle_classes(voted, distinct(y, "y"), None)
@@ -121,7 +120,7 @@ class Plan:
         truth = np.searchsorted(classes, y_certify)
         sample = Sample(votes, truth, range(len(classes)), split.oob_mask)
         weighed = self._weigh(
-            sample, fitted, TrainingSet(X_voters, y_voters, classes, units), cases
+            sample, fitted, TrainingSet(X_voters, y_voters, classes, units), metadata
         )
         if weighed.draft is None or (weighed.vote.negations and len(voted) < 2):
             raise InputError(f"{self.algorithm} cannot certify these voters; use algorithm='auto'.")
@@ -142,7 +141,7 @@ class Plan:
             outputs = replace(predictor.outputs(X_certify, self.n_jobs), n_known=len(voted))
         else:
             outputs = Outputs(predictor.classes, weighed.vote.predict(votes, random_state=0))
-        draft = self._claims(weighed.draft, outputs, truth, table, split, cases)
+        draft = self._claims(weighed.draft, outputs, truth, table, split, metadata)
         weighed = DraftVote(weighed.vote, draft)
         predictor = replace(predictor, thresholds=thresholds_of(draft))
         digests = {"data": data_fingerprint(X, table.labels), "model": predictor.fingerprint()}
@@ -153,9 +152,9 @@ class Plan:
         )
         return replace(predictor, vote=vote)
 
-    def _require_fit_for(self, cases: Cases) -> None:
-        asks = self.request.needs_claims(cases)
-        if self.out_of_bag and (asks or cases.declared):
+    def _require_fit_for(self, metadata: Metadata) -> None:
+        asks = self.request.needs_claims(metadata)
+        if self.out_of_bag and (asks or metadata.declared):
             raise InputError(
                 "Bags are drawn row by row, and certify the error alone. Leave out_of_bag off to "
                 "use groups, time, by, positive or max_error."
@@ -173,16 +172,18 @@ class Plan:
         truth: np.ndarray,
         table: Table,
         split: Split,
-        cases: Cases,
+        metadata: Metadata,
     ) -> Draft:
         rows = split.certifying_rows
         if self.positive is None:
             wrong = None if self.out_of_bag else outputs.predicted != truth
             warn_of_rare_class(table.labels, rows, wrong)
-        return with_claims(draft, outputs, truth, cases.take(rows, split.voter_rows), self.request)
+        return with_claims(
+            draft, outputs, truth, metadata.take(rows, split.voter_rows), self.request
+        )
 
     def _weigh(
-        self, sample: Sample, fitted: FittedVoters, training: TrainingSet, cases: Cases
+        self, sample: Sample, fitted: FittedVoters, training: TrainingSet, metadata: Metadata
     ) -> DraftVote:
         seed = int(stream(self.seed, "learner").integers(2**53))
         if self.out_of_bag or self.algorithm not in ("auto", "holdout"):
@@ -192,7 +193,7 @@ class Plan:
             )
         # The forest's trees are strong and alike, so the hold-out bound gets all of δ.
         may_learn = self.algorithm == "auto" and self.spec.name != "forest"
-        may_learn &= not self.request.needs_claims(cases)
+        may_learn &= not self.request.needs_claims(metadata)
         return weigh(
             sample, self.spec, fitted, training, may_learn=may_learn, delta=self.delta, seed=seed
         )

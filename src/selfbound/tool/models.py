@@ -6,17 +6,15 @@ import numpy as np
 import sklearn
 from sklearn.utils.validation import check_is_fitted
 
-from selfbound.core.certificate import Certificate, Draft
-from selfbound.core.certificate.ingredients import CHOSEN_BEFORE, UNSEEN
-from selfbound.core.claims.drafts import with_claims
+from selfbound.core.certificate import CHOSEN_BEFORE, UNSEEN, Certificate, Draft
+from selfbound.core.claims.drafts import warn_of_rare_class, with_claims
 from selfbound.core.claims.outputs import Outputs
 from selfbound.core.claims.request import Request
-from selfbound.core.claims.signs import warn_of_rare_class
 from selfbound.core.methods.arguments import checked_delta, checked_flag
 from selfbound.core.methods.holdout import holdout_draft
-from selfbound.core.votes.cases import Cases
 from selfbound.core.votes.labels import distinct, encode, merge, settle_classes
-from selfbound.core.votes.names import row_index, warn_if_reordered
+from selfbound.core.votes.metadata import Metadata
+from selfbound.core.votes.names import require_same_order, row_index
 from selfbound.errors import InputError
 from selfbound.tool.classifier import SelfBoundingClassifier
 from selfbound.tool.columns.inputs import checked_labels, count_rows, predicted_labels
@@ -101,18 +99,18 @@ def certify_model(
     """
     delta, per_class = checked_delta(delta), checked_flag(per_class, "per_class")
     assume_unseen = checked_flag(assume_unseen, "assume_unseen")
-    warn_if_reordered(row_index(X), row_index(y), "X", "y")
+    require_same_order(row_index(X), row_index(y), "X", "y")
     y = checked_labels(y, count_rows(X))
     request = Request.read(positive, min_sensitivity, max_error, thresholds)
-    cases = Cases.read(len(y), groups, time, by, index=row_index(X))
-    if per_class and request.needs_claims(cases):
+    metadata = Metadata.read(len(y), groups, time, by, index=row_index(X))
+    if per_class and request.needs_claims(metadata):
         raise InputError("per_class does not combine with other claims; by={'class': y} does.")
     outputs = model_outputs(model, X, y, request)
     if not outputs.only_score:
         require_repeatable(getattr(model, "predict", model), X)
     fingerprints = fingerprints_of(model, X, y, outputs)
     statements = require_unseen([model], X, y, assume_unseen)
-    warn_of_dependence(X, y, cases)
+    warn_of_dependence(X, y, metadata)
 
     truth = encode(y, outputs.classes)
     wrong = outputs.predicted != truth
@@ -121,7 +119,7 @@ def certify_model(
         draft = _with_class_bounds(draft, wrong, y, delta)
     elif positive is None:
         warn_of_rare_class(y, np.arange(len(y)), wrong)
-    draft = with_claims(draft, outputs, truth, cases, request)
+    draft = with_claims(draft, outputs, truth, metadata, request)
     if request.needs_scores:
         _require_repeatable_decisions(model, X, outputs, draft.question)
     return (

@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 
 from selfbound.core.bounds.values import TIE
-from selfbound.core.certificate import Certificate
-from selfbound.core.certificate.ingredients import Ingredients
+from selfbound.core.certificate import Certificate, Ingredients
 from selfbound.core.claims.outputs import Outputs
 from selfbound.core.vote import Vote
 from selfbound.tool.columns.inputs import count_rows

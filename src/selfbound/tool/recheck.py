@@ -8,11 +8,11 @@ from selfbound.core.certificate import Certificate
 from selfbound.core.claims.outputs import Outputs
 from selfbound.core.claims.request import Request
 from selfbound.core.verification import OtherRowsError
-from selfbound.core.verification.claim import require
+from selfbound.core.verification.fields import require
 from selfbound.core.verification.recount import recheck_votes
-from selfbound.core.verification.retally import recheck_claims, require_cases
-from selfbound.core.votes.cases import Cases
+from selfbound.core.verification.retally import recheck_claims, require_metadata
 from selfbound.core.votes.labels import distinct, encode
+from selfbound.core.votes.metadata import Metadata
 from selfbound.errors import InputError
 from selfbound.tool.classifier import SelfBoundingClassifier
 from selfbound.tool.columns.inputs import checked_labels, count_rows, take_rows
@@ -29,19 +29,19 @@ _MISMATCHES = {
 
 
 def recheck(
-    certificate: Certificate, model: Any, X: Any, y: Any, cases: Cases | None = None
+    certificate: Certificate, model: Any, X: Any, y: Any, metadata: Metadata | None = None
 ) -> bool:
     """Raise a ``VerificationError`` unless all fingerprints and statistics agree.
 
     For a ``SelfBoundingClassifier``, give all the rows that ``fit`` got. False means that
     only the predictions could be compared, as saving changes the fingerprint of such a model.
     """
-    cases = cases or Cases(count_rows(X))
+    metadata = metadata or Metadata(count_rows(X))
     if "scores" in certificate.fingerprints:
-        _recheck_scores(certificate, model, X, y, cases)
+        _recheck_scores(certificate, model, X, y, metadata)
         return True
     if certificate.covers == "model":
-        return _recheck_model(certificate, model, X, checked_labels(y, count_rows(X)), cases)
+        return _recheck_model(certificate, model, X, checked_labels(y, count_rows(X)), metadata)
     if not isinstance(model, SelfBoundingClassifier) or "model" not in certificate.fingerprints:
         raise InputError(
             "This certificate is of a vote. Give the SelfBoundingClassifier that it came from, or "
@@ -52,7 +52,7 @@ def recheck(
     # Other libraries, and format 1, hold the same dates in other types.
     schema = predictor.reader.schema
     timed = bool(schema and any(c.kind in ("moment", "duration") for c in schema.columns))
-    recheck_predictor(certificate, predictor, features, labels, cases, resaved=timed)
+    recheck_predictor(certificate, predictor, features, labels, metadata, resaved=timed)
     return True
 
 
@@ -61,7 +61,7 @@ def recheck_predictor(
     predictor: Predictor,
     features: Any,
     y: np.ndarray,
-    cases: Cases,
+    metadata: Metadata,
     *,
     resaved: bool,
 ) -> None:
@@ -78,11 +78,11 @@ def recheck_predictor(
     require(
         thresholds_of(certificate) == predictor.thresholds, "its thresholds are not the model's"
     )
-    require_cases(certificate, cases)
+    require_metadata(certificate, metadata)
     trained_here = any(group.encoded for group in predictor.panel.groups)
     require(
         split.n_rows == len(y)
-        and split.is_as_drawn(cases)
+        and split.is_as_drawn(metadata)
         and not (trained_here and split.kind == "all"),
         "the certifying rows are not those that the model's split sets aside",
     )
@@ -91,15 +91,15 @@ def recheck_predictor(
     votes = predictor.votes(features)
     recheck_votes(certificate, votes, truth, split.oob_mask, range(len(predictor.classes)))
     if certificate.claims or certificate.period:
-        cases = cases.take(rows, split.voter_rows)
+        metadata = metadata.take(rows, split.voter_rows)
         outputs = predictor.outputs(features)
         recheck_claims(
-            certificate, cases, outputs.classes, truth, outputs.predicted, outputs.scores
+            certificate, metadata, outputs.classes, truth, outputs.predicted, outputs.scores
         )
 
 
 def _recheck_scores(
-    certificate: Certificate, model: Any, scores: Any, y: Any, cases: Cases
+    certificate: Certificate, model: Any, scores: Any, y: Any, metadata: Metadata
 ) -> None:
     if model is not None:
         raise InputError("This certificate is of a column of scores. Give those, and no model.")
@@ -108,11 +108,11 @@ def _recheck_scores(
     truth = encode(y, outputs.classes)
     if certificate.fingerprints["scores"] != scores_fingerprint(scores, truth):
         raise OtherRowsError(_OTHER_ROWS)
-    recheck_claims(certificate, cases, outputs.classes, truth, outputs.predicted, outputs.scores)
+    recheck_claims(certificate, metadata, outputs.classes, truth, outputs.predicted, outputs.scores)
 
 
 def _recheck_model(
-    certificate: Certificate, model: Any, X: Any, y: np.ndarray, cases: Cases
+    certificate: Certificate, model: Any, X: Any, y: np.ndarray, metadata: Metadata
 ) -> bool:
     if certificate.fingerprints.get("data") != data_fingerprint(X, y):
         raise OtherRowsError(_OTHER_ROWS)
@@ -136,5 +136,5 @@ def _recheck_model(
         if (errors, size) != (own.sum(), len(own))
     ]
     require(not mismatches, "; ".join(mismatches))
-    recheck_claims(certificate, cases, outputs.classes, truth, outputs.predicted, outputs.scores)
+    recheck_claims(certificate, metadata, outputs.classes, truth, outputs.predicted, outputs.scores)
     return not excused

@@ -5,14 +5,13 @@ from typing import Any
 import numpy as np
 from scipy.special import expit
 
-from selfbound.core.certificate import Certificate
-from selfbound.core.certificate.ingredients import UNSEEN
+from selfbound.core.certificate import UNSEEN, Certificate
 from selfbound.core.claims.drafts import with_claims
 from selfbound.core.claims.outputs import Outputs, finite_scores
 from selfbound.core.claims.request import Request
 from selfbound.core.methods.holdout import holdout_draft
-from selfbound.core.votes.cases import Cases
 from selfbound.core.votes.labels import as_labels, distinct, encode
+from selfbound.core.votes.metadata import Metadata
 from selfbound.errors import InputError
 from selfbound.tool.columns.inputs import count_rows
 from selfbound.tool.model_file.fingerprints import data_fingerprint
@@ -51,13 +50,15 @@ def with_scores(outputs: Outputs, model: Any, X: Any) -> Outputs:
 
 
 def certify_scores(
-    scores: np.ndarray, y: np.ndarray, name: str, cases: Cases, request: Request, delta: float
+    scores: np.ndarray, y: np.ndarray, name: str, metadata: Metadata, request: Request, delta: float
 ) -> Certificate:
     """For a column of scores, called ``name``, from a model that is not at hand."""
     outputs = Outputs.of_score(scores, distinct(y, "y"), request.positive, name)
     truth = encode(y, outputs.classes)
     draft = holdout_draft(int(np.sum(outputs.predicted != truth)), len(y), delta)
-    draft = with_claims(draft.assuming(_UNSEEN, instead_of=UNSEEN), outputs, truth, cases, request)
+    draft = with_claims(
+        draft.assuming(_UNSEEN, instead_of=UNSEEN), outputs, truth, metadata, request
+    )
     return draft.adding(fingerprints={"scores": scores_fingerprint(scores, truth)}).issue()
 
 

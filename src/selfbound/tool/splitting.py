@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from selfbound.core.methods.arguments import count_certifying
-from selfbound.core.votes.cases import Cases
+from selfbound.core.votes.metadata import Metadata
 from selfbound.errors import InputError
 
 _MAX_ROWS = 10**9  # past any fit, so that a damaged count cannot fill the memory
@@ -36,13 +36,13 @@ class Split:
         return cls(kind="random", voter_rows=voters, certifying_rows=certifying, seed=seed)
 
     @classmethod
-    def of_cases(cls, cases: Cases, certify_size: Any, seed: int) -> "Split":
+    def of_metadata(cls, metadata: Metadata, certify_size: Any, seed: int) -> "Split":
         """Subjects stay whole, and the latest certify. ``certify_size`` counts subjects."""
-        if not cases.declared:
-            return cls.at_random(cases.n_rows, certify_size, seed)
-        size = count_certifying(max(2, cases.n_units), certify_size)
-        voters, certifying = cases.parted(size, stream(seed, "split"))
-        kind = "subjects" if cases.times is None else "time"
+        if not metadata.declared:
+            return cls.at_random(metadata.n_rows, certify_size, seed)
+        size = count_certifying(max(2, metadata.n_units), certify_size)
+        voters, certifying = metadata.parted(size, stream(seed, "split"))
+        kind = "subjects" if metadata.times is None else "time"
         return cls(kind=kind, voter_rows=voters, certifying_rows=certifying, seed=seed)
 
     @classmethod
@@ -68,18 +68,18 @@ class Split:
     def n_rows(self) -> int:
         return len(self.certifying_rows) + (self.kind != "bagged") * len(self.voter_rows)
 
-    def is_as_drawn(self, cases: Cases | None = None) -> bool:
+    def is_as_drawn(self, metadata: Metadata | None = None) -> bool:
         """Whether the certifying rows are distinct, and those that the kind and the seed give."""
         rows, n_rows = self.certifying_rows, self.n_rows
         if (self.kind == "bagged") != (self.oob_mask is not None):
             return False
         if self.kind in ("all", "bagged"):
             return np.array_equal(rows, np.arange(n_rows))
-        if cases is not None and cases.declared:
-            size = len(np.unique(cases.units[rows]))
-            if self.seed is None or size == cases.n_units:
+        if metadata is not None and metadata.declared:
+            size = len(np.unique(metadata.units[rows]))
+            if self.seed is None or size == metadata.n_units:
                 return False
-            again = self.of_cases(cases, size, self.seed)
+            again = self.of_metadata(metadata, size, self.seed)
             return again.kind == self.kind and np.array_equal(rows, again.certifying_rows)
         if self.kind != "random":
             return False

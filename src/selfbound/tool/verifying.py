@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 
 from selfbound.core.certificate import FORMAT, Certificate, percent
-from selfbound.core.certificate.codec import CERTIFICATE
+from selfbound.core.certificate.formats import CERTIFICATE
 from selfbound.core.verification import VerificationError
-from selfbound.core.verification.claim import Claim, require
+from selfbound.core.verification.fields import Fields, require
 from selfbound.core.verification.recompute import recompute
 from selfbound.core.verification.recount import recheck_votes
-from selfbound.core.votes.cases import Cases
+from selfbound.core.votes.metadata import Metadata
 from selfbound.errors import InputError
 from selfbound.tool.model_file import folders
 
@@ -90,23 +90,23 @@ def verify(
     alone = Verification(read, float(recompute(read)), tuple(checked))
     if rows is None:
         return alone
-    n_rows = read.n_samples + Claim(read).fitted_rows if model is None else len(np.atleast_1d(y))
-    cases = Cases.read(n_rows, groups, time, by)
+    n_rows = read.n_samples + Fields(read).fitted_rows if model is None else len(np.atleast_1d(y))
+    metadata = Metadata.read(n_rows, groups, time, by)
     return with_rows_rechecked(
-        alone, rows, y, cases, model, oob_mask=oob_mask, classes=classes, abstain=abstain
+        alone, rows, y, metadata, model, oob_mask=oob_mask, classes=classes, abstain=abstain
     )
 
 
 def with_rows_rechecked(
-    alone: Verification, rows: Any, y: Any, cases: Cases, model: Any = None, **of_votes: Any
+    alone: Verification, rows: Any, y: Any, metadata: Metadata, model: Any = None, **of_votes: Any
 ) -> Verification:
     certificate = alone.certificate
     if model is None and "scores" not in certificate.fingerprints:
-        recheck_votes(certificate, rows, y, cases=cases, **of_votes)
+        recheck_votes(certificate, rows, y, metadata=metadata, **of_votes)
     else:
         from selfbound.tool.recheck import recheck
 
-        if not recheck(certificate, model, rows, y, cases):
+        if not recheck(certificate, model, rows, y, metadata):
             alone = replace(alone, checked=(*alone.checked, _PREDICTIONS_ONLY))
     return alone.against_rows()
 

@@ -11,8 +11,7 @@ from torch import Tensor
 from selfbound.core.bounds import cantelli, cbound, markov
 from selfbound.core.bounds import dirichlet as dirichlet_law
 from selfbound.core.bounds.barrier import c_bound_objective
-from selfbound.core.bounds.kl import kl_lower, kl_upper
-from selfbound.core.bounds.pac_bayes import upper_limit
+from selfbound.core.bounds.kl import kl_lower, kl_upper, upper_limit
 from selfbound.core.bounds.values import Array, Bound, MomentBound
 from selfbound.core.learners.adam import smoothed_errors
 from selfbound.core.limits import MAX_DRAWS

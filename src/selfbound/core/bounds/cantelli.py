@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from selfbound.core.bounds.pac_bayes import lower_limit, upper_limit
+from selfbound.core.bounds.kl import lower_limit, upper_limit
 from selfbound.core.bounds.values import Array, Bound
 
 # The last three are the weighted means over pairs of the unbiased t(1 − t), d(1 − d) and t·d,

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from scipy.optimize import brentq
 
-from selfbound.core.bounds.pac_bayes import confidence_cost, lower_limit, upper_limit
+from selfbound.core.bounds.kl import confidence_cost, lower_limit, upper_limit
 from selfbound.core.bounds.values import Bound, unit
 
 # At t = 0 the Lacasse bound is 1 and flat. Staying above it leaves a slope to train on.

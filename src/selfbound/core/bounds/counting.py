@@ -6,8 +6,7 @@ from math import isfinite, lgamma, log
 
 from scipy.special import betainc, betainccinv
 
-from selfbound.core.bounds.kl import kl_upper
-from selfbound.core.bounds.pac_bayes import confidence_cost
+from selfbound.core.bounds.kl import confidence_cost, kl_upper
 from selfbound.errors import InputError
 
 _MAX_ROWS = 10**12

@@ -1,5 +1,6 @@
 """The KL divergence: its two inverses for a coin, and its value for weights."""
 
+from collections.abc import Sequence
 from math import exp, inf, isnan, log, log1p, nan, sqrt
 
 import numpy as np
@@ -50,3 +51,34 @@ def categorical_kl(weights: Array, prior: Array) -> float:
     used = weights != 0
     total = float(weights[used] @ (np.log(weights[used]) - np.log(prior[used])))
     return 0.0 if total < 0 else total
+
+
+def confidence_cost(m: int, delta: float) -> float:
+    """ln(2√m/δ), what PAC-Bayes-kl pays beside the divergence."""
+    return log(2 * sqrt(m)) - log(delta)
+
+
+def upper_limit(loss: float, divergence: float, m: int, delta: float) -> Bound:
+    """PAC-Bayes-kl from above: the true loss is at most this, with probability 1 − δ."""
+    return pooled_limit([loss], [divergence], [m], delta)
+
+
+def lower_limit(loss: float, divergence: float, m: int, delta: float) -> Bound:
+    """PAC-Bayes-kl from below, on the same event as ``upper_limit``."""
+    value, (by_loss, by_budget) = kl_lower(loss, (divergence + confidence_cost(m, delta)) / m)
+    return Bound(value, (by_loss, by_budget / m))
+
+
+def pooled_limit(
+    losses: Sequence[float], divergences: Sequence[float], sizes: Sequence[int], delta: float
+) -> Bound:
+    """PAC-Bayes-kl for the mean loss over parts, each with voters grown on the other parts.
+
+    The parts are dependent, so each pays the whole ln(1/δ). The slopes are in the pooled loss
+    and the summed divergence.
+    """
+    m = sum(sizes)
+    loss = sum(size * part for size, part in zip(sizes, losses, strict=True)) / m
+    budget = (sum(divergences) + sum(confidence_cost(size, delta) for size in sizes)) / m
+    value, (by_loss, by_budget) = kl_upper(loss, budget)
+    return Bound(value, (by_loss, by_budget / m))

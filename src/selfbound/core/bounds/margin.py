@@ -5,8 +5,7 @@ from math import ceil, exp, log
 import numpy as np
 
 from selfbound.core.bounds.dirichlet import margin_floor
-from selfbound.core.bounds.kl import kl_upper
-from selfbound.core.bounds.pac_bayes import upper_limit
+from selfbound.core.bounds.kl import kl_upper, upper_limit
 from selfbound.core.bounds.values import TIE, Array
 
 

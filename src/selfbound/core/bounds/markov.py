@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import betainc, betaln, xlog1py, xlogy
 
-from selfbound.core.bounds.pac_bayes import upper_limit
+from selfbound.core.bounds.kl import upper_limit
 from selfbound.core.bounds.values import Array, Bound
 
 

@@ -1,8 +1,28 @@
 """The certificate: what it records, how it is built and stored, and how it reads."""
 
-from selfbound.core.certificate.codec import FORMAT, checksum
-from selfbound.core.certificate.draft import Draft, round_up
-from selfbound.core.certificate.record import Certificate
-from selfbound.core.certificate.sentences import percent
+from selfbound.core.certificate.formats import FORMAT, checksum
+from selfbound.core.certificate.record import (
+    CHOSEN_BEFORE,
+    INDEPENDENT,
+    UNSEEN,
+    Certificate,
+    Draft,
+    Ingredients,
+    lowest,
+    round_up,
+)
+from selfbound.core.certificate.wording import percent
 
-__all__ = ["FORMAT", "Certificate", "Draft", "checksum", "percent", "round_up"]
+__all__ = [
+    "CHOSEN_BEFORE",
+    "FORMAT",
+    "INDEPENDENT",
+    "UNSEEN",
+    "Certificate",
+    "Draft",
+    "Ingredients",
+    "checksum",
+    "lowest",
+    "percent",
+    "round_up",
+]

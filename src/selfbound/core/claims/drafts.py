@@ -8,41 +8,41 @@ import numpy as np
 
 from selfbound.core.bounds.values import Array
 from selfbound.core.certificate import Draft
-from selfbound.core.certificate.sentences import OWN_THRESHOLDS, OWN_VALUES
+from selfbound.core.certificate.wording import OWN_THRESHOLDS, OWN_VALUES
 from selfbound.core.claims import screening, thresholds
+from selfbound.core.claims.independence import warn_of_runs
 from selfbound.core.claims.outputs import Outputs
 from selfbound.core.claims.rates import claim
 from selfbound.core.claims.request import Request, family
 from selfbound.core.claims.scope import with_scope
-from selfbound.core.claims.signs import warn_of_runs
 from selfbound.core.claims.thresholds import Evidence
-from selfbound.core.votes.cases import Cases, Subgroups
+from selfbound.core.votes.metadata import Metadata, Subgroups
 
 _RESCALE = "Map them there by a rule that you fix in advance"
 
 
 def with_claims(
-    draft: Draft, outputs: Outputs, truth: Array, cases: Cases, request: Request
+    draft: Draft, outputs: Outputs, truth: Array, metadata: Metadata, request: Request
 ) -> Draft:
     """``truth`` holds positions in ``outputs.classes``. If nothing is asked, nothing changes.
 
     Claims need a predictor that was fixed before these rows. A period alone suits any ``draft``.
     """
-    if request.needs_claims(cases):
+    if request.needs_claims(metadata):
         if draft.method not in ("holdout", "stacked") or len(draft.delta_split) > 1:
             raise RuntimeError("Claims replace a hold-out bound that has all of δ.")
-        evidence = Evidence(truth, cases.subjects, request.positive_among(outputs.classes))
-        draft = _claimed(draft, outputs, evidence, cases, request)
-    warn_of_runs(outputs.operating(draft.question).predicted != truth, truth, cases)
-    return with_scope(draft, cases)
+        evidence = Evidence(truth, metadata.subjects, request.positive_among(outputs.classes))
+        draft = _claimed(draft, outputs, evidence, metadata, request)
+    warn_of_runs(outputs.operating(draft.question).predicted != truth, truth, metadata)
+    return with_scope(draft, metadata)
 
 
 def _claimed(
-    draft: Draft, outputs: Outputs, evidence: Evidence, cases: Cases, request: Request
+    draft: Draft, outputs: Outputs, evidence: Evidence, metadata: Metadata, request: Request
 ) -> Draft:
-    subgroups = cases.claimed_subgroups()
+    subgroups = metadata.claimed_subgroups()
     question = _question(request, outputs, subgroups)
-    plain = cases.subjects is None and not subgroups and request.max_error is None
+    plain = metadata.subjects is None and not subgroups and request.max_error is None
     if request.min_sensitivity and plain and outputs.n_known == 2 and not request.thresholds:
         shares = screening.shares(draft.delta)
         cutoff = screening.order_statistic(outputs, evidence, request.min_sensitivity, draft.delta)
@@ -50,11 +50,11 @@ def _claimed(
         outputs = outputs.operating(question)
         claims = screening.claims_at(outputs, evidence, cutoff["rank"], draft.delta)
     else:
-        shares = request.shares(cases, draft.delta)
+        shares = request.shares(metadata, draft.delta)
         question |= _picked_from_grids(outputs, evidence, request, shares)
         outputs = outputs.operating(question)
         claims = _counted(outputs, evidence, request, subgroups, shares, question)
-    _warn_of_gaps(claims, question, cases, subgroups)
+    _warn_of_gaps(claims, question, metadata, subgroups)
     listed = any(column.source == "caller" for column in subgroups.values())
     return replace(
         draft,
@@ -149,11 +149,11 @@ def _counted(
 def _warn_of_gaps(
     claims: list[dict[str, Any]],
     question: dict[str, Any],
-    cases: Cases,
+    metadata: Metadata,
     subgroups: dict[str, Subgroups],
 ) -> None:
     for name, claimed in subgroups.items():
-        given = cases.subgroups[name]
+        given = metadata.subgroups[name]
         met = given.among(given.codes, "rows").values
         if (given.codes < 0).any() or any(value not in claimed.values for value in met):
             warnings.warn(
@@ -169,3 +169,25 @@ def _warn_of_gaps(
             "trees by voters='strong'.",
             stacklevel=2,
         )
+
+
+# A class is rare with less than this part of an even share: a tenth of the rows, among two.
+_RARE = 0.2
+
+
+def warn_of_rare_class(labels: Array, tested: Array, wrong: Array | None) -> None:
+    """For a bound on the overall error alone. ``wrong`` marks errors on the rows ``tested``."""
+    classes, counts = np.unique(labels, return_counts=True)
+    if (share := counts.min() / len(labels)) >= _RARE / len(classes):
+        return
+    label = classes.tolist()[counts.argmin()]
+    own = labels[tested] == label
+    seen = (
+        f": here {wrong[own].sum():,} of {own.sum():,}" if wrong is not None and own.any() else ""
+    )
+    warnings.warn(
+        f"Only {share:.1%} of the rows are of the class {label!r}, so the overall error hides how "
+        f"many of them are missed{seen}. Pass positive={label!r} (in the shell, --positive) to "
+        "certify that too.",
+        stacklevel=2,
+    )

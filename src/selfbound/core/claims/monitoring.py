@@ -11,12 +11,12 @@ import numpy as np
 
 from selfbound.core.bounds.values import Array
 from selfbound.core.certificate import Certificate
-from selfbound.core.certificate.sentences import limit, short_name
+from selfbound.core.certificate.wording import limit, short_name
 from selfbound.core.claims.outputs import Outputs
 from selfbound.core.claims.rates import outcomes, stated
-from selfbound.core.votes.cases import Cases
 from selfbound.core.votes.labels import as_labels, distinct, encode, settle_classes
-from selfbound.core.votes.names import row_index, warn_if_reordered
+from selfbound.core.votes.metadata import Metadata
+from selfbound.core.votes.names import require_same_order, row_index
 from selfbound.errors import InputError
 
 _N_BETS = 20
@@ -101,26 +101,31 @@ def monitor(
             f"{alpha!r}."
         )
     index = row_index(y_true)
-    warn_if_reordered(index, row_index(y_pred), "y_true", "y_pred")
+    require_same_order(index, row_index(y_pred), "y_true", "y_pred")
     y_true = as_labels(y_true, "y_true", 1)
-    cases = Cases.read(len(y_true), groups, by=by, index=index)
-    return watch(certificate, y_true, y_pred, cases, float(alpha), answers)
+    metadata = Metadata.read(len(y_true), groups, by=by, index=index)
+    return watch(certificate, y_true, y_pred, metadata, float(alpha), answers)
 
 
 def watch(
-    certificate: Certificate, y_true: Array, y_pred: Any, cases: Cases, alpha: float, answers: Any
+    certificate: Certificate,
+    y_true: Array,
+    y_pred: Any,
+    metadata: Metadata,
+    alpha: float,
+    answers: Any,
 ) -> Monitoring:
     outputs, truth, positive = _read(certificate, y_true, y_pred, answers)
-    _check_cases(certificate, cases)
+    _check_metadata(certificate, metadata)
     plain = {"quantity": "error", "where": {}, "side": "at most", "bound": certificate.bound}
     paths, unwatched = [], []
     for claim in [*(certificate.claims or [plain]), *_of_each_class(certificate)]:
-        quantity, among = claim["quantity"], _rows_of(claim, cases, outputs.classes[truth])
+        quantity, among = claim["quantity"], _rows_of(claim, metadata, outputs.classes[truth])
         if among is None or (quantity in ("coverage", "answered_error") and answers is None):
             unwatched.append(short_name(claim))
         elif (allowed := stated(quantity, claim["bound"])) < 1:
             included, failed = outcomes(quantity, outputs, truth, positive)
-            paths.append((claim, allowed, *_in_order(included & among, failed, cases.units)))
+            paths.append((claim, allowed, *_in_order(included & among, failed, metadata.units)))
     watched = [_verdict(*path, alpha, len(paths)) for path in paths]
     at = min((entry["at"] for entry in watched if entry["alarm"]), default=None)
     evidence = max((entry["evidence"] for entry in watched), default=1.0)
@@ -130,7 +135,7 @@ def watch(
         evidence,
         alpha,
         len(truth),
-        cases.subjects is not None,
+        metadata.subjects is not None,
         watched,
         unwatched,
     )
@@ -198,20 +203,20 @@ def _read(
     return outputs, encode(y_true, outputs.classes), code
 
 
-def _check_cases(certificate: Certificate, cases: Cases) -> None:
-    if certificate.subjects and cases.subjects is None:
+def _check_metadata(certificate: Certificate, metadata: Metadata) -> None:
+    if certificate.subjects and metadata.subjects is None:
         raise InputError(
             "The certificate is about subjects, so give each row's subject as groups= (in the "
             "shell, --group). Rows that depend on each other would give false alarms."
         )
-    if cases.n_units < cases.n_rows and not certificate.subjects:
+    if metadata.n_units < metadata.n_rows and not certificate.subjects:
         warnings.warn(
             "The certificate is about rows, and with groups each subject counts once. The two "
             "rates differ where a subject's number of rows goes with its errors.",
             stacklevel=3,
         )
     columns = [entry["column"] for entry in certificate.question.get("by", [])]
-    if unknown := [name for name in cases.subgroups if name not in columns]:
+    if unknown := [name for name in metadata.subgroups if name not in columns]:
         raise InputError(f"The certificate has no claims by {unknown[0]!r}; it has by {columns}.")
 
 
@@ -227,9 +232,9 @@ def _of_each_class(certificate: Certificate) -> Iterator[dict[str, Any]]:
         }
 
 
-def _rows_of(claim: dict[str, Any], cases: Cases, labels: Array) -> Array | None:
+def _rows_of(claim: dict[str, Any], metadata: Metadata, labels: Array) -> Array | None:
     for column, value in claim["where"].items():
         if claim.get("class"):
             return np.asarray(labels == value)
-        return cases.subgroups[column].rows_of(value) if column in cases.subgroups else None
-    return np.ones(cases.n_rows, dtype=bool)
+        return metadata.subgroups[column].rows_of(value) if column in metadata.subgroups else None
+    return np.ones(metadata.n_rows, dtype=bool)

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from selfbound.core.bounds.values import Array
-from selfbound.core.votes.cases import Cases
+from selfbound.core.votes.metadata import Metadata
 from selfbound.errors import InputError
 
 MAX_THRESHOLDS = 40
@@ -58,9 +58,9 @@ class Request:
             *(() if self.max_error is None else ("coverage", "answered_error")),
         ]
 
-    def needs_claims(self, cases: Cases) -> bool:
+    def needs_claims(self, metadata: Metadata) -> bool:
         """Whether a bound on the error among rows is not enough, so the predictor must be fixed."""
-        return len(self.quantities) > 1 or cases.subjects is not None or bool(cases.subgroups)
+        return len(self.quantities) > 1 or metadata.subjects is not None or bool(metadata.subgroups)
 
     def positive_among(self, classes: Array) -> int | None:
         if self.positive is None:
@@ -69,9 +69,11 @@ class Request:
             raise InputError(f"positive={self.positive!r} is not among the labels {labels[:10]}.")
         return int(labels.index(self.positive))
 
-    def shares(self, cases: Cases, delta: float) -> dict[str, float]:
+    def shares(self, metadata: Metadata, delta: float) -> dict[str, float]:
         """Each family's share of δ: a quantity, overall or by one column. No row decides it."""
-        names = [family(q, column) for column in (None, *cases.subgroups) for q in self.quantities]
+        names = [
+            family(q, column) for column in (None, *metadata.subgroups) for q in self.quantities
+        ]
         return dict.fromkeys(names, delta / len(names))
 
 

@@ -5,9 +5,8 @@ from typing import Any
 import numpy as np
 
 from selfbound.core.bounds.values import Array
-from selfbound.core.certificate import Draft
-from selfbound.core.certificate.ingredients import INDEPENDENT
-from selfbound.core.votes.cases import Cases
+from selfbound.core.certificate import INDEPENDENT, Draft
+from selfbound.core.votes.metadata import Metadata
 
 _SUBJECTS = (
     "The subjects are independent draws from the same distribution as the subjects it will meet "
@@ -17,25 +16,25 @@ _SUBJECTS = (
 _NO_DRIFT = "New cases are like those of the certifying period. No bound survives drift."
 
 
-def with_scope(draft: Draft, cases: Cases) -> Draft:
-    if cases.subjects is not None:
-        subjects = {"count": cases.n_units, "column": cases.subject_column}
+def with_scope(draft: Draft, metadata: Metadata) -> Draft:
+    if metadata.subjects is not None:
+        subjects = {"count": metadata.n_units, "column": metadata.subject_column}
         draft = draft.assuming(_SUBJECTS, INDEPENDENT).adding(subjects=subjects)
-    if cases.times is not None:
-        draft = draft.adding(period=_period(cases, cases.times), assumptions=[_NO_DRIFT])
+    if metadata.times is not None:
+        draft = draft.adding(period=_period(metadata, metadata.times), assumptions=[_NO_DRIFT])
     return draft
 
 
-def _period(cases: Cases, times: Array) -> dict[str, Any]:
+def _period(metadata: Metadata, times: Array) -> dict[str, Any]:
     ends = np.array([times.min(), times.max()])
     if dated := times.dtype.kind == "M":
         whole_days = (times == times.astype("datetime64[D]")).all()
         ends = np.datetime_as_string(ends, "D" if whole_days else "s")
     first, last = ends.tolist()
-    period = {"first": first, "last": last, "column": cases.time_column}
-    if cases.subjects is None:
+    period = {"first": first, "last": last, "column": metadata.time_column}
+    if metadata.subjects is None:
         return period
-    starts, stops = cases.spans()
+    starts, stops = metadata.spans()
     lengths = (stops - starts) / (np.timedelta64(1, "D") if dated else 1)
     follow_up = {"median": float(np.median(lengths)), "longest": float(lengths.max())}
     return period | {"follow_up": follow_up}

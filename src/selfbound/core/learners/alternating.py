@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from math import inf, sqrt
 
+from selfbound.core.bounds.kl import confidence_cost
 from selfbound.core.bounds.markov import tandem
-from selfbound.core.bounds.pac_bayes import confidence_cost
 from selfbound.core.bounds.values import Array
 from selfbound.core.learners.convex import ConvexProblem, Point
 from selfbound.core.learners.fit import Fit, few_threads

@@ -11,7 +11,7 @@ import numpy as np
 from scipy.special import log_softmax
 
 from selfbound.core.bounds import dirichlet
-from selfbound.core.bounds.pac_bayes import pooled_limit
+from selfbound.core.bounds.kl import pooled_limit
 from selfbound.core.bounds.values import Array, Bound
 from selfbound.core.learners.tail_table import TailTable
 from selfbound.core.votes.answers import AnswerRows

@@ -4,7 +4,7 @@ from dataclasses import replace
 from math import fsum
 
 from selfbound.core.bounds.values import Array
-from selfbound.core.certificate import Draft
+from selfbound.core.certificate import Draft, lowest
 from selfbound.core.limits import MAX_PAIRED_VOTERS
 from selfbound.core.methods import (
     cantelli,
@@ -18,8 +18,7 @@ from selfbound.core.methods import (
 )
 from selfbound.core.methods.arguments import checked_flag
 from selfbound.core.methods.problem import Method, Problem
-from selfbound.core.methods.selection import lowest, lowest_vote
-from selfbound.core.vote import DraftVote
+from selfbound.core.vote import DraftVote, lowest_vote
 from selfbound.errors import InputError
 
 Plan = dict[str, tuple[Method, float]]
@@ -56,7 +55,7 @@ def _shares(problem: Problem, plan: Plan) -> list[tuple[Method, Problem]]:
             replace(
                 problem,
                 name=name,
-                cases=None,
+                metadata=None,
                 delta=problem.delta * share / total,
                 solver=method.solvers[0],
                 given_prior=problem.given_prior if method.takes_prior else None,
@@ -67,7 +66,7 @@ def _shares(problem: Problem, plan: Plan) -> list[tuple[Method, Problem]]:
 
 
 def _learn(problem: Problem) -> DraftVote:
-    if problem.cases and problem.request.needs_claims(problem.cases):
+    if problem.metadata and problem.request.needs_claims(problem.metadata):
         # Claims need a vote that is fixed before their rows. A prior already is one.
         name, method = "stacked", stacked.STACKED
         if problem.given_prior is not None:
@@ -84,7 +83,7 @@ def certify(problem: Problem, weights: Array | None, *, weights_fixed: bool = Fa
         return holdout.certify(
             replace(problem, name="holdout"), weights, weights_fixed=weights_fixed
         )
-    if problem.cases and problem.request.needs_claims(problem.cases):
+    if problem.metadata and problem.request.needs_claims(problem.metadata):
         raise InputError(
             "groups, by and positive need weights that were fixed before these rows were seen. If "
             "they were, say so with weights_fixed=True; if not, learn them with 'stacked'."

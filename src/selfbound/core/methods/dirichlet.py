@@ -9,7 +9,7 @@ import numpy as np
 
 from selfbound.core.bounds import dirichlet
 from selfbound.core.bounds.counting import single_draw
-from selfbound.core.bounds.pac_bayes import upper_limit
+from selfbound.core.bounds.kl import upper_limit
 from selfbound.core.bounds.values import Array
 from selfbound.core.certificate import Draft
 from selfbound.core.learners.fit import Fit

@@ -11,7 +11,7 @@ from selfbound.core.methods import arguments
 from selfbound.core.methods.problem import Problem
 from selfbound.core.methods.registry import METHODS
 from selfbound.core.vote import DraftVote
-from selfbound.core.votes.cases import Cases
+from selfbound.core.votes.metadata import Metadata
 from selfbound.core.votes.sample import Sample
 from selfbound.errors import InputError
 
@@ -24,19 +24,19 @@ def learn(
     solver: str = "auto",
     random_state: Any = None,
     prior: Any = None,
-    cases: Cases | None = None,
+    metadata: Metadata | None = None,
     positive: Any = None,
     **options: Any,
 ) -> DraftVote:
     method = METHODS[arguments.checked_choice(algorithm, "algorithm", METHODS)]
     arguments.checked_options(options, method.learn, algorithm)
-    problem = _asking(_problem(algorithm, sample, delta, prior), cases, positive)
+    problem = _asking(_problem(algorithm, sample, delta, prior), metadata, positive)
     solver = _solver(algorithm, method.solvers, solver)
     if solver == "adam":
         sample.prepare_rows()
     problem = replace(problem, solver=solver, seed=arguments.checked_seed(random_state))
     learned = method.learn(problem, **options)
-    return DraftVote(learned.vote, learned.draft and _dated(learned.draft, cases))
+    return DraftVote(learned.vote, learned.draft and _dated(learned.draft, metadata))
 
 
 def certify(
@@ -46,7 +46,7 @@ def certify(
     method: str = "auto",
     delta: float = 0.05,
     prior: Any = None,
-    cases: Cases | None = None,
+    metadata: Metadata | None = None,
     positive: Any = None,
     **options: Any,
 ) -> Draft:
@@ -54,10 +54,10 @@ def certify(
     if isinstance(draft, str):
         raise InputError(draft)
     arguments.checked_options(options, draft, method)
-    problem = _asking(_problem(method, sample, delta, prior), cases, positive)
+    problem = _asking(_problem(method, sample, delta, prior), metadata, positive)
     if weights is not None:
         weights = arguments.checked_weights(weights, "weights", sample.voter_names, sample.n_voters)
-    return _dated(draft(problem, weights, **options), cases)
+    return _dated(draft(problem, weights, **options), metadata)
 
 
 def learn_halves(
@@ -81,25 +81,27 @@ def learn_halves(
     return halves(*(replace(p, solver=solver, seed=seed) for p in problems), **options)
 
 
-def _asking(problem: Problem, cases: Cases | None, positive: Any) -> Problem:
+def _asking(problem: Problem, metadata: Metadata | None, positive: Any) -> Problem:
     request = Request.read(positive)
-    if positive is None and not (cases and (cases.declared or cases.subgroups)):
+    if positive is None and not (metadata and (metadata.declared or metadata.subgroups)):
         return problem
-    cases = cases or Cases(problem.sample.n_rows)
+    metadata = metadata or Metadata(problem.sample.n_rows)
     if problem.sample.oob_mask is not None:
         raise InputError("groups, time, by and positive need unseen rows, not an oob_mask.")
-    if request.needs_claims(cases) and not METHODS[problem.name].claims:
+    if request.needs_claims(metadata) and not METHODS[problem.name].claims:
         raise InputError(
             f"{problem.name} bounds only the error among independent rows, so it takes neither "
             f"groups, by nor positive; use {_those_with('claims')}."
         )
-    return replace(problem, cases=cases, request=request)
+    return replace(problem, metadata=metadata, request=request)
 
 
-def _dated(draft: Draft, cases: Cases | None) -> Draft:
+def _dated(draft: Draft, metadata: Metadata | None) -> Draft:
     """Any method can name the period of its rows."""
     return (
-        draft if cases is None or cases.times is None or draft.period else with_scope(draft, cases)
+        draft
+        if metadata is None or metadata.times is None or draft.period
+        else with_scope(draft, metadata)
     )
 
 

@@ -44,12 +44,12 @@ def counted(problem: Problem, weights: Array | None) -> Draft:
     errors = problem.sample.count_errors(own)
     bound = holdout(errors, problem.sample.n_rows, problem.delta)
     draft = problem.draft(bound, own, statistics={"errors": errors})
-    if problem.cases is None:
+    if problem.metadata is None:
         return draft
     predicted, truth = problem.sample.predictions(own)
     order = problem.sample.whole.tie_order
     outputs = Outputs(np.array(order, object) if order else problem.sample.classes, predicted)
-    return with_claims(draft, outputs, truth, problem.cases, problem.request)
+    return with_claims(draft, outputs, truth, problem.metadata, problem.request)
 
 
 def _learn(problem: Problem) -> DraftVote:

@@ -8,10 +8,9 @@ from typing import Any
 import numpy as np
 from scipy.special import softmax
 
-from selfbound.core.bounds.pac_bayes import pooled_limit
+from selfbound.core.bounds.kl import pooled_limit
 from selfbound.core.bounds.values import Array
-from selfbound.core.certificate import Draft
-from selfbound.core.certificate.ingredients import UNSEEN
+from selfbound.core.certificate import UNSEEN, Draft
 from selfbound.core.learners import quasi_newton
 from selfbound.core.learners.fit import Fit
 from selfbound.core.learners.surrogates import Part, Surrogate

@@ -7,14 +7,13 @@ from typing import Any
 import numpy as np
 
 from selfbound.core.bounds.values import Array
-from selfbound.core.certificate import Draft
-from selfbound.core.certificate.ingredients import UNSEEN
+from selfbound.core.certificate import UNSEEN, Draft
 from selfbound.core.claims.request import Request
 from selfbound.core.learners.fit import Fit
 from selfbound.core.learners.trace import as_details
 from selfbound.core.methods.silence import with_abstention
 from selfbound.core.vote import DraftVote, Vote
-from selfbound.core.votes.cases import Cases
+from selfbound.core.votes.metadata import Metadata
 from selfbound.core.votes.pairs import Moments
 from selfbound.core.votes.sample import Sample
 
@@ -34,7 +33,7 @@ class Problem:
     given_prior: Array | None = None
     solver: str = "auto"
     seed: int = 0
-    cases: Cases | None = None  # None unless the caller asked or declared something
+    metadata: Metadata | None = None  # None unless the caller asked or declared something
     request: Request = field(default_factory=Request)
 
     @property

@@ -8,7 +8,7 @@ from selfbound.core.methods import holdout
 from selfbound.core.methods.arguments import count_certifying
 from selfbound.core.methods.problem import Method, Problem
 from selfbound.core.vote import DraftVote
-from selfbound.core.votes.cases import Cases
+from selfbound.core.votes.metadata import Metadata
 from selfbound.errors import InputError
 
 ONE_SPLIT = (
@@ -23,14 +23,14 @@ def _learn(problem: Problem, *, certify_size: Any = "auto") -> DraftVote:
     sample = problem.sample
     if sample.n_rows < 2:
         raise InputError("stacked needs a row to fit on and a row to certify; use 'holdout'.")
-    cases = problem.cases or Cases(sample.n_rows)
-    size = count_certifying(max(2, cases.n_units), certify_size, _MOST_CERTIFYING)
-    fitting, certifying = cases.parted(size, problem.rng(3))
+    metadata = problem.metadata or Metadata(sample.n_rows)
+    size = count_certifying(max(2, metadata.n_units), certify_size, _MOST_CERTIFYING)
+    fitting, certifying = metadata.parted(size, problem.rng(3))
     fitted_on = sample.take(fitting)
     fit = stack(fitted_on.coded_blocks(), len(sample.classes))
 
-    own_cases = problem.cases and cases.take(certifying, fitting)
-    held_out = replace(problem, sample=sample.take(certifying), cases=own_cases)
+    own_metadata = problem.metadata and metadata.take(certifying, fitting)
+    held_out = replace(problem, sample=sample.take(certifying), metadata=own_metadata)
     draft = holdout.counted(held_out, fit.weights).adding(
         parameters={"seed": problem.seed, "fitted_rows": len(fitting)},
         fingerprints={

@@ -5,11 +5,21 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from selfbound.core.certificate.sentences import OWN_THRESHOLDS, OWN_VALUES
-from selfbound.core.verification.claim import LARGEST, Claim, agree, count, number, numbers, require
+from selfbound.core.certificate.wording import OWN_THRESHOLDS, OWN_VALUES
 from selfbound.core.verification.dirichlet_mean import chance_above
+from selfbound.core.verification.fields import (
+    LARGEST,
+    Fields,
+    agree,
+    binomial_or_chernoff,
+    check_rounding,
+    count,
+    is_rounded_up,
+    number,
+    numbers,
+    require,
+)
 from selfbound.core.verification.precise import Real, binomial_limit, mp, upper
-from selfbound.core.verification.rounding import binomial_or_chernoff, check_rounding, is_rounded_up
 
 UPPER = ("error", "answered_error")
 _OF_POSITIVE = ("sensitivity", "specificity", "precision")
@@ -69,20 +79,20 @@ class Rate(NamedTuple):
         return sum(units for _, _, units in self.tally)
 
 
-def error_of_claims(claim: Claim) -> Real:
+def error_of_claims(fields: Fields) -> Real:
     """Check every claim, and return the bound on the overall error."""
-    certificate, question = claim.certificate, claim.certificate.question
+    certificate, question = fields.certificate, fields.certificate.question
     require(certificate.spent == "error", "its bound is not that of its claim on the error")
     require(not certificate.class_bounds, "it has both claims and bounds for each class")
     _check_question(question, certificate.assumptions)
-    due = _due_levels(claim)
+    due = _due_levels(fields)
     require(len(certificate.claims) == len(due), f"its question makes {len(due)} claims")
-    rates = [_read(claim, entry, *own) for entry, own in zip(certificate.claims, due, strict=True)]
+    rates = [_read(fields, entry, *own) for entry, own in zip(certificate.claims, due, strict=True)]
     n_overall = sum(not where for _, where, _ in due)
     overall = {own[0]: rate for own, rate in zip(due[:n_overall], rates, strict=False)}
-    _check_totals(claim, overall, due, rates)
+    _check_totals(fields, overall, due, rates)
     if "rank" in question.get("cutoff", {}):
-        exact = _of_order_statistic(claim, overall)
+        exact = _of_order_statistic(fields, overall)
     else:
         exact = [_of_mean(rate) for rate in rates]
     for rate, value in zip(rates, exact, strict=True):
@@ -97,13 +107,13 @@ def error_of_claims(claim: Claim) -> Real:
     return min(exact[0], 1)
 
 
-def check_scope(claim: Claim) -> None:
-    certificate = claim.certificate
+def check_scope(fields: Fields) -> None:
+    certificate = fields.certificate
     subjects, period = certificate.subjects, certificate.period
     require(certificate.claims or not (subjects or certificate.question), "it lacks its claims")
     if subjects:
         _require_keys(subjects, {"count", "column"}, "subjects")
-        count(subjects["count"], "the number of subjects", most=claim.m)
+        count(subjects["count"], "the number of subjects", most=fields.m)
     if period:
         follow_up = {"follow_up"} if subjects else set()
         _require_keys(period, {"first", "last", "column", *follow_up}, "period")
@@ -150,9 +160,9 @@ def _check_question(question: dict[str, Any], assumptions: list[str]) -> None:
         require(stated, "it does not say that it rests on the caller's list of values")
 
 
-def _due_levels(claim: Claim) -> list[tuple[str, dict[str, Any], Real]]:
+def _due_levels(fields: Fields) -> list[tuple[str, dict[str, Any], Real]]:
     """The claims that the question calls for, in order, and the δ that each may use."""
-    certificate, question = claim.certificate, claim.certificate.question
+    certificate, question = fields.certificate, fields.certificate.question
     quantities = ["error", *_OF_POSITIVE * ("positive" in question)]
     quantities += _OF_REFERRAL * ("referral" in question)
     columns, whole = question.get("by", []), mp.mpf(certificate.delta)
@@ -178,11 +188,11 @@ def _due_levels(claim: Claim) -> list[tuple[str, dict[str, Any], Real]]:
             due += [(q, {name: v}, level[q] / len(values)) for v in values for q in quantities]
     require(set(certificate.delta_split) == set(shares), "δ is not split among its families")
     for name, share in shares.items():
-        require(abs(claim.share(name) / share - 1) < 1e-12, f"{name!r:.40} has another share of δ")
+        require(abs(fields.share(name) / share - 1) < 1e-12, f"{name!r:.40} has another share of δ")
     return due
 
 
-def _read(claim: Claim, entry: Any, quantity: str, where: dict[str, Any], level: Real) -> Rate:
+def _read(fields: Fields, entry: Any, quantity: str, where: dict[str, Any], level: Real) -> Rate:
     _require_keys(entry, _CLAIM, "each claim")
     name, is_upper = f"{quantity}{f' where {where}' if where else ''}", quantity in UPPER
     side = "at most" if is_upper else "at least"
@@ -193,13 +203,13 @@ def _read(claim: Claim, entry: Any, quantity: str, where: dict[str, Any], level:
     require(isinstance(entry["tally"], list), "each tally must be a list")
     for line in entry["tally"]:
         require(isinstance(line, list) and len(line) == 3, "a tally's line must have three numbers")
-        size = count(line[1], "a unit's rows", most=claim.m if claim.certificate.subjects else 1)
+        size = count(line[1], "a unit's rows", most=fields.m if fields.certificate.subjects else 1)
         count(line[0], "a unit's failures", 0, size)
-        count(line[2], "a tally's units", most=claim.m)
+        count(line[2], "a tally's units", most=fields.m)
     bound = number(entry["bound"], f"the bound on {name}")
     rate = Rate(name, bound if is_upper else 1 - bound, level, entry["tally"])
     sizes = entry["n_units"], entry["n_rows"]
-    fits = sizes == (rate.n_units, rate.n_rows) and rate.n_rows <= claim.m
+    fits = sizes == (rate.n_units, rate.n_rows) and rate.n_rows <= fields.m
     require(fits, f"the tally of {name} does not add up")
     for key, mean in (("observed", _mean), ("observed_among_rows", _mean_among_rows)):
         if rate.n_units:
@@ -219,22 +229,22 @@ def _mean_among_rows(rate: Rate) -> Real:
 
 
 def _check_totals(
-    claim: Claim, overall: dict[str, Rate], due: list[Any], rates: list[Rate]
+    fields: Fields, overall: dict[str, Rate], due: list[Any], rates: list[Rate]
 ) -> None:
     """The tallies must be those of one table."""
-    error, subjects = overall["error"], claim.certificate.subjects
-    whole = claim.errors, claim.m, subjects["count"] if subjects else claim.m
+    error, subjects = overall["error"], fields.certificate.subjects
+    whole = fields.errors, fields.m, subjects["count"] if subjects else fields.m
     agrees = (error.failed, error.n_rows, error.n_units) == whole
     if "precision" in overall:
         found, cleared, called = (overall[name] for name in _OF_POSITIVE)
-        agrees &= found.n_rows + cleared.n_rows == claim.m
+        agrees &= found.n_rows + cleared.n_rows == fields.m
         agrees &= called.n_rows - called.failed == found.n_rows - found.failed
         agrees &= called.failed <= cleared.failed <= error.failed - found.failed
     if "coverage" in overall:
         asked, answered = (overall[name] for name in _OF_REFERRAL)
-        agrees &= asked.n_rows == claim.m == answered.n_rows + asked.failed
+        agrees &= asked.n_rows == fields.m == answered.n_rows + asked.failed
         agrees &= answered.failed <= error.failed
-    for column in claim.certificate.question.get("by", []):
+    for column in fields.certificate.question.get("by", []):
         for quantity, rate in overall.items():
             parts = [
                 part
@@ -267,9 +277,9 @@ def _of_mean(rate: Rate) -> Real:
     return mp.mpf(rate.limit)
 
 
-def _of_order_statistic(claim: Claim, overall: dict[str, Rate]) -> list[Real]:
+def _of_order_statistic(fields: Fields, overall: dict[str, Rate]) -> list[Real]:
     error, found, cleared, called = overall.values()
-    question, n_positive = claim.certificate.question, found.n_units
+    question, n_positive = fields.certificate.question, found.n_units
     rank = count(question["cutoff"]["rank"], "the cutoff's rank", found.failed, n_positive - 1)
     one_more = binomial_limit(rank + 1, n_positive, found.delta)
     require(
@@ -280,8 +290,8 @@ def _of_order_statistic(claim: Claim, overall: dict[str, Rate]) -> list[Real]:
     alarmed = _of_mean(cleared)
     # Below this δ the library takes Chernoff's limit.
     limit = binomial_limit if error.delta >= 1e-100 else _chernoff
-    most = limit(n_positive, claim.m, error.delta)
-    fewest = 1 - limit(claim.m - n_positive, claim.m, called.delta)
+    most = limit(n_positive, fields.m, error.delta)
+    fewest = 1 - limit(fields.m - n_positive, fields.m, called.delta)
     worst = max(share * missed + (1 - share) * alarmed for share in (fewest, most))
     return [worst, missed, alarmed, 1 / (1 + fewest * (1 - missed) / ((1 - fewest) * alarmed))]
 

@@ -6,12 +6,19 @@ from typing import NamedTuple
 
 from selfbound.core.certificate import Certificate
 from selfbound.core.verification import moment_bounds, row_bounds
-from selfbound.core.verification.claim import LARGEST, Claim, count, number, require
+from selfbound.core.verification.fields import (
+    LARGEST,
+    Fields,
+    binomial_or_chernoff,
+    check_rounding,
+    count,
+    number,
+    require,
+)
 from selfbound.core.verification.precise import Real
 from selfbound.core.verification.rates import check_scope, error_of_claims
-from selfbound.core.verification.rounding import binomial_or_chernoff, check_rounding
 
-Formula = Callable[[Claim, moment_bounds.Moments], Real]
+Formula = Callable[[Fields, moment_bounds.Moments], Real]
 
 
 class Rule(NamedTuple):
@@ -43,8 +50,8 @@ _RULES = {
     "gao_zhou": Rule(row_bounds.gao_zhou, prior=False),
     "biggs_guedj_plus": Rule(row_bounds.biggs_guedj_plus, prior=False),
     "sparse": Rule(row_bounds.sparse, prior=False, abstention=True),
-    "holdout": Rule(lambda claim, _: _holdout(claim), abstention=True),
-    "stacked": Rule(lambda claim, _: _stacked(claim), prior=False, abstention=True),
+    "holdout": Rule(lambda fields, _: _holdout(fields), abstention=True),
+    "stacked": Rule(lambda fields, _: _stacked(fields), prior=False, abstention=True),
 }
 _STATEMENTS = {"weights_fixed": bool, "assume_unseen": bool, "overridden_sign_of_training": str}
 # Fields that the format allows, and that nothing here recomputes.
@@ -54,25 +61,29 @@ _NOT_DERIVED = ("split",)
 def recompute(certificate: Certificate) -> Real:
     """The bound in 50 digits. ``VerificationError`` unless the stated one is that, rounded up."""
     _check_shapes(certificate)
-    claim = Claim(certificate)
-    _check_split(claim)
-    check_scope(claim)
-    rule = _rule(claim)
+    fields = Fields(certificate)
+    _check_split(fields)
+    check_scope(fields)
+    rule = _rule(fields)
     if certificate.covers == "model":
-        exact = _holdout(claim)
+        exact = _holdout(fields)
     else:
-        formula = rule.halves if rule.halves and claim.halves else rule.formula
-        exact = formula(claim, moment_bounds.moments(claim))
+        formula = rule.halves if rule.halves and fields.halves else rule.formula
+        exact = formula(fields, moment_bounds.moments(fields))
     check_rounding("the bound", certificate.raw_bound, exact)
     # A bound that gave up at 1 has had no use for these.
-    if exact >= 1 and claim.unread & {"empirical_loss", "half_losses"}:
-        _ = claim.losses
-    require(not claim.unread, f"{claim.method} has no statistic {min(claim.unread, default='')!r}")
-    _ = claim.voters, claim.tie_order
-    require(not claim.unused, f"{claim.method} has no parameter {min(claim.unused, default='')!r}")
-    _check_statements(claim)
-    _check_alternatives(claim)
-    _check_classes(claim)
+    if exact >= 1 and fields.unread & {"empirical_loss", "half_losses"}:
+        _ = fields.losses
+    require(
+        not fields.unread, f"{fields.method} has no statistic {min(fields.unread, default='')!r}"
+    )
+    _ = fields.voters, fields.tie_order
+    require(
+        not fields.unused, f"{fields.method} has no parameter {min(fields.unused, default='')!r}"
+    )
+    _check_statements(fields)
+    _check_alternatives(fields)
+    _check_classes(fields)
     return min(exact, certificate.raw_bound)
 
 
@@ -87,52 +98,52 @@ def _check_shapes(certificate: Certificate) -> None:
         require(not getattr(certificate, name), f"its {name} cannot be derived")
 
 
-def _check_split(claim: Claim) -> None:
-    total = fsum(claim.share(name) for name in claim.certificate.delta_split)
-    delta = claim.certificate.delta
+def _check_split(fields: Fields) -> None:
+    total = fsum(fields.share(name) for name in fields.certificate.delta_split)
+    delta = fields.certificate.delta
     require(abs(total / delta - 1) < 1e-12, f"its shares of δ add up to {total:g}, not {delta:g}")
 
 
-def _rule(claim: Claim) -> Rule:
-    method, covers = claim.method, claim.certificate.covers
+def _rule(fields: Fields) -> Rule:
+    method, covers = fields.method, fields.certificate.covers
     require(isinstance(method, str) and method in _RULES, f"its method {method!r:.40} is unknown")
     rule = _RULES[method]
     fixed = method in ("holdout", "stacked")
-    require(fixed or not claim.certificate.claims, f"{method} cannot carry claims")
-    require(rule.halves or not claim.halves, f"{method} cannot cover two halves")
-    require(rule.negations or not claim.negations, f"{method} cannot cover negated voters")
-    if claim.out_of_bag:
-        require(rule.out_of_bag and not claim.halves, f"{method} cannot certify out of bag")
-    if claim.abstention:
-        allowed = rule.abstention and not claim.halves and covers != "model"
+    require(fixed or not fields.certificate.claims, f"{method} cannot carry claims")
+    require(rule.halves or not fields.halves, f"{method} cannot cover two halves")
+    require(rule.negations or not fields.negations, f"{method} cannot cover negated voters")
+    if fields.out_of_bag:
+        require(rule.out_of_bag and not fields.halves, f"{method} cannot certify out of bag")
+    if fields.abstention:
+        allowed = rule.abstention and not fields.halves and covers != "model"
         require(allowed, f"{method} cannot cover voters that abstain")
     covered = {
         "vote": True,
-        "stochastic vote": rule.stochastic or (claim.halves and rule.halves is rule.formula),
+        "stochastic vote": rule.stochastic or (fields.halves and rule.halves is rule.formula),
         "model": method == "holdout",
     }
     require(covered[covers], f"{method} cannot cover a {covers}")
     if covers == "model":
-        require(claim.certificate.weights is None, "a model has no weights")
-    if covers == "model" or claim.negations or not rule.prior:
-        require(claim.certificate.prior is None, "it states a prior that its bound cannot have")
+        require(fields.certificate.weights is None, "a model has no weights")
+    if covers == "model" or fields.negations or not rule.prior:
+        require(fields.certificate.prior is None, "it states a prior that its bound cannot have")
     return rule
 
 
-def _check_statements(claim: Claim) -> None:
-    statements = claim.certificate.statements
+def _check_statements(fields: Fields) -> None:
+    statements = fields.certificate.statements
     for name, value in statements.items():
         require(type(value) is _STATEMENTS.get(name), f"its statement {name!r:.40} is unknown")
-    if claim.method == "holdout" and claim.certificate.covers == "vote":
+    if fields.method == "holdout" and fields.certificate.covers == "vote":
         require(
-            statements.get("weights_fixed") or len(set(claim.weights)) == 1,
+            statements.get("weights_fixed") or len(set(fields.weights)) == 1,
             "holdout covers unequal weights only with the statement that they were fixed",
         )
 
 
-def _check_alternatives(claim: Claim) -> None:
+def _check_alternatives(fields: Fields) -> None:
     """Their ingredients are not recorded, but each lost to this bound on a share of its own."""
-    certificate = claim.certificate
+    certificate = fields.certificate
     others = {name.split("/")[0] for name in certificate.delta_split if name != certificate.spent}
     for name, value in certificate.alternatives.items():
         require(name in others, f"its alternative {name!r:.40} had no share of δ")
@@ -140,36 +151,36 @@ def _check_alternatives(claim: Claim) -> None:
         require(lost, f"its alternative {name!r:.40} is lower than the bound that it lost to")
 
 
-def _holdout(claim: Claim) -> Real:
-    if claim.certificate.claims:
-        return error_of_claims(claim)
-    return binomial_or_chernoff(claim.certificate.raw_bound, claim.errors, claim.m, claim.delta)
+def _holdout(fields: Fields) -> Real:
+    if fields.certificate.claims:
+        return error_of_claims(fields)
+    return binomial_or_chernoff(fields.certificate.raw_bound, fields.errors, fields.m, fields.delta)
 
 
-def _stacked(claim: Claim) -> Real:
-    _ = claim.seed, claim.fitted_rows
-    return _holdout(claim)
+def _stacked(fields: Fields) -> Real:
+    _ = fields.seed, fields.fitted_rows
+    return _holdout(fields)
 
 
-def _check_classes(claim: Claim) -> None:
+def _check_classes(fields: Fields) -> None:
     """Each class has a hold-out bound on its own rows, with its own share of δ."""
-    entries = claim.certificate.class_bounds
+    entries = fields.certificate.class_bounds
     if not entries:
         return
-    require(claim.certificate.covers == "model", "only that of a model has bounds for each class")
-    spent = {claim.certificate.spent}
+    require(fields.certificate.covers == "model", "only that of a model has bounds for each class")
+    spent = {fields.certificate.spent}
     for entry in entries:
         keys = {"label", "errors", "n_samples", "bound", "spent"}
         require(isinstance(entry, dict) and set(entry) == keys, "a class's entry is incomplete")
         m = count(entry["n_samples"], "a class's n_samples", 0)
         errors = count(entry["errors"], "a class's errors", 0, m)
-        delta = claim.share(entry["spent"])
+        delta = fields.share(entry["spent"])
         require(entry["spent"] not in spent, "it spends a share of δ twice")
         spent.add(entry["spent"])
         name = f"the bound on class {entry['label']!r:.40}"
         stated = number(entry["bound"], name, most=2)
         check_rounding(name, stated, binomial_or_chernoff(stated, errors, m, delta))
-    for name, total in (("n_samples", claim.m), ("errors", claim.errors)):
+    for name, total in (("n_samples", fields.m), ("errors", fields.errors)):
         require(
             sum(entry[name] for entry in entries) == total, f"its classes' {name} do not add up"
         )

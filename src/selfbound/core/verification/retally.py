@@ -1,4 +1,4 @@
-"""Are a certificate's tallies, cutoff and period those of the rows? ``Cases`` only reads."""
+"""Are a certificate's tallies, cutoff and period those of the rows? ``Metadata`` only reads."""
 
 from collections import Counter
 from typing import Any
@@ -8,20 +8,20 @@ from numpy.typing import NDArray
 
 from selfbound.core.certificate import Certificate
 from selfbound.core.verification import OtherRowsError
-from selfbound.core.verification.claim import agree, require
-from selfbound.core.votes.cases import Cases
+from selfbound.core.verification.fields import agree, require
+from selfbound.core.votes.metadata import Metadata
 from selfbound.errors import InputError
 
 Array = NDArray[Any]
 
 
-def require_cases(certificate: Certificate, cases: Cases) -> None:
+def require_metadata(certificate: Certificate, metadata: Metadata) -> None:
     """The caller must give again what the certificate was made with, and nothing else."""
     columns = {column["column"] for column in certificate.question.get("by", [])}
     for name, flag, fits in (
-        ("groups", "--group", bool(certificate.subjects) == (cases.subjects is not None)),
-        ("time", "--time", bool(certificate.period) == (cases.times is not None)),
-        ("by", "--by", columns == set(cases.subgroups)),
+        ("groups", "--group", bool(certificate.subjects) == (metadata.subjects is not None)),
+        ("time", "--time", bool(certificate.period) == (metadata.times is not None)),
+        ("by", "--by", columns == set(metadata.subgroups)),
     ):
         if not fits:
             raise InputError(
@@ -32,16 +32,16 @@ def require_cases(certificate: Certificate, cases: Cases) -> None:
 
 def recheck_claims(
     certificate: Certificate,
-    cases: Cases,
+    metadata: Metadata,
     classes: Array,
     truth: Array,
     predicted: Array,
     scores: Array | None = None,
 ) -> None:
     """Of the certifying rows. ``predicted`` holds positions in ``classes``, before any cutoff."""
-    require_cases(certificate, cases)
+    require_metadata(certificate, metadata)
     if certificate.period:
-        recheck_period(certificate.period, cases)
+        recheck_period(certificate.period, metadata)
     if not certificate.claims:
         return
     question, labels = certificate.question, classes.tolist()
@@ -70,17 +70,19 @@ def recheck_claims(
         "answered_error": (answered, wrong),
     }
     scouted = {c["column"] for c in question.get("by", []) if c["source"] == "scouts"}
-    scouts = cases.scouts() if scouted else ~every
+    scouts = metadata.scouts() if scouted else ~every
     for claim in certificate.claims:
         rows, failed = rows_and_failures[claim["quantity"]]
         for column, value in claim["where"].items():
-            rows = rows & cases.subgroups[column].rows_of(value) & ~(scouts & (column in scouted))
+            rows = (
+                rows & metadata.subgroups[column].rows_of(value) & ~(scouts & (column in scouted))
+            )
         require(
-            sorted(map(tuple, claim["tally"])) == _tally(cases.units[rows], failed[rows]),
+            sorted(map(tuple, claim["tally"])) == _tally(metadata.units[rows], failed[rows]),
             f"the rows give another tally for {claim['quantity']} {claim['where'] or 'overall'}",
         )
     for column in question.get("by", []):
-        given = cases.subgroups[column["column"]]
+        given = metadata.subgroups[column["column"]]
         n_values = {
             "rows": len(np.unique(given.codes)),
             "scouts": len(np.unique(given.codes[scouts])),
@@ -117,9 +119,9 @@ def _with_cutoff(
     return np.where(scores[:, positive] < cutoff["value"], negative, positive)
 
 
-def recheck_period(period: dict[str, Any], cases: Cases) -> None:
-    assert cases.times is not None
-    times, dated = cases.times, cases.times.dtype.kind == "M"
+def recheck_period(period: dict[str, Any], metadata: Metadata) -> None:
+    assert metadata.times is not None
+    times, dated = metadata.times, metadata.times.dtype.kind == "M"
     if dated != isinstance(period["first"], str):
         raise OtherRowsError("their times are of another kind")
     ends = np.array([times.min(), times.max()])
@@ -128,8 +130,8 @@ def recheck_period(period: dict[str, Any], cases: Cases) -> None:
     require((stated == shown).all(), f"the certifying rows are from {shown[0]} to {shown[1]}")
     if "follow_up" in period:
         elapsed = (times - ends[0]) / (np.timedelta64(1, "D") if dated else 1)
-        first, last = np.full(cases.n_units, np.inf), np.zeros(cases.n_units)
-        np.minimum.at(first, cases.units, elapsed)
-        np.maximum.at(last, cases.units, elapsed)
+        first, last = np.full(metadata.n_units, np.inf), np.zeros(metadata.n_units)
+        np.minimum.at(first, metadata.units, elapsed)
+        np.maximum.at(last, metadata.units, elapsed)
         for name, summary in (("median", np.median), ("longest", np.max)):
             agree(f"the {name} follow-up", period["follow_up"][name], summary(last - first), 1e-6)

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from selfbound.core.votes.labels import Labels, as_labels
-from selfbound.core.votes.names import Names, by_voter, column_names, row_index, warn_if_reordered
+from selfbound.core.votes.names import Names, by_voter, column_names, require_same_order, row_index
 from selfbound.errors import InputError
 
 
@@ -46,7 +46,7 @@ def checked_block(votes: Any, y: Any, names: Names | None = None, what: str = "v
             f"votes has {len(block.votes):,} rows but y has {len(block.y):,}. "
             "votes needs a row for each example and a column for each voter."
         )
-    warn_if_reordered(row_index(votes), row_index(y), "votes", "y")
+    require_same_order(row_index(votes), row_index(y), "votes", "y")
     return block
 
 
@@ -85,7 +85,7 @@ class Chunks:
         if start != len(labels):
             raise InputError(f"The chunks of votes do not add up to the {len(labels):,} rows of y.")
         if indexes:
-            warn_if_reordered(indexes[0].append(indexes[1:]), of_y, "votes", "y")
+            require_same_order(indexes[0].append(indexes[1:]), of_y, "votes", "y")
 
 
 def joined(blocks: list[Block]) -> Block:

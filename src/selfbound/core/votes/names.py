@@ -83,7 +83,7 @@ def row_index(values: Any) -> Any:
     return index if hasattr(index, "sort_values") else None
 
 
-def warn_if_reordered(first: Any, second: Any, first_name: str, second_name: str) -> None:
+def require_same_order(first: Any, second: Any, first_name: str, second_name: str) -> None:
     """Rows pair up by position, so two indexes that differ only in order suggest a slip."""
     if first is None or second is None or len(first) != len(second) or first.equals(second):
         return

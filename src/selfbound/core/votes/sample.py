@@ -37,7 +37,7 @@ from selfbound.core.votes.labels import (
     merge,
     settle_classes,
 )
-from selfbound.core.votes.names import Names, by_voter, column_names, row_index, warn_if_reordered
+from selfbound.core.votes.names import Names, by_voter, column_names, require_same_order, row_index
 from selfbound.core.votes.pairs import PairCounter, PairRates
 from selfbound.core.votes.rows import STREAM_INSTEAD, ErrorRows, Indices
 from selfbound.core.votes.tally import class_weights, winners
@@ -101,7 +101,7 @@ class Sample:
                 "Use fewer, or check that votes is not transposed."
             )
         self.oob_mask = None if oob_mask is None else self._checked_mask(oob_mask)
-        warn_if_reordered(row_index(votes), row_index(oob_mask), "votes", "oob_mask")
+        require_same_order(row_index(votes), row_index(oob_mask), "votes", "oob_mask")
 
     @property
     def whole(self) -> "Sample":

@@ -18,7 +18,7 @@ from selfbound.tool.cli.arguments import (
 from selfbound.tool.cli.output import check_new_file, emit, noting_warnings, progress
 from selfbound.tool.cli.questions import (
     add_question_flags,
-    cases_of,
+    metadata_of,
     positive_of,
     roles_of,
     warn_of_other_columns,
@@ -26,7 +26,7 @@ from selfbound.tool.cli.questions import (
 
 if TYPE_CHECKING:
     from selfbound.core.certificate import Certificate, Draft
-    from selfbound.core.votes.cases import Cases
+    from selfbound.core.votes.metadata import Metadata
     from selfbound.core.votes.sample import Sample
     from selfbound.tool.columns.votes import VoteTable
 
@@ -50,12 +50,12 @@ def main(argv: list[str]) -> int:
             table = read_votes(
                 arguments.votes, arguments.target, options, arguments.abstain, roles_of(arguments)
             )
-            cases = cases_of(arguments, table.grid, table.target)
-        warn_of_other_columns(table.grid, [table.target, *table.voters], table.labels, cases)
+            metadata = metadata_of(arguments, table.grid, table.target)
+        warn_of_other_columns(table.grid, [table.target, *table.voters], table.labels, metadata)
         weights = arguments.weights and read_weights(arguments.weights, table.voters, options)
         with progress(f"certifying on {len(table.labels):,} rows"):
             sample = _sample(table, arguments)
-            draft = _draft(sample, weights, cases, arguments)
+            draft = _draft(sample, weights, metadata, arguments)
         if arguments.positive is None:
             _warn_of_rare_class(table, sample, draft)
     # Without the names, nobody could tell which vote the weights describe.
@@ -83,7 +83,7 @@ def _emit(certificate: "Certificate", page: str, arguments: argparse.Namespace) 
 def _warn_of_rare_class(table: "VoteTable", sample: "Sample", draft: "Draft") -> None:
     import numpy as np
 
-    from selfbound.core.claims.signs import warn_of_rare_class
+    from selfbound.core.claims.drafts import warn_of_rare_class
 
     wrong = None
     if draft.covers == "vote" and len(draft.weights or []) == sample.n_voters:
@@ -136,12 +136,12 @@ def _sample(table: "VoteTable", arguments: argparse.Namespace) -> "Sample":
 
 
 def _draft(
-    sample: "Sample", weights: Any, cases: "Cases", arguments: argparse.Namespace
+    sample: "Sample", weights: Any, metadata: "Metadata", arguments: argparse.Namespace
 ) -> "Draft":
     from selfbound.core.methods import drafting
 
     method, positive = arguments.method, positive_of(arguments, sample.tie_order)
-    asked: dict[str, Any] = {"delta": arguments.delta, "cases": cases, "positive": positive}
+    asked: dict[str, Any] = {"delta": arguments.delta, "metadata": metadata, "positive": positive}
     if not arguments.learn:
         asked |= {"weights_fixed": True} if arguments.weights_fixed else {}
         return drafting.certify(sample, weights, method=method, **asked)

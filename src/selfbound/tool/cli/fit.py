@@ -49,12 +49,12 @@ def main(argv: list[str]) -> int:
             with progress(f"reading {arguments.table}"):
                 options, roles = read_options(arguments), roles_of(arguments)
                 source = open_file(arguments.table, arguments.target, options, roles)
-                cases = source.cases
-                split = plan.split(source.n_rows, cases)
+                metadata = source.metadata
+                split = plan.split(source.n_rows, metadata)
                 table = source.read(split.voter_rows)
             labels = sorted(set(table.labels.tolist()))
             plan = replace(plan, positive=positive_of(arguments, labels))
-            warn_of_dependence(table.frame, table.labels, cases, table.others)
+            warn_of_dependence(table.frame, table.labels, metadata, table.others)
             n_rows, n_columns = table.features.shape
             with progress(f"learning from {n_rows:,} rows and {n_columns:,} columns"):
                 predictor = plan.fit(table, split)
@@ -67,7 +67,7 @@ def main(argv: list[str]) -> int:
         } | {"table": Path(arguments.table).name}
         with progress("writing the model and the report"), writing_to(arguments.out):
             write_model(predictor, scratch)
-            write_fit_report(scratch / REPORT, predictor, table, cases, remarks, settings)
+            write_fit_report(scratch / REPORT, predictor, table, metadata, remarks, settings)
 
     say(
         f"{len(split.voter_rows):,} rows grew the voters and {len(split.certifying_rows):,} "

@@ -9,7 +9,7 @@ from selfbound.tool.cli.arguments import read_options, share
 
 if TYPE_CHECKING:
     from selfbound.core.certificate import Certificate
-    from selfbound.core.votes.cases import Cases
+    from selfbound.core.votes.metadata import Metadata
     from selfbound.tool.columns.roles import Roles
     from selfbound.tool.files.grid import Grid
 
@@ -63,7 +63,7 @@ def roles_of(arguments: argparse.Namespace) -> "Roles":
     return Roles(arguments.group, arguments.time, arguments.by or (), values)
 
 
-def cases_of(arguments: argparse.Namespace, grid: "Grid", target: str) -> "Cases":
+def metadata_of(arguments: argparse.Namespace, grid: "Grid", target: str) -> "Metadata":
     from selfbound.tool.files.messages import naming_file
 
     with naming_file(getattr(arguments, "table", None) or arguments.votes):
@@ -71,12 +71,12 @@ def cases_of(arguments: argparse.Namespace, grid: "Grid", target: str) -> "Cases
         return roles_of(arguments).beside(target, grid, options).read(grid, options)
 
 
-def warn_of_other_columns(grid: "Grid", used: list[str], labels: Any, cases: "Cases") -> None:
+def warn_of_other_columns(grid: "Grid", used: list[str], labels: Any, metadata: "Metadata") -> None:
     """For a table without features, where only an id or a date can show dependence."""
     from selfbound.tool.columns.roles import other_columns
     from selfbound.tool.guards.dependence import warn_of_dependence
 
-    warn_of_dependence(None, labels, cases, other_columns(grid, used))
+    warn_of_dependence(None, labels, metadata, other_columns(grid, used))
 
 
 def positive_of(arguments: argparse.Namespace, labels: Sequence[Any]) -> Any:

@@ -8,13 +8,13 @@ import numpy as np
 from selfbound.core.certificate import Certificate
 from selfbound.core.claims.outputs import Outputs
 from selfbound.core.claims.request import Request
-from selfbound.core.claims.tradeoff import trade_offs
+from selfbound.core.claims.thresholds import trade_offs
 from selfbound.core.votes.labels import distinct, encode
 from selfbound.rendering.escaping import visible_text
 from selfbound.rendering.page import Section, render_page
 from selfbound.tool.cli.arguments import read_options
 from selfbound.tool.cli.output import noting_warnings, progress
-from selfbound.tool.cli.questions import cases_of, positive_of, warn_of_other_columns
+from selfbound.tool.cli.questions import metadata_of, positive_of, warn_of_other_columns
 from selfbound.tool.columns.votes import read_scores
 from selfbound.tool.pages.claims import drawn_claims, statement
 from selfbound.tool.scores import certify_scores
@@ -26,15 +26,17 @@ def certified(arguments: argparse.Namespace, settings: dict[str, Any]) -> tuple[
         options = read_options(arguments)
         table = read_scores(arguments.votes, arguments.target, arguments.score, options)
         y = np.array(table.labels.tolist())
-        labels, cases = distinct(y, "y"), cases_of(arguments, table.grid, table.target)
-        warn_of_other_columns(table.grid, [table.target, table.column], y, cases)
+        labels, metadata = distinct(y, "y"), metadata_of(arguments, table.grid, table.target)
+        warn_of_other_columns(table.grid, [table.target, table.column], y, metadata)
         asked = arguments.min_sensitivity, arguments.max_error, arguments.thresholds
         request = Request.read(positive_of(arguments, labels), *asked)
-        certificate = certify_scores(table.said, y, table.column, cases, request, arguments.delta)
+        certificate = certify_scores(
+            table.said, y, table.column, metadata, request, arguments.delta
+        )
     if not arguments.report:
         return certificate, ""
     outputs = Outputs.of_score(table.said, labels, request.positive, table.column)
-    curves = trade_offs(certificate, outputs, encode(y, outputs.classes), cases.subjects)
+    curves = trade_offs(certificate, outputs, encode(y, outputs.classes), metadata.subjects)
     check = (
         "To check it, save it with “--out FILE” and run “selfbound verify FILE --data TABLE "
         "--target COLUMN”."

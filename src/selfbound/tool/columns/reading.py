@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from selfbound.core.votes.cases import Cases
+from selfbound.core.votes.metadata import Metadata
 from selfbound.errors import InputError
 from selfbound.tool.columns.coverage import warn_of_changes
 from selfbound.tool.columns.inputs import (
@@ -56,7 +56,7 @@ class LabelledRows:
 
     features: Any
     labels: np.ndarray
-    cases: Cases
+    metadata: Metadata
     grid: Grid  # all columns of those rows, as text
 
 
@@ -113,10 +113,10 @@ class Reader:
             grid = labelled_rows(grid, target, [*schema.missing, *options.missing])
             labels = labels_like(grid, target, schema)
             features = self._labelled_as_at_fit(features_like(grid, schema, options))
-            cases = (roles or Roles()).read(grid, options, names=roles)
+            metadata = (roles or Roles()).read(grid, options, names=roles)
         if schema.origin != "file" and set(labels) <= by_text.keys():
             labels = np.array([by_text[text] for text in labels])
-        return LabelledRows(features, checked_labels(labels, len(labels)), cases, grid)
+        return LabelledRows(features, checked_labels(labels, len(labels)), metadata, grid)
 
     def spelled(self, labels: np.ndarray) -> list[str]:
         return list(map(self.schema.spelled if self.schema else str, labels.tolist()))

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from selfbound.core.votes.cases import Cases
+from selfbound.core.votes.metadata import Metadata
 from selfbound.errors import InputError
 from selfbound.tool.columns.inputs import as_pandas, column_names
 from selfbound.tool.columns.kinds import is_serial
@@ -68,7 +68,7 @@ class Roles:
     def names(self) -> list[str]:
         return [name for name in (self.group, self.time, *self.by) if name is not None]
 
-    def read(self, grid: Grid, options: ReadOptions, names: "Roles | None" = None) -> Cases:
+    def read(self, grid: Grid, options: ReadOptions, names: "Roles | None" = None) -> Metadata:
         """The subgroups keep the ``names`` that a certificate knows them by."""
         own = self.found(grid)
         by = {}
@@ -76,7 +76,7 @@ class Roles:
             by[called] = _values(grid, name, options)
             if name in own.values:
                 by[called] = _listed(by[called], own.values[name])
-        return Cases.read(
+        return Metadata.read(
             len(grid.lines),
             own.group and filled(_values(grid, own.group, options), grid, "subject"),
             own.time and _times(grid, own.time, options),
@@ -175,10 +175,10 @@ def filled(column: pd.Series, grid: Grid, role: str) -> pd.Series:
     return column
 
 
-def columns_set_aside(X: Any, groups: Any, cases: Cases) -> list[Any]:
+def columns_set_aside(X: Any, groups: Any, metadata: Metadata) -> list[Any]:
     """Those with the name of ``groups`` or ``time``, and any other copy of ``groups``."""
     names = column_names(X)
-    aside = [n for n in names or [] if str(n) in (cases.subject_column, cases.time_column)]
+    aside = [n for n in names or [] if str(n) in (metadata.subject_column, metadata.time_column)]
     is_dense = isinstance(X, np.ndarray) and X.ndim == 2
     copies = _copies(X, groups) if groups is not None and (names or is_dense) else []
     if copies and not names:

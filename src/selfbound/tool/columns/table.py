@@ -15,9 +15,9 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from selfbound.core.votes.cases import Cases
 from selfbound.core.votes.labels import distinct
-from selfbound.core.votes.names import row_index, warn_if_reordered
+from selfbound.core.votes.metadata import Metadata
+from selfbound.core.votes.names import require_same_order, row_index
 from selfbound.errors import InputError
 from selfbound.tool.columns.encoding import crowded_spread
 from selfbound.tool.columns.inputs import (
@@ -58,7 +58,7 @@ class Table:
 
     features: Any  # what the voters get
     labels: np.ndarray
-    cases: Cases  # each row's subject, time and subgroups
+    metadata: Metadata  # each row's subject, time and subgroups
     reader: Reader  # reads later rows alike
     frame: pd.DataFrame | None  # the features under the user's names; None unless a dense table
     left_out: dict[Any, str] = field(default_factory=dict)  # the reason, for each such column
@@ -88,11 +88,11 @@ class FileSource:
     target: str
     spellings: dict[str, str]
     roles: Roles
-    cases: Cases
+    metadata: Metadata
 
     @property
     def n_rows(self) -> int:
-        return self.cases.n_rows
+        return self.metadata.n_rows
 
     def read(self, training_rows: np.ndarray) -> Table:
         """The ``training_rows`` decide what the columns hold; the others are read as new ones."""
@@ -124,7 +124,7 @@ class FileSource:
         return Table(
             features=features,
             labels=labels,
-            cases=self.cases,
+            metadata=self.metadata,
             reader=Reader(n_features=len(names), names=names, schema=schema, encodes=True),
             frame=features,
             left_out=left_out | dict.fromkeys(ignored, "ignored"),
@@ -173,14 +173,14 @@ class FrameSource:
 
     X: Any
     labels: np.ndarray
-    cases: Cases
+    metadata: Metadata
     target: Any
     encodes: bool
     raw: bool
 
     @property
     def n_rows(self) -> int:
-        return self.cases.n_rows
+        return self.metadata.n_rows
 
     def read(self, training_rows: np.ndarray) -> Table:
         """The ``training_rows`` decide what the columns hold."""
@@ -207,7 +207,7 @@ class FrameSource:
         return Table(
             features=typed(X, schema) if encodes else X,
             labels=labels,
-            cases=self.cases,
+            metadata=self.metadata,
             reader=Reader(
                 n_features=n_features, names=names, schema=schema, encodes=encodes, cells=cells
             ),
@@ -233,12 +233,12 @@ def open_frame(
     """
     X = checked_rows(X, encodes)
     labels = _checked_classes(y, count_rows(X), needs_two=trains)
-    warn_if_reordered(row_index(X), row_index(y), "X", "y")
-    cases = Cases.read(len(labels), groups, time, by, index=row_index(X))
+    require_same_order(row_index(X), row_index(y), "X", "y")
+    metadata = Metadata.read(len(labels), groups, time, by, index=row_index(X))
     # Frozen voters expect the columns that they were fitted on.
-    if trains and (declared := columns_set_aside(X, groups, cases)):
+    if trains and (declared := columns_set_aside(X, groups, metadata)):
         X = select(X, [j for j, name in enumerate(column_names(X) or []) if name not in declared])
-    return FrameSource(X, labels, cases, getattr(y, "name", None), encodes, raw or not encodes)
+    return FrameSource(X, labels, metadata, getattr(y, "name", None), encodes, raw or not encodes)
 
 
 def _checked_classes(y: Any, n_rows: int, *, needs_two: bool) -> np.ndarray:

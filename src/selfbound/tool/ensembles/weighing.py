@@ -10,8 +10,7 @@ import numpy as np
 
 from selfbound.core.api import learn
 from selfbound.core.methods import drafting
-from selfbound.core.methods.selection import lowest_vote
-from selfbound.core.vote import DraftVote, Vote
+from selfbound.core.vote import DraftVote, Vote, lowest_vote
 from selfbound.core.votes.sample import Sample
 from selfbound.tool.columns.inputs import take_rows
 from selfbound.tool.ensembles.training import FittedVoters, VoterSpec

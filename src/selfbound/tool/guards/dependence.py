@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from selfbound.core.claims.signs import DependenceWarning
-from selfbound.core.votes.cases import Cases
+from selfbound.core.claims.independence import DependenceWarning
+from selfbound.core.votes.metadata import Metadata
 from selfbound.tool.columns.inputs import as_pandas, column_names, time_kind
 from selfbound.tool.columns.kinds import DATE_NAME, ID_NAME, NEARLY_ALL, is_id
 from selfbound.tool.files.cells import is_date, tidy
@@ -30,10 +30,10 @@ _EXCESS = 0.35
 _MOST_ROWS, _RUN, _MOST_COLUMNS, _QUERIES = 20_000, 200, 60, 600
 
 
-def warn_of_dependence(X: Any, labels: np.ndarray, cases: Cases, others: Any = None) -> None:
+def warn_of_dependence(X: Any, labels: np.ndarray, metadata: Metadata, others: Any = None) -> None:
     """``others`` is a frame of the table's further columns, which are no features."""
     is_table = column_names(X) is not None or (isinstance(X, np.ndarray) and X.ndim == 2)
-    if cases.subjects is not None or len(labels) < _FEWEST_ROWS or sparse.issparse(X):
+    if metadata.subjects is not None or len(labels) < _FEWEST_ROWS or sparse.issparse(X):
         return
     frame = as_pandas(X) if is_table else pd.DataFrame()
     if frame.shape[1] > _WIDE:  # a part of the plain numbers shows as much as all of them
@@ -48,7 +48,7 @@ def warn_of_dependence(X: Any, labels: np.ndarray, cases: Cases, others: Any = N
     features = [column for _, column in frame.items()]
     extra = [] if others is None else [column for _, column in others.items()]
     try:
-        signs = list(_signs(features, extra, labels, timed=cases.times is not None))
+        signs = list(_signs(features, extra, labels, timed=metadata.times is not None))
     except TypeError:  # cells that hold lists or the like
         return
     for sign in signs:

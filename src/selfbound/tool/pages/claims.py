@@ -5,8 +5,8 @@ from typing import Any
 
 from markupsafe import Markup
 
-from selfbound.core.certificate import Certificate, sentences, wording
-from selfbound.core.claims.tradeoff import TradeOff
+from selfbound.core.certificate import Certificate, wording
+from selfbound.core.claims.thresholds import TradeOff
 from selfbound.rendering.page import Block, Section
 from selfbound.rendering.svg_charts import Range, curve_chart, range_chart
 
@@ -36,11 +36,11 @@ def drawn_claims(certificate: Certificate, curves: Sequence[TradeOff] = ()) -> l
         "Each true rate lies in its blue range. The dot is what was seen on the certifying rows."
     ]
     overall = [claim for claim in certificate.claims if not claim["where"]]
-    blocks.append(range_chart("All cases", [_range(c, sentences.short_name(c)) for c in overall]))
+    blocks.append(range_chart("All cases", [_range(c, wording.short_name(c)) for c in overall]))
     for column in (entry["column"] for entry in certificate.question.get("by", [])):
         own = [claim for claim in certificate.claims if column in claim["where"]]
         ranges = [
-            _range(claim, f"{sentences.short_name(whole)}: {sentences.value_of(claim)}")
+            _range(claim, f"{wording.short_name(whole)}: {wording.value_of(claim)}")
             for whole in overall
             for claim in own
             if claim["quantity"] == whole["quantity"]
@@ -55,7 +55,7 @@ def drawn_claims(certificate: Certificate, curves: Sequence[TradeOff] = ()) -> l
 
 def _range(claim: dict[str, Any], label: str) -> Range:
     low, high = (0, claim["bound"]) if claim["side"] == "at most" else (claim["bound"], 1)
-    note = "no guarantee" if sentences.is_vacuous(claim) else sentences.limit(claim)
+    note = "no guarantee" if wording.is_vacuous(claim) else wording.limit(claim)
     return Range(label, note, low, high, claim["observed"])
 
 

@@ -8,8 +8,8 @@ import numpy as np
 
 import selfbound as sb
 from selfbound.core.certificate import Certificate, percent
-from selfbound.core.claims.tradeoff import trade_offs
-from selfbound.core.votes.cases import Cases
+from selfbound.core.claims.thresholds import trade_offs
+from selfbound.core.votes.metadata import Metadata
 from selfbound.core.votes.sample import Sample
 from selfbound.errors import InputError
 from selfbound.files import write_text
@@ -38,7 +38,7 @@ def write_fit_report(
     path: Path,
     predictor: Predictor,
     table: TypedTable,
-    cases: Cases,
+    metadata: Metadata,
     remarks: Sequence[str],
     settings: Mapping[str, Any],
 ) -> None:
@@ -53,7 +53,7 @@ def write_fit_report(
     if predictor.thresholds:
         outputs = predictor.outputs(table.features.iloc[rows])
         wrong = outputs.operating(predictor.thresholds).predicted != truth
-        curves = trade_offs(certificate, outputs, truth, cases.take(rows).subjects)
+        curves = trade_offs(certificate, outputs, truth, metadata.take(rows).subjects)
     else:
         wrong, curves = predictor.vote.predict(votes, random_state=0) != truth, []
     blend = predictor.panel.blend

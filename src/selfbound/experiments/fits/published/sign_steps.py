@@ -10,7 +10,7 @@ from math import inf, log, sqrt
 import numpy as np
 from scipy.special import log_softmax
 
-from selfbound.core.bounds.pac_bayes import confidence_cost
+from selfbound.core.bounds.kl import confidence_cost
 from selfbound.core.bounds.values import Array
 
 _FIRST_STEP, _GROWTH, _LARGEST_STEP = 0.1, 1.1, 1e5

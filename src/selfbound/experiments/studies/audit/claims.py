@@ -14,7 +14,7 @@ from selfbound.core.claims import drafts, monitoring, rates, screening
 from selfbound.core.claims.outputs import Outputs
 from selfbound.core.claims.request import Request
 from selfbound.core.methods.holdout import holdout_draft
-from selfbound.core.votes.cases import Cases
+from selfbound.core.votes.metadata import Metadata
 from selfbound.errors import InputError
 from selfbound.experiments.studies.audit.populations import Array, Rng, population
 from selfbound.experiments.studies.audit.trials import WITHHELD, Outcome, Trial
@@ -129,13 +129,13 @@ def claims(trial: Trial, by: bool = False, only: str = "", **asked: Any) -> Outc
     cohort, delta, rng = trial.population, trial.delta, trial.rng
     rows = cohort.draw(rng)
     groups = rows.subject if cohort.has_subjects else None
-    cases = Cases.read(len(rows.y), groups, by={"site": rows.site} if by else None)
+    metadata = Metadata.read(len(rows.y), groups, by={"site": rows.site} if by else None)
     outputs = Outputs.of_score(rows.score, [0, 1], 1, "")
     request = Request.read(None if only == "answered_error" else 1, **asked)
     draft = holdout_draft(0, len(rows.y), delta)
     try:
         certificate = drafts.with_claims(
-            draft, replace(outputs, only_score=False), rows.y, cases, request
+            draft, replace(outputs, only_score=False), rows.y, metadata, request
         ).issue()
     except InputError as error:
         if "certify" not in str(error):
@@ -205,8 +205,8 @@ def _pooled_rows(included: Any, failed: Any, subjects: Any) -> rates.Tally:
     return rates.Tally.of_rows(int(np.sum(included & failed)), int(np.sum(included)))
 
 
-def _split_by_row(cases: Cases, certify_size: Any, seed: int) -> Split:
-    return Split.at_random(cases.n_rows, certify_size, seed)
+def _split_by_row(metadata: Metadata, certify_size: Any, seed: int) -> Split:
+    return Split.at_random(metadata.n_rows, certify_size, seed)
 
 
 def _recounted(
@@ -223,7 +223,7 @@ def _all_bets(losses: Any, allowed: float, real: Any = monitoring.log_evidence) 
 # Each replaces one piece of the library while a trial runs. It is given the trial's δ.
 _FAULTS: dict[str, Callable[[float], Any]] = {
     "rows_pooled": lambda _: patch.object(rates.Tally, "of", _pooled_rows),
-    "split_by_row": lambda _: patch.object(Split, "of_cases", _split_by_row),
+    "split_by_row": lambda _: patch.object(Split, "of_metadata", _split_by_row),
     "delta_not_shared": lambda delta: patch.object(
         drafts,
         "claim",

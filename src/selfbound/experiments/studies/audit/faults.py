@@ -7,7 +7,7 @@ import numpy as np
 
 import selfbound as sb
 from selfbound.core.bounds.counting import holdout
-from selfbound.core.bounds.pac_bayes import upper_limit
+from selfbound.core.bounds.kl import upper_limit
 from selfbound.core.vote import Vote
 from selfbound.experiments.studies.audit import trials
 from selfbound.experiments.studies.audit.trials import Outcome, Trial, overfitted_weights

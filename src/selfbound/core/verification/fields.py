@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from selfbound.core.certificate import Certificate
 from selfbound.core.verification import VerificationError
-from selfbound.core.verification.precise import Real, mp
+from selfbound.core.verification.precise import Real, binomial_limit, mp, upper
 
 MAX_COUNT = 10**15
 LARGEST = 1e308
@@ -65,7 +65,7 @@ class Part(NamedTuple):
     voters: slice
 
 
-class Claim:
+class Fields:
     """``unread`` and ``unused`` hold the statistics and parameters that nothing has looked at."""
 
     def __init__(self, certificate: Certificate) -> None:
@@ -213,3 +213,23 @@ class Claim:
             return self.m, self.m
         single = count(self.stated("single_rows"), "single_rows", 0, self.m)
         return single, count(self.stated("paired_rows"), "paired_rows", 0, single)
+
+
+def is_rounded_up(stated: float, exact: Real) -> bool:
+    # The library pads by 1e-10; its tolerance on ties adds up to 1e-7 to a steep Beta tail.
+    return bool(stated >= min(exact, 1) and abs(stated - exact) <= 2e-7 * exact + 1e-12)
+
+
+def check_rounding(name: str, stated: Any, exact: Real) -> None:
+    require(
+        is_rounded_up(number(stated, name, most=LARGEST), exact),
+        f"it states {name} as {stated:.12g}, but its ingredients give {float(exact):.12g}",
+    )
+
+
+def binomial_or_chernoff(stated: float, errors: int, m: int, delta: Real) -> Real:
+    """At an extreme δ the library settles for Chernoff's limit, which is valid and looser."""
+    if errors == m:
+        return mp.one
+    chernoff = upper(mp.mpf(errors) / m, -mp.log(delta) / m)
+    return chernoff if is_rounded_up(stated, chernoff) else binomial_limit(errors, m, delta)

@@ -10,7 +10,7 @@ import numpy as np
 
 from selfbound.core.bounds.values import Array
 from selfbound.core.limits import MAX_SUBGROUPS
-from selfbound.core.votes.names import row_index, warn_if_reordered
+from selfbound.core.votes.names import require_same_order, row_index
 from selfbound.errors import InputError
 
 _SCOUTED_SHARE = 0.2
@@ -44,7 +44,7 @@ class Subgroups:
 
 
 @dataclass(frozen=True)
-class Cases:
+class Metadata:
     """``subjects`` are numbered in the order of their ids. ``times`` are numbers or dates."""
 
     n_rows: int
@@ -60,7 +60,7 @@ class Cases:
     ) -> Self:
         """Each has an entry for each row, and goes by position whatever the rows' ``index``."""
         for name, given in (("groups", groups), ("time", time), ("by", by)):
-            warn_if_reordered(index, row_index(given), "the table", name)
+            require_same_order(index, row_index(given), "the table", name)
         return cls(
             n_rows,
             None if groups is None else _subjects(groups, n_rows),

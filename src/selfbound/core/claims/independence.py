@@ -5,7 +5,7 @@ import warnings
 import numpy as np
 
 from selfbound.core.bounds.values import Array
-from selfbound.core.votes.cases import Cases
+from selfbound.core.votes.metadata import Metadata
 
 _FEWEST_UNITS = 8
 _LEAST_CORRELATION = 0.1
@@ -18,24 +18,24 @@ class DependenceWarning(UserWarning):
     """Rows or blocks seem to depend on each other, so the certificate may be too low."""
 
 
-def warn_of_runs(wrong: Array, truth: Array, cases: Cases) -> None:
+def warn_of_runs(wrong: Array, truth: Array, metadata: Metadata) -> None:
     """Successive units should err independently. Blocks of a series that are too short do not."""
-    if not cases.declared or cases.n_units < _FEWEST_UNITS:
+    if not metadata.declared or metadata.n_units < _FEWEST_UNITS:
         return
     # A file sorted by class has runs of errors that are no dependence.
     residuals = wrong - np.bincount(truth, wrong)[truth] / np.bincount(truth)[truth]
-    rates = np.bincount(cases.units, residuals) / np.bincount(cases.units)
-    if cases.times is not None:
-        orders = [np.argsort(cases.spans()[0], kind="stable")]
+    rates = np.bincount(metadata.units, residuals) / np.bincount(metadata.units)
+    if metadata.times is not None:
+        orders = [np.argsort(metadata.spans()[0], kind="stable")]
     else:
-        first_rows = np.unique(cases.units, return_index=True)[1]
-        orders = [np.arange(cases.n_units), np.argsort(first_rows)]
+        first_rows = np.unique(metadata.units, return_index=True)[1]
+        orders = [np.arange(metadata.n_units), np.argsort(first_rows)]
     correlation = max(_lagged_correlation(rates[order]) for order in orders)
-    if correlation < max(_LEAST_CORRELATION, _STANDARD_ERRORS / np.sqrt(cases.n_units)):
+    if correlation < max(_LEAST_CORRELATION, _STANDARD_ERRORS / np.sqrt(metadata.n_units)):
         return
     units, remedy = (
         ("rows", "Pass a block, such as the day or the week, as groups= (in the shell, --group).")
-        if cases.subjects is None
+        if metadata.subjects is None
         else ("groups", "If they are blocks of time, make them longer, such as months for days.")
     )
     warnings.warn(
@@ -50,21 +50,3 @@ def _lagged_correlation(values: Array) -> float:
     centred = values - values.mean()
     spread = float(centred @ centred)
     return float(centred[1:] @ centred[:-1]) / spread if spread > 1e-12 else 0.0
-
-
-def warn_of_rare_class(labels: Array, tested: Array, wrong: Array | None) -> None:
-    """For a bound on the overall error alone. ``wrong`` marks errors on the rows ``tested``."""
-    classes, counts = np.unique(labels, return_counts=True)
-    if (share := counts.min() / len(labels)) >= _RARE / len(classes):
-        return
-    label = classes.tolist()[counts.argmin()]
-    own = labels[tested] == label
-    seen = (
-        f": here {wrong[own].sum():,} of {own.sum():,}" if wrong is not None and own.any() else ""
-    )
-    warnings.warn(
-        f"Only {share:.1%} of the rows are of the class {label!r}, so the overall error hides how "
-        f"many of them are missed{seen}. Pass positive={label!r} (in the shell, --positive) to "
-        "certify that too.",
-        stacklevel=2,
-    )
