@@ -1,6 +1,6 @@
 """The figures of docs/reference/claims.md, on real tables.
 
-    python scripts/measure_claims.py DATA_FOLDER [subjects] [warnings] [thresholds] [speed]
+    python scripts/measure_claims.py DATA_FOLDER [subjects] [thresholds] [speed]
 
 That page lists the files which the folder must hold.
 """
@@ -12,14 +12,10 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from sklearn.datasets import load_digits, load_iris, load_wine
 from sklearn.ensemble import ExtraTreesClassifier
 
 import selfbound as sb
 from selfbound.core.bounds.gaffke import gaffke
-from selfbound.core.claims.independence import DependenceWarning
-from selfbound.core.votes.metadata import Metadata
-from selfbound.tool.guards.dependence import neighbour_excess, warn_of_dependence
 
 
 def plain(path, label, dropped=()):
@@ -55,35 +51,6 @@ def subjects(data):
         print(name, groups.nunique(), *np.mean(found, axis=0).round(3))
 
 
-def signs(data):
-    tables = {name: (X, y) for name, X, y, _ in with_subjects(data)}
-    X, y = plain(data / "adult/adult.data", 14)
-    order = np.random.default_rng(0).permutation(len(y))
-    tables |= {
-        "electricity": named(data / "electricity/electricity.csv", "class"),
-        "haberman": plain(data / "haberman/haberman.data", 3),
-        "tictactoe": plain(data / "tictactoe/tic-tac-toe.data", 9),
-        "wine": load_wine(return_X_y=True, as_frame=True),
-        "digits": load_digits(return_X_y=True, as_frame=True),
-        "iris": load_iris(return_X_y=True, as_frame=True),
-        "wdbc": plain(data / "wdbc/wdbc.data", 1, [0]),
-        "credit": plain(data / "credit/crx.data", 15),
-        "heart": plain(data / "heart/processed.cleveland.data", 13),
-        "usvotes": plain(data / "usvotes/house-votes-84.data", 0),
-        "adult, shuffled": (X.iloc[order], y.iloc[order]),
-        "letter": plain(data / "letter/letter-recognition.data", 0),
-        "mammography": named(data / "mammography/mammography.csv", "class"),
-    }
-    print("table, excess of near neighbours, warnings")
-    for name, (X, y) in tables.items():
-        with warnings.catch_warnings(
-            record=True, action="always", category=DependenceWarning
-        ) as met:
-            warn_of_dependence(X, y.to_numpy(), Metadata(len(y)))
-        excess = neighbour_excess([column for _, column in X.items()], y.to_numpy())
-        print(name, round(excess, 2), [str(warning.message)[:45] for warning in met])
-
-
 def thresholds(data):
     for name, (X, y), asked in (
         ("adult", plain(data / "adult/adult.data", 14), {"max_error": 0.05}),
@@ -111,7 +78,7 @@ def speed(_):
         print(f"Gaffke's bound on {n:,} subjects, {name}: {time.process_time() - start:.3f} s")
 
 
-PARTS = {"subjects": subjects, "warnings": signs, "thresholds": thresholds, "speed": speed}
+PARTS = {"subjects": subjects, "thresholds": thresholds, "speed": speed}
 
 if __name__ == "__main__":
     if len(sys.argv) < 2 or not set(sys.argv[2:]) <= set(PARTS):

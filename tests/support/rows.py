@@ -29,3 +29,16 @@ def mixed_table(n=300, seed=0):
         }
     )
     return table, np.where((colour == "red") | np.isnan(age), "yes", "no")
+
+
+def patients(n_patients=100, visits=6, noise=0.05, seed=0):
+    """Shuffled visits that resemble each other. A new patient's state is hard to tell."""
+    rng, patient = np.random.default_rng(seed), np.repeat(np.arange(n_patients), visits)
+    traits = rng.normal(size=(n_patients, 4))
+    table = pd.DataFrame(traits[patient] + noise * rng.normal(size=(len(patient), 4)))
+    table = table.set_axis(list("abcd"), axis=1).round(4)
+    table["state"] = np.where(traits[:, 0] + rng.normal(size=n_patients) > 0, "sick", "well")[
+        patient
+    ]
+    table["id"] = 1000 * seed + rng.permutation(n_patients)[patient]
+    return table.sample(frac=1, random_state=seed)

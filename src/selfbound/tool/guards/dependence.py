@@ -1,202 +1,351 @@
-"""Signs that the rows of a table depend on each other. They warn, and change nothing."""
+"""The guard for dependent rows: a sign proposes units, and cross-validation measures their harm.
 
-import re
+Withholding a certificate costs no δ, whichever rows the decision has read.
+"""
+
+import shlex
 import warnings
 from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
+from scipy.special import ndtr, stdtrit
 
-from selfbound.core.claims.independence import DependenceWarning
 from selfbound.core.votes.metadata import Metadata
-from selfbound.tool.columns.inputs import as_pandas, column_names, time_kind
-from selfbound.tool.columns.kinds import DATE_NAME, ID_NAME, NEARLY_ALL, is_id
-from selfbound.tool.files.cells import is_date, tidy
-from selfbound.tool.files.messages import listing
-
-_GROUP, _TIME = "groups= (in the shell, --group COLUMN)", "time= (in the shell, --time COLUMN)"
-_SUBJECT_NAME = re.compile(
-    r"(patient|subject|participant|person|user|customer|client|speaker|writer|author|animal|mouse"
-    r"|household|account|device|session|student|employee)([ _.-]?(id|name|code|key|number))?",
-    re.IGNORECASE,
+from selfbound.errors import NoCertificate
+from selfbound.tool.guards import copies, signs
+from selfbound.tool.guards.numeric import (
+    MOST_ROWS,
+    N_FOLDS,
+    Column,
+    Points,
+    deal,
+    numeric_columns,
+    quick_errors,
+    standard_errors,
 )
-_FEWEST_ROWS, _FEWEST_IDS = 20, 5
-_WIDE = 200  # columns
-_MANY = 0.1  # of the rows
-# Tables with known subjects lie above 0.5, and tables that are merely sorted below 0.3.
-_EXCESS = 0.35
-_MOST_ROWS, _RUN, _MOST_COLUMNS, _QUERIES = 20_000, 200, 60, 600
+
+_FEWEST_ROWS = 30
+_COLUMNS_TRIED = 3
+# Harm: with whole units held out, the error is above 1.25 times that of random rows, plus 0.01.
+_FACTOR, _MARGIN, _STANDARD_ERRORS = 1.25, 0.01, 2.5
+# Or the errors within a unit are so correlated that the rows count for far fewer.
+_LEAST_CORRELATION, _LEAST_DESIGN_EFFECT = 0.15, 1.4
 
 
-def warn_of_dependence(X: Any, labels: np.ndarray, metadata: Metadata, others: Any = None) -> None:
-    """``others`` is a frame of the table's further columns, which are no features."""
-    is_table = column_names(X) is not None or (isinstance(X, np.ndarray) and X.ndim == 2)
-    if metadata.subjects is not None or len(labels) < _FEWEST_ROWS or sparse.issparse(X):
-        return
-    frame = as_pandas(X) if is_table else pd.DataFrame()
-    if frame.shape[1] > _WIDE:  # a part of the plain numbers shows as much as all of them
-        plain = [
-            j
-            for j, (name, kind) in enumerate(frame.dtypes.items())
-            if kind.kind in "biuf"
-            and not (_is_id_name(str(name)) or DATE_NAME.fullmatch(str(name)))
-        ]
-        dropped = set(plain) - set(plain[:: len(plain) // _WIDE + 1])
-        frame = frame.iloc[:, [j for j in range(frame.shape[1]) if j not in dropped]]
-    features = [column for _, column in frame.items()]
-    extra = [] if others is None else [column for _, column in others.items()]
-    try:
-        signs = list(_signs(features, extra, labels, timed=metadata.times is not None))
-    except TypeError:  # cells that hold lists or the like
-        return
-    for sign in signs:
-        warnings.warn(sign, DependenceWarning, stacklevel=2)
+@dataclass(frozen=True)
+class Finding:
+    """Why rows get no certificate. ``text`` is stored in certificates, so it quotes no cell."""
 
+    kind: str  # "subjects", "prefix", "series", "copies", "near_copies" or "unique_groups"
+    text: str
+    column: str | int | None = None
+    errors: tuple[float, float] | None = None  # of the quick model: rows at random, units whole
+    has_groups: bool = False
 
-def _signs(
-    features: list[pd.Series], others: list[pd.Series], labels: np.ndarray, *, timed: bool
-) -> Iterator[str]:
-    low = "The certificate assumes independent rows, and may be far too low."
-    if ids := sorted(str(c.name) for c in (*features, *others) if _is_repeating_id(c)):
-        yield (
-            f"{listing(ids, 10)} looks like an id and repeats, as with several rows for each "
-            f"subject. {low} Pass the subjects as {_GROUP}."
+    def message(self, *, shell: bool = False) -> str:
+        unit = "group" if self.has_groups and self.kind != "unique_groups" else "row"
+        assume = "add --assume-independent" if shell else "set assume_independent=True"
+        return (
+            f"no certificate. {self.text} {self._remedy(shell)} If each {unit} is an independent "
+            f"case, {assume}."
         )
-    dates = sorted(str(c.name) for c in (*features, *others) if _holds_dates(c))
-    if dates and not timed:
-        yield (
-            f"{listing(dates, 10)} looks like a date. If the rows were recorded over time, "
-            f"drift can make the certificate too low. Pass it as {_TIME}."
-        )
-    measured = [c for c in features if not (str(c.name) in (*ids, *dates) or _names_rows(c))]
-    if not measured:
-        return
-    if (copies := _count_copies(measured, labels)) > _MANY * len(labels):
-        yield (
-            f"{copies:,} of {len(labels):,} rows repeat an earlier row, which chance does not "
-            f"explain. {low} If they are copies (oversampling, a join, a file appended twice), "
-            f"remove them, or pass what they are copies of as {_GROUP}."
-        )
-    elif not timed and (excess := neighbour_excess(measured, labels)) > _EXCESS:
-        yield (
-            f"Rows that stand close together in the table are alike ({excess:.0%} more often than "
-            f"by chance), as with several rows for each subject, or a series. {low} Pass the "
-            f"subjects as {_GROUP}, or the time as {_TIME}. Mere sorting does no harm."
+
+    @property
+    def clause(self) -> str:
+        """As a certificate records it."""
+        return self.text[0].lower() + self.text[1:].removesuffix(".")
+
+    def _remedy(self, shell: bool) -> str:
+        def naming(role: str, column: str | int | None) -> str:
+            if shell:
+                flag = role.removesuffix("s")
+                return f"--{flag} {'COLUMN' if column is None else shlex.quote(str(column))}"
+            cells = f"X[{column!r}]" if isinstance(column, str) else f"X[:, {column}]"
+            return f"{role}={'' if column is None else cells}"
+
+        groups, add = naming("groups", None), "add" if shell and not self.has_groups else "pass"
+        if self.kind == "subjects":
+            return f"If new cases are new subjects, {add} {naming('groups', self.column)}."
+        if self.kind == "prefix":
+            return f"If that part names the subject, make a column of it and pass that as {groups}."
+        if self.kind == "unique_groups":
+            return (
+                "If the id is a subject's followed by a visit's, as in S07_2, pass only its prefix "
+                f"as {groups}. If every subject has one row, leave {groups.split()[0]} out."
+            )
+        if self.kind == "series":
+            blocks = "longer blocks" if self.has_groups else "subjects, or blocks such as weeks,"
+            return (
+                f"If new cases come later, {add} {naming('time', self.column)}. If they are new "
+                f"subjects or batches, pass {blocks} as {groups}."
+            )
+        return (
+            "If they come from oversampling or augmentation, use the original rows alone. If they "
+            f"are repeated measurements, pass their subject as {groups}."
         )
 
 
-def _is_text(column: pd.Series) -> bool:
-    return column.dtype.kind == "O"
+def require_independent(
+    X: Any,
+    y: Any,
+    metadata: Metadata,
+    assume_independent: bool,
+    *,
+    shell: bool = False,
+    **options: Any,
+) -> dict[str, Any]:
+    """Raise ``NoCertificate``, or return the caller's statement with the sign that it overrode."""
+    found = find_dependence(X, y, metadata, **options)
+    if found and not assume_independent:
+        raise NoCertificate(found.message(shell=shell))
+    overridden = {"overridden_sign_of_dependence": found.clause} if found else {}
+    return {"assume_independent": True} | overridden if assume_independent else {}
 
 
-def _is_id_name(name: str) -> bool:
-    # A row's number repeats in tables that were joined end to end.
-    counts_rows = re.match(r"(?i)unnamed|__index|\(column|index$|row$", name)
-    return bool(_SUBJECT_NAME.fullmatch(name) or (ID_NAME.fullmatch(name) and not counts_rows))
+def warn_of_dependence(X: Any, y: Any, metadata: Metadata, others: Any = None) -> None:
+    if found := find_dependence(X, y, metadata, others=others):
+        warnings.warn(found.text, stacklevel=2)
 
 
-def _is_repeating_id(column: pd.Series) -> bool:
-    named = _is_id_name(str(column.name))
-    if not (named or _is_text(column)):
-        return False
-    counts = column.value_counts()
-    counts = counts[counts > 0]
-    if len(counts) < _FEWEST_IDS or counts.sum() - len(counts) <= _MANY * len(column):
-        return False
-    if named:
-        return _is_text(column) or bool((column.dropna() % 1 == 0).all())
-    # Without a telling name: many values with a few rows each, and none that is common.
-    many = len(counts) >= max(_FEWEST_ROWS, len(column) / 30) and counts.median() > 1
-    numeric = pd.to_numeric(counts.index[:50].astype(str), errors="coerce").notna().any()
-    return bool(many and counts.max() <= 10 * counts.median() and not (numeric or _dated(column)))
+def find_dependence(
+    X: Any,
+    y: Any,
+    metadata: Metadata | None = None,
+    *,
+    others: Any = None,
+    wrong: np.ndarray | None = None,
+    both_ways: bool = True,
+) -> Finding | None:
+    """The reason to think that a certificate on these rows would be too low, if there is one.
+
+    ``others`` is a frame of the columns that are no features, and ``wrong`` marks the errors of a
+    model that is at hand. Exact copies are no reason if the caller certifies them ``both_ways``.
+    """
+    classes = pd.factorize(np.asarray(y))[0]
+    metadata = metadata or Metadata(len(classes))
+    table = _Table(numeric_columns(X), numeric_columns(others), classes, metadata.times, wrong)
+    if has_groups := metadata.subjects is not None and metadata.n_units < metadata.n_rows:
+        # Groups must be independent of each other as rows must, so each sends its first row.
+        if wrong is not None:
+            table = replace(table, wrong=_means(wrong, metadata.units)[metadata.units])
+        first_rows = np.sort(np.unique(metadata.units, return_index=True)[1])
+        table = replace(table.take(first_rows), noun="groups")
+    found = next(table.findings(both_ways), None) if len(table.classes) >= _FEWEST_ROWS else None
+    return found and replace(found, has_groups=has_groups)
 
 
-def _holds_dates(column: pd.Series) -> bool:
-    return bool(DATE_NAME.fullmatch(str(column.name))) or _dated(column)
+@dataclass(frozen=True)
+class _Table:
+    features: list[Column]
+    others: list[Column]
+    classes: np.ndarray
+    times: np.ndarray | None
+    wrong: np.ndarray | None
+    noun: str = "rows"
+    _errors: dict[bytes, np.ndarray] = field(default_factory=dict, init=False)
 
+    def take(self, rows: np.ndarray) -> "_Table":
+        return replace(
+            self,
+            features=[column.take(rows) for column in self.features],
+            others=[column.take(rows) for column in self.others],
+            classes=self.classes[rows],
+            times=None if self.times is None else self.times[rows],
+            wrong=None if self.wrong is None else self.wrong[rows],
+        )
 
-def _dated(column: pd.Series) -> bool:
-    sample = column.iloc[:: max(1, len(column) // 100)].dropna()
-    if sample.empty or column.dtype.kind not in "OM":
-        return False
-    share = np.mean([isinstance(cell, str) and is_date(tidy(cell)) for cell in sample])
-    return bool(share >= NEARLY_ALL or time_kind(sample) == "moment")
+    @cached_property
+    def points(self) -> Points:
+        return Points(self.features)
 
+    def findings(self, both_ways: bool) -> Iterator[Finding]:
+        table = self
+        if copies.are_copied(self.features, self.classes):
+            units = copies.distinct_rows(self.features)
+            if not both_ways:
+                yield from self.of_copies("copies", *_whole_units(units), [*range(10)])
+            table = self.take(np.unique(units, return_index=True)[1])
+        if len(table.classes) < _FEWEST_ROWS:
+            return
+        yield from table.of_subjects()
+        if table.times is None and len(table.classes) >= 2 * _FEWEST_ROWS:
+            yield from table.of_series()
+        if (code := signs.interpolated_class(table.points, table.classes)) is not None:
+            share = np.mean(table.classes == code)
+            yield Finding(
+                "near_copies",
+                f"In a class with {share:.0%} of the {self.noun}, many lie exactly on the line "
+                "between two others, as after SMOTE.",
+            )
+        if clumps := signs.clumps(table.points, table.classes):
+            yield from table.of_copies("near_copies", clumps.rows, clumps.units, clumps.classes)
 
-def _names_rows(column: pd.Series) -> bool:
-    sample = column.iloc[:_MOST_ROWS].dropna()
-    if _is_text(column):
-        return bool(sample.nunique() > NEARLY_ALL * len(sample)) and _numbers(column) is None
-    return column.dtype.kind in "iuf" and is_id(str(column.name), sample.to_numpy(float))
+    def of_subjects(self) -> Iterator[Finding]:
+        outcomes = [self.classes, *([] if self.wrong is None else [self.wrong > 0.5])]
+        found, tried = [], list[np.ndarray]()
+        for repeats in signs.repeating_columns(self.others + self.features, self.points, outcomes):
+            if len(tried) == _COLUMNS_TRIED:
+                break
+            units = pd.factorize(repeats.column.values)[0] + 1
+            # A gap, or a value that stands for "unknown", names no subject.
+            unknown = (units == 0) | (np.bincount(units)[units] > len(units) / 5)
+            units = np.where(unknown, len(units) + 1 + np.arange(len(units)), units)
+            is_new = not any(np.array_equal(units, earlier) for earlier in tried)
+            if is_new and np.mean(np.bincount(units)[units] > 1) >= 0.25:
+                tried.append(units)
+                found.append(self.of_column(repeats, *_whole_units(units)))
+        if harmful := [finding for finding in found if finding]:
+            # A subject's age does about as much harm as its id, which has the stronger sign.
+            gaps = np.array([np.ptp(finding.errors or 0) for finding in harmful])
+            yield harmful[int(np.argmax(gaps >= 0.7 * gaps.max()))]
 
-
-def _numbers(column: pd.Series) -> np.ndarray | None:
-    if column.dtype.kind not in "biuf":
-        if pd.api.types.infer_dtype(column) not in ("integer", "floating", "mixed-integer-float"):
+    def of_column(self, repeats: signs.Repeats, rows: np.ndarray, units: np.ndarray) -> Any:
+        column, classes = repeats.column, self.classes[rows]
+        n_units = len(np.unique(units))
+        is_pure = len(np.unique(units * (classes.max() + 1) + classes)) == n_units
+        if is_pure and n_units < 2 * len(np.unique(classes)):  # another spelling of the label
             return None
-        column = pd.to_numeric(column)
-    return np.asarray(column.to_numpy(float, na_value=np.nan))
+        # A column with few values may have any effect on the label, unless it settles it.
+        is_id = is_pure or (n_units >= signs.MANY_VALUES and repeats.strength > 0)
+        name = repr(column.name) if isinstance(column.name, str) else f"column {column.name}"
+        kind, alike = "subjects", f"{self.noun.capitalize()} with the same {name} are alike"
+        if column.kind == "date" and self.times is None:
+            kind = "series"
+        if repeats.by_prefix:
+            kind = "prefix"
+            alike = f"{self.noun.capitalize()} are alike where {name} differs in its last part only"
+        errors = [] if self.wrong is None else [self.wrong[rows]]
+        if self.points.axes_without(column).any():
+            # Subjects are often numbered class by class, which says nothing of new ones.
+            whole = self._quick(rows, deal(units, classes), None if is_id > is_pure else column)
+            at_random = self._quick(rows, None, None if is_id else column)
+            if is_id and column in self.features:  # other models make more of an id than ours
+                recalled = _recalled(at_random, units, classes, self._folds(rows))
+                at_random = min(at_random, recalled, key=np.nansum)
+            if harm := _harm(at_random, whole, units):
+                text = (
+                    f"{alike}: a quick model errs on {harm[0]:.0%} of {self.noun} of known values, "
+                    f"and on {harm[1]:.0%} for new ones."
+                )
+                return Finding(kind, text, column.name, harm)
+            errors = errors or [whole]
+        is_id = is_id and column.is_whole and repeats.strength > 0
+        if is_id and errors and (worth := _worth(errors[0], units)):
+            text = f"{alike}: their errors come together, so 100 {self.noun} count as {worth:.0f}."
+            return Finding(kind, text, column.name)
+        return None
+
+    def of_series(self) -> Iterator[Finding]:
+        for runs in signs.series(self.features, self.others, self.points, self.classes):
+            name = runs.clock and runs.clock.name
+            where = "the table" if name is None else repr(name)
+            where = f"column {name}" if isinstance(name, int) else where
+            alike = f"{self.noun.capitalize()} that are close together in {where} are alike"
+            if self.wrong is not None and runs.clock and runs.clock.kind == "date":
+                wrong, classes = self.wrong[runs.rows], self.classes[runs.rows]
+                if _worth(wrong - _means(wrong, classes)[classes], np.arange(len(wrong)) // 5):
+                    yield Finding("series", f"{alike}: their errors come in spells.", name)
+            if not self.points.columns:
+                continue
+            order = np.argsort(runs.rows)
+            rows, units, folds = runs.rows[order], runs.units[order], runs.folds[order]
+            if harm := _harm(self._quick(rows), self._quick(rows, folds), units):
+                text = (
+                    f"{alike}: a quick model errs on {harm[0]:.1%} of {self.noun} drawn at random, "
+                    f"and on {harm[1]:.1%} of whole runs."
+                )
+                yield Finding("series", text, name, harm)
+
+    def of_copies(
+        self, kind: str, rows: np.ndarray, units: np.ndarray, classes: list[int]
+    ) -> Iterator[Finding]:
+        """The harm to all rows, or else to one of ``classes``."""
+        own = self.classes[rows]
+        at_random, whole = self._quick(rows), self._quick(rows, deal(units, own))
+        for code in (None, *classes):
+            among = np.full(len(rows), True) if code is None else own == code
+            if harm := _harm(at_random[among], whole[among], units[among]):
+                what = "copies" if kind == "copies" else "near-copies"
+                text = (
+                    f"Many {self.noun}{'' if code is None else ' of one class'} are {what} of each "
+                    f"other: a quick model errs on {harm[0]:.1%} of them when it knows their "
+                    f"{what}, and on {harm[1]:.1%} when it does not."
+                )
+                yield Finding(kind, text, None, harm)
+
+    def _folds(self, rows: np.ndarray) -> np.ndarray:
+        """As the fit holds rows out: at random, or by their time."""
+        if self.times is None:
+            return deal(rows, self.classes[rows])
+        return self.times[rows].argsort(kind="stable").argsort() * N_FOLDS // len(rows)
+
+    def _quick(
+        self, rows: np.ndarray, folds: np.ndarray | None = None, without: Column | None = None
+    ) -> np.ndarray:
+        folds = self._folds(rows) if folds is None else folds
+        axes = self.points.axes_without(*([without] if without else []))
+        if (key := b"".join(part.tobytes() for part in (rows, folds, axes))) not in self._errors:
+            located = self.points.of(rows)[:, axes].astype(np.float32)
+            self._errors[key] = quick_errors(located, self.classes[rows], folds)
+        return self._errors[key]
 
 
-def _count_copies(columns: list[pd.Series], labels: np.ndarray) -> int:
-    """Repeats of rows that no other row nearly equals. Where chance repeats rows, some do."""
-
-    def hashed(j: int) -> np.ndarray:
-        values = pd.util.hash_pandas_object(columns[j], index=False).to_numpy()
-        return np.asarray(pd.util.hash_array(values + np.uint64(j)))
-
-    rows = pd.util.hash_array(pd.factorize(labels)[0])
-    for j in range(len(columns)):
-        rows = rows + hashed(j)
-        if j == 2 and pd.Series(rows).duplicated().mean() <= _MANY:
-            return 0  # three columns already tell the rows apart
-    _, first, counts = np.unique(rows, return_index=True, return_counts=True)
-    alone = np.ones(len(first), dtype=bool)
-    for j in range(len(columns)):
-        if np.sum(counts[alone] - 1) <= _MANY * len(rows):
-            return 0
-        alone &= ~pd.Series((rows - hashed(j))[first]).duplicated(keep=False).to_numpy()
-    # With so few columns that every row recurs often, there is nothing to tell copies by.
-    return int(np.sum(counts[alone] - 1)) if alone.sum() >= _FEWEST_ROWS / 2 else 0
+def _whole_units(units: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """A sample of the rows that takes units whole, or many rows of each, and those rows' units."""
+    if len(units) <= MOST_ROWS:
+        return np.arange(len(units)), units
+    rng = np.random.default_rng(0)
+    place = rng.permutation(units.max() + 1)[units]
+    rows = np.argsort(place + rng.random(len(units)) / 2)
+    rank = np.arange(len(rows)) - np.searchsorted(place[rows], place[rows])
+    rows = np.sort(rows[rank < max(30, MOST_ROWS // len(np.unique(units)))][:MOST_ROWS])
+    return rows, units[rows]
 
 
-def neighbour_excess(columns: list[pd.Series], labels: np.ndarray) -> float:
-    """How much more often than by chance a row's nearest neighbour in its class stands near it."""
-    rng, rows = np.random.default_rng(0), np.arange(len(labels))
-    if len(rows) > _MOST_ROWS:  # in runs, which keep a subject's rows together
-        runs = rng.choice(len(rows) // _RUN, _MOST_ROWS // _RUN, replace=False)
-        rows = (np.sort(runs)[:, None] * _RUN + np.arange(_RUN)).ravel()
-    spread = columns[:: -(-len(columns) // _MOST_COLUMNS)]
-    points = np.hstack([_standardised(column.iloc[rows], rng) for column in spread])
-    classes, near, chances = pd.factorize(labels[rows])[0], [], []
-    for code in np.flatnonzero(np.bincount(classes) >= _FEWEST_ROWS):
-        size = int(np.sum(classes == code))
-        places = rng.permutation(size)  # so that ties fall anywhere
-        own = points[classes == code][places]
-        asked = rng.permutation(size)[: -(-_QUERIES * size // len(rows))]
-        distances = (own**2).sum(axis=1) - 2 * own[asked] @ own.T
-        distances[np.arange(len(asked)), asked] = np.inf
-        reach, at = max(3, size // 100), places[asked]
-        near.append(np.abs(places[distances.argmin(axis=1)] - at) <= reach)
-        chances.append((np.minimum(at, reach) + np.minimum(size - 1 - at, reach)) / (size - 1))
-    if not near:
-        return 0.0
-    chance = np.concatenate(chances)
-    excess = float(np.mean(np.concatenate(near) - chance))
-    return excess if excess > 5 * np.sqrt(np.sum(chance * (1 - chance))) / len(chance) else 0.0
+def _recalled(
+    errors: np.ndarray, units: np.ndarray, classes: np.ndarray, folds: np.ndarray
+) -> np.ndarray:
+    """The ``errors``, had each row got the commonest class of its unit in the other folds."""
+    errors, units = errors.copy(), np.unique(units, return_inverse=True)[1]
+    for fold in range(N_FOLDS):
+        counts = np.zeros((units.max() + 1, classes.max() + 1), np.int32)
+        np.add.at(counts, (units[folds != fold], classes[folds != fold]), 1)
+        known = (folds == fold) & counts.any(axis=1)[units]
+        errors[known] = counts.argmax(axis=1)[units[known]] != classes[known]
+    return errors
 
 
-def _standardised(column: pd.Series, rng: np.random.Generator) -> np.ndarray:
-    """Numbers with variance 1, and each category as a random point of about that spread."""
-    values = _numbers(column)
-    if values is None:
-        codes, found = pd.factorize(column)
-        return (rng.normal(size=(len(found) + 1, 4)) / 2)[codes].astype(np.float32)
-    known = np.isfinite(values)
-    scaled = np.zeros((len(values), 1), np.float32)
-    with np.errstate(over="ignore", invalid="ignore"):
-        if known.any() and 0 < (spread := values[known].std()) < np.inf:
-            scaled[known, 0] = (values[known] - values[known].mean()) / spread
-    return scaled
+def _harm(at_random: np.ndarray, whole: np.ndarray, units: np.ndarray) -> Any:
+    """The two error rates, if the second is clearly the higher."""
+    known = ~np.isnan(at_random + whole)
+    if not known.any():
+        return None
+    low, high = float(at_random[known].mean()), float(whole[known].mean())
+    # Few units give a rough standard error, for which Student's t allows.
+    least = stdtrit(max(1, len(np.unique(units[known])) - 1), ndtr(_STANDARD_ERRORS))
+    is_clear = standard_errors((whole - at_random)[known], units[known]) > least
+    return (low, high) if is_clear and high > _FACTOR * low + _MARGIN else None
+
+
+def _worth(errors: np.ndarray, units: np.ndarray) -> float | None:
+    """How many independent rows 100 of these are worth, if that is clearly far fewer."""
+    known = ~np.isnan(errors)
+    if not known.any():
+        return None
+    residuals, units = errors[known] - errors[known].mean(), units[known]
+    sizes, squares = np.bincount(units), float(residuals @ residuals)
+    n_pairs = float(sizes @ (sizes - 1))
+    if not n_pairs or squares < 5:
+        return None
+    design_effect = float(np.sum(np.bincount(units, residuals) ** 2)) / squares
+    correlation = (design_effect - 1) * len(units) / n_pairs
+    is_clear = correlation > max(_LEAST_CORRELATION, 5 * np.sqrt(2 / n_pairs))
+    return 100 / design_effect if is_clear and design_effect > _LEAST_DESIGN_EFFECT else None
+
+
+def _means(values: np.ndarray, units: np.ndarray) -> np.ndarray:
+    return np.asarray(np.bincount(units, values) / np.bincount(units).clip(1))
