@@ -173,7 +173,7 @@ def test_a_late_failure_loses_nothing(
     def fail(*_):
         raise failure
 
-    monkeypatch.setattr("selfbound.tool.pages.page.write_fit_report", fail)
+    monkeypatch.setattr("selfbound.tool.pages.page.certificate_page", fail)
     model = shutil.copytree(fitted / "model", tmp_path / "m")
     outcome = fit(noisy, model, "--overwrite")
     assert (outcome.status, outcome.out) == (status, "")

@@ -9,6 +9,7 @@ from contextlib import suppress
 from importlib import import_module
 from typing import TextIO
 
+from selfbound import progress
 from selfbound._version import __version__
 from selfbound.errors import MissingExtraError
 from selfbound.rendering.escaping import visible_text
@@ -30,7 +31,8 @@ _OF_THE_PIPELINE = {
     "report": "reports.command",
 }
 
-FAILED, BAD_INPUT, INTERRUPTED, BROKEN_PIPE = 1, 2, 130, 141
+FAILED, BAD_INPUT, FALLS_SHORT, INTERRUPTED, BROKEN_PIPE = 1, 2, 3, 130, 141
+_QUIET_SECONDS = 2
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -44,7 +46,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         return BAD_INPUT
     command = _parser().parse_args(words[:1]).command
     try:
-        with warnings.catch_warnings():
+        shown = progress.shown(command not in _OF_THE_PIPELINE, after=_QUIET_SECONDS)
+        with warnings.catch_warnings(), shown:
             warnings.simplefilter("default", UserWarning)  # dropped rows are always said aloud
             warnings.showwarning = lambda message, *_, **__: say(f"warning: {message}")
             module = _OF_THE_PIPELINE.get(command, f"tool.cli.{command}")
@@ -79,7 +82,8 @@ def say(message: str) -> None:
     if sys.stderr is None:  # closed, and print would fall back on standard output
         return
     try:
-        print(f"selfbound: {visible_text(message)}", file=sys.stderr, flush=True)
+        with progress.paused():
+            print(f"selfbound: {visible_text(message)}", file=sys.stderr, flush=True)
     except OSError:
         _discard(sys.stderr)
 

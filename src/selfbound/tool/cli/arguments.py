@@ -1,16 +1,23 @@
-"""The flags that several commands share."""
+"""The flags that several commands share, and what they stand for."""
 
 import argparse
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import fields
 from typing import TYPE_CHECKING, Any
 
-from selfbound.tool.cli import COMMANDS
+from selfbound.errors import InputError
+from selfbound.tool.cli import COMMANDS, gate
 
 if TYPE_CHECKING:
-    from selfbound.tool.columns import ReadOptions
+    from selfbound.tool.columns import ReadOptions, Roles, Schema
 
 TABLE_HELP = "a CSV, TSV, Excel (.xlsx) or Parquet file; - for standard input"
+# The flags that a page may repeat. Others can hold a path or a cell of the table.
+SHARED_SETTINGS = (
+    *("target", "delta", "seed", "group", "time", "by"),
+    *("positive", "min_sensitivity", "max_error"),
+)
 
 
 def _separator(text: str) -> str:
@@ -74,26 +81,135 @@ def command_parser(name: str, details: str, example: str) -> argparse.ArgumentPa
     )
 
 
-def add_certifying_flags(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--target", required=True, metavar="COLUMN", help="the true labels")
+def add_delta_flag(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--delta",
         type=share("0.05 is 95% confidence"),
         default=0.05,
         help="the chance that the certificate is wrong (default: 0.05)",
     )
+
+
+def add_certifying_flags(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--target", required=True, metavar="COLUMN", help="the true labels")
+    add_delta_flag(parser)
+    gate.add_flag(parser)
     parser.add_argument("--json", action="store_true", help="print the certificate alone, as JSON")
 
 
-def add_reading_flags(parser: argparse.ArgumentParser, *, without: tuple[str, ...] = ()) -> None:
+def add_claim_flags(parser: argparse.ArgumentParser, *, time: str) -> None:
+    flags = parser.add_argument_group("subjects, time and further claims")
+    flags.add_argument(
+        "--group",
+        metavar="COLUMN",
+        help="the subject of each row, such as a patient; each subject then counts once",
+    )
+    flags.add_argument("--time", metavar="COLUMN", help=time)
+    flags.add_argument(
+        "--positive",
+        metavar="LABEL",
+        help="also certify the sensitivity, specificity and precision for this class",
+    )
+    flags.add_argument(
+        "--by",
+        action="append",
+        metavar="COLUMN",
+        help="repeat the claims for each value of this column (repeatable)",
+    )
+    flags.add_argument(
+        "--by-values",
+        action="append",
+        nargs="+",
+        metavar=("COLUMN", "VALUE"),
+        help="with --group, list the values that a column of --by can take (repeatable)",
+    )
+    flags.add_argument(
+        "--min-sensitivity",
+        type=share("0.9 is 90%"),
+        metavar="SHARE",
+        help="pick the threshold that certifiably finds this share of the positives",
+    )
+    flags.add_argument(
+        "--max-error",
+        type=share("0.05 is 5%"),
+        metavar="SHARE",
+        help="refer doubtful cases, so that the certified error on the others is at most this",
+    )
+
+
+def add_role_flags(parser: argparse.ArgumentParser) -> None:
+    """For a certificate from Python, whose columns may have had no names."""
+    for flag, role in (("target", "true label"), ("group", "subject"), ("time", "time")):
+        parser.add_argument(
+            f"--{flag}",
+            metavar="COLUMN",
+            help=f"each row's {role}, unless the model or the certificate names its column",
+        )
+
+
+def add_reading_flags(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("reading the table (seldom needed: a message will ask)")
     for flag, settings in _READING.items():
-        if flag not in without:
-            group.add_argument(f"--{flag}", **settings)
+        group.add_argument(f"--{flag}", **settings)
 
 
-def read_options(arguments: argparse.Namespace) -> "ReadOptions":
+def flag_of(name: str) -> str:
+    return f"--{name.replace('_', '-')}"
+
+
+def given(arguments: argparse.Namespace, *names: str) -> dict[str, Any]:
+    """The values of those of these flags that the user passed."""
+    values = {name: getattr(arguments, name, None) for name in names}
+    return {
+        name: value for name, value in values.items() if value is not None and value is not False
+    }
+
+
+def refuse(arguments: argparse.Namespace, names: Sequence[str], fault: str) -> None:
+    """A flag that does not apply is never ignored."""
+    if passed := given(arguments, *names):
+        raise InputError(f"{flag_of(next(iter(passed)))} {fault}")
+
+
+def read_options(arguments: argparse.Namespace, schema: "Schema | None" = None) -> "ReadOptions":
+    """A model's ``schema`` has settled what its columns hold, so no flag may say otherwise."""
     from selfbound.tool.columns import ReadOptions
 
-    given = {item.name: getattr(arguments, item.name, None) for item in fields(ReadOptions)}
-    return ReadOptions(**{name: value for name, value in given.items() if value is not None})
+    options = ReadOptions(**given(arguments, *(item.name for item in fields(ReadOptions))))
+    if schema is None:
+        return options
+    kinds = {column.name.casefold(): column.kind for column in schema.columns}
+    contrary = [
+        *(f"--ignore {name}" for name in options.ignore if name.casefold() in kinds),
+        *(f"--keep {name}" for name in options.keep if name.casefold() not in kinds),
+        *(f"--text {n}" for n in options.text if kinds.get(n.casefold(), "text") != "text"),
+    ]
+    if schema.origin == "file" and options.spellings == ("keep" if schema.fold else "merge"):
+        contrary.append(f"--spellings {options.spellings}")
+    if contrary:
+        raise InputError(
+            f"{contrary[0]} is not how the model's own table was read, and the certificate covers "
+            "that reading only. Leave the flag away, or fit again with it."
+        )
+    return options
+
+
+def roles_of(arguments: argparse.Namespace) -> "Roles":
+    from selfbound.tool.columns import Roles
+
+    if arguments.by_values and arguments.group is None:
+        raise InputError("--by-values is for --group. Without it, the rows give the values.")
+    values = {column: typed for column, *typed in arguments.by_values or []}
+    return Roles(arguments.group, arguments.time, arguments.by or (), values)
+
+
+def positive_of(arguments: argparse.Namespace, labels: Sequence[Any]) -> Any:
+    from selfbound.tool.columns import same_label
+    from selfbound.tool.files.messages import listing
+
+    if (typed := arguments.positive) is None:
+        return None
+    if (label := same_label(typed, labels)) is None:
+        known = listing(map(str, labels), 10)
+        raise InputError(f"--positive {typed!r} is not among the labels, which are {known}.")
+    return label

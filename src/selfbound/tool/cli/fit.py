@@ -5,34 +5,77 @@ import secrets
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
+from os.path import lexists
 from pathlib import Path
+from typing import TYPE_CHECKING
 
+from selfbound import progress
 from selfbound.errors import InputError
-from selfbound.files import replacing_together
-from selfbound.tool.cli import say
+from selfbound.files import replacing_together, write_text
+from selfbound.tool.cli import gate, say
 from selfbound.tool.cli.arguments import (
+    SHARED_SETTINGS,
     TABLE_HELP,
     add_certifying_flags,
+    add_claim_flags,
     add_reading_flags,
     command_parser,
+    given,
+    positive_of,
     read_options,
+    roles_of,
     whole_number,
 )
-from selfbound.tool.cli.output import emit, noting_warnings, progress, writing_to
-from selfbound.tool.cli.questions import add_question_flags, positive_of, roles_of
+from selfbound.tool.cli.output import emit_certificate, refuse_inputs, writing_to
+
+if TYPE_CHECKING:
+    from selfbound.tool.columns import Table
+    from selfbound.tool.predictor import Predictor
+
+
+class _KeepOldModel(Exception):
+    """The new model falls short of ``--require``, so it does not replace one."""
 
 
 def main(argv: list[str]) -> int:
     arguments = _parser().parse_args(argv)
+    gate.check_asked(arguments)
     if arguments.seed is None:
         arguments.seed = _default_seed(arguments.algorithm)
 
+    from selfbound.tool.model_file.folders import CERTIFICATE, MODEL, REPORT
+    from selfbound.tool.model_file.storage import write_model
+    from selfbound.tool.pages.page import Observations, certificate_page
+
+    folder = arguments.out
+    try:
+        with _staged(folder, arguments.table, overwrite=arguments.overwrite) as scratch:
+            predictor, table = _fitted(arguments)
+            certificate, split = predictor.certificate, predictor.split
+            verdicts = gate.judge(certificate, arguments.require)
+            with progress.stage("writing the model and the report"), writing_to(folder):
+                observed = Observations.of_fit(predictor, table)
+                if gate.status(verdicts) and (folder / MODEL).exists():
+                    raise _KeepOldModel
+                write_model(predictor, scratch)
+                settings = given(arguments, *SHARED_SETTINGS, "voters", "algorithm")
+                write_text(scratch / REPORT, certificate_page(certificate, observed, settings))
+    except _KeepOldModel:
+        say(f"the new model falls short of --require, so {folder} still holds the old one.")
+    else:
+        say(
+            f"{len(split.voter_rows):,} rows trained the model and {len(split.certifying_rows):,} "
+            f"others certified it. It is in {folder}: share {CERTIFICATE} and {REPORT}, and keep "
+            "the other files as private as the table."
+        )
+    emit_certificate(certificate, observed.baseline, as_json=arguments.json)
+    return gate.announce(certificate, verdicts)
+
+
+def _fitted(arguments: argparse.Namespace) -> "tuple[Predictor, Table]":
     from selfbound.tool.columns import open_file
     from selfbound.tool.fitting import Plan
     from selfbound.tool.guards.dependence import warn_of_dependence
-    from selfbound.tool.model_file.folders import REPORT
-    from selfbound.tool.model_file.storage import write_model
-    from selfbound.tool.pages.page import write_fit_report
 
     plan = Plan(
         voters=arguments.voters,
@@ -44,48 +87,25 @@ def main(argv: list[str]) -> int:
         min_sensitivity=arguments.min_sensitivity,
         max_error=arguments.max_error,
     )
-    with _staged(arguments.out, overwrite=arguments.overwrite) as scratch:
-        with noting_warnings() as remarks:
-            with progress(f"reading {arguments.table}"):
-                options, roles = read_options(arguments), roles_of(arguments)
-                source = open_file(arguments.table, arguments.target, options, roles)
-                metadata = source.metadata
-                split = plan.split(source.n_rows, metadata)
-                table = source.read(split.voter_rows)
-            labels = sorted(set(table.labels.tolist()))
-            plan = replace(plan, positive=positive_of(arguments, labels))
-            warn_of_dependence(table.frame, table.labels, metadata, table.others)
-            n_rows, n_columns = table.features.shape
-            with progress(f"learning from {n_rows:,} rows and {n_columns:,} columns"):
-                predictor = plan.fit(table, split)
-        settings = {
-            name: value
-            for name, value in vars(arguments).items()
-            if name not in ("out", "json", "overwrite", "jobs")
-            and value is not None
-            and value is not False
-        } | {"table": Path(arguments.table).name}
-        with progress("writing the model and the report"), writing_to(arguments.out):
-            write_model(predictor, scratch)
-            write_fit_report(scratch / REPORT, predictor, table, metadata, remarks, settings)
-
-    say(
-        f"{len(split.voter_rows):,} rows grew the voters and {len(split.certifying_rows):,} "
-        f"others certified them. The model and {REPORT} are in {arguments.out}"
-    )
-    certificate = predictor.certificate
-    emit(f"{certificate.to_json() if arguments.json else certificate}\n")
-    return 0
+    with progress.stage(f"reading {arguments.table}"):
+        options, roles = read_options(arguments), roles_of(arguments)
+        source = open_file(arguments.table, arguments.target, options, roles)
+        split = plan.split(source.n_rows, source.metadata)
+        table = source.read(split.voter_rows)
+    plan = replace(plan, positive=positive_of(arguments, sorted(set(table.labels.tolist()))))
+    warn_of_dependence(table.frame, table.labels, table.metadata, table.others)
+    with progress.stage(f"learning from {source.n_rows:,} rows"):
+        return plan.fit(table, split), table
 
 
 @contextmanager
-def _staged(folder: Path, *, overwrite: bool) -> Iterator[Path]:
+def _staged(folder: Path, table: str, *, overwrite: bool) -> Iterator[Path]:
     """Entering fails at once where nothing can be written, so enter before the long work."""
     from selfbound.tool.model_file.folders import FILES, settle
 
     def refuse_taken() -> None:
         settle(folder)
-        if not overwrite and (taken := [name for name in FILES if (folder / name).exists()]):
+        if not overwrite and (taken := [name for name in FILES if lexists(folder / name)]):
             raise InputError(
                 f"{folder} already holds {', '.join(taken)}. Choose another --out, or pass "
                 "--overwrite."
@@ -93,6 +113,7 @@ def _staged(folder: Path, *, overwrite: bool) -> Iterator[Path]:
 
     if folder.exists() and not folder.is_dir():
         raise InputError(f"--out {folder} is a file. Name a folder.")
+    refuse_inputs([folder / name for name in FILES], [table], "--out")
     refuse_taken()
     with ExitStack() as stack:
         with writing_to(folder):
@@ -115,7 +136,7 @@ def _default_seed(algorithm: str) -> int:
 def _parser() -> argparse.ArgumentParser:
     parser = command_parser(
         "fit",
-        "Some rows grow the voters and the others certify their vote. FOLDER receives the model,\n"
+        "Some rows train the model and the others certify it. FOLDER receives the model,\n"
         "certificate.json and report.html. Choose the flags once: the best certificate of\n"
         "several runs on the same rows does not hold at the stated confidence.",
         "selfbound fit patients.csv --target diagnosis --out model",
@@ -150,6 +171,6 @@ def _parser() -> argparse.ArgumentParser:
         metavar="N",
         help="cores to use; the result is the same (default: all)",
     )
-    add_question_flags(parser, time="when each row was recorded; the latest rows then certify")
+    add_claim_flags(parser, time="when each row was recorded; the latest rows then certify")
     add_reading_flags(parser)
     return parser

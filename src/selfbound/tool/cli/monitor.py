@@ -7,17 +7,17 @@ from pathlib import Path
 from typing import Any
 
 import selfbound as sb
+from selfbound import progress
 from selfbound.errors import InputError
 from selfbound.tool.cli.arguments import (
     TABLE_HELP,
     add_reading_flags,
+    add_role_flags,
     command_parser,
     read_options,
     share,
 )
-from selfbound.tool.cli.output import emit, progress
-from selfbound.tool.cli.predict import FIXED_BY_FIT
-from selfbound.tool.cli.questions import add_renaming_flags, certified_roles
+from selfbound.tool.cli.output import emit
 
 ALARM = 3
 
@@ -28,12 +28,13 @@ def main(argv: list[str]) -> int:
         raise InputError(f"{arguments.model} does not exist.")
 
     from selfbound.core.claims.monitoring import watch
+    from selfbound.tool.columns import Roles
     from selfbound.tool.files.messages import naming_file
 
-    with progress(f"reading the model and {arguments.table}"):
+    with progress.stage(f"reading the model and {arguments.table}"):
         read = _of_model if arguments.model.is_dir() else _of_certificate
         certificate, grid, labels, predictions, answers = read(arguments)
-        roles = certified_roles(certificate, arguments.group, None)
+        roles = Roles.of_certificate(certificate, arguments.group, None)
         # A subgroup's column may be gone from later files; the verdict then names its claims.
         roles = replace(roles, time=None, by=[name for name in roles.by if grid.match(name)])
         with naming_file(arguments.table):
@@ -100,12 +101,9 @@ def _parser() -> argparse.ArgumentParser:
         help="the chance of a false alarm (default: 0.05)",
     )
     parser.add_argument(
-        "--target", metavar="COLUMN", help="the true labels, unless the model names them"
-    )
-    parser.add_argument(
         "--prediction", metavar="COLUMN", help="with a certificate's file, the predicted labels"
     )
-    add_renaming_flags(parser, "group")
+    add_role_flags(parser)
     parser.add_argument("--json", action="store_true", help="print the verdict as JSON")
-    add_reading_flags(parser, without=FIXED_BY_FIT)
+    add_reading_flags(parser)
     return parser

@@ -6,11 +6,16 @@ from pathlib import Path
 from typing import Any
 
 import selfbound as sb
+from selfbound import progress
 from selfbound.errors import InputError
 from selfbound.tool.cli import FAILED, say
-from selfbound.tool.cli.arguments import add_reading_flags, command_parser, read_options
-from selfbound.tool.cli.output import emit, progress
-from selfbound.tool.cli.questions import add_renaming_flags, certified_roles
+from selfbound.tool.cli.arguments import (
+    add_reading_flags,
+    add_role_flags,
+    command_parser,
+    read_options,
+)
+from selfbound.tool.cli.output import emit
 
 
 def main(argv: list[str]) -> int:
@@ -33,7 +38,7 @@ def main(argv: list[str]) -> int:
     from selfbound.core.verification import VerificationError
 
     try:
-        with progress("recomputing the certificate"):
+        with progress.stage("recomputing the certificate"):
             result = sb.verify(path)
             if arguments.data:
                 result = _recheck(result, path.parent, arguments)
@@ -48,7 +53,7 @@ def main(argv: list[str]) -> int:
 
 
 def _recheck(alone: Any, folder: Path, arguments: argparse.Namespace) -> Any:
-    from selfbound.tool.columns import read_votes
+    from selfbound.tool.columns import Roles, read_votes
     from selfbound.tool.columns.votes import read_scores
     from selfbound.tool.verifying import with_rows_rechecked
 
@@ -82,16 +87,17 @@ def _recheck(alone: Any, folder: Path, arguments: argparse.Namespace) -> Any:
         arguments.target,
         options,
         abstain,
-        certified_roles(certificate, arguments.group, arguments.time),
+        Roles.of_certificate(certificate, arguments.group, arguments.time),
     )
     cases = _cases(certificate, votes.grid, arguments)
     return with_rows_rechecked(alone, votes.frame(), votes.labels, cases)
 
 
 def _cases(certificate: Any, grid: Any, arguments: argparse.Namespace) -> Any:
+    from selfbound.tool.columns import Roles
     from selfbound.tool.files.messages import naming_file
 
-    roles = certified_roles(certificate, arguments.group, arguments.time)
+    roles = Roles.of_certificate(certificate, arguments.group, arguments.time)
     with naming_file(arguments.data):
         return roles.read(grid, read_options(arguments), names=roles)
 
@@ -109,10 +115,7 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument(
         "--model", type=Path, metavar="FOLDER", help="from fit (default: the certificate's folder)"
     )
-    parser.add_argument(
-        "--target", metavar="COLUMN", help="the true labels, unless the model names them"
-    )
-    add_renaming_flags(parser, "group", "time")
+    add_role_flags(parser)
     parser.add_argument("--json", action="store_true", help="print the verdict as JSON")
     add_reading_flags(parser)
     return parser
