@@ -1,6 +1,6 @@
-# Any table that `selfbound fit` reads: dataset=csv dataset.path=FILE dataset.target=COLUMN
-path: ???
-target: ???
+# Any table that `selfbound fit` reads: dataset=csv dataset.path=FILE
+path: ??? # in a sweep or a grid also a folder, which gives a task for each table
+target: null # the column of classes; null for the last
 options: {} # what cannot be detected, such as +dataset.options.sheet=Results
 name: csv
 title: ${.name}

@@ -1,7 +1,10 @@
-# Any table of votes that `selfbound certify` reads:
+# Any table of votes that `selfbound certify` reads, or votes or scores saved with NumPy:
 # dataset=votes voters=given dataset.path=FILE dataset.target=COLUMN
+# dataset=votes voters=given dataset.path=probs.npy dataset.labels=y.npy
 path: ???
-target: ???
+target: null # the column, or the array of a .npz file, that holds the true labels
+labels: null # a .npy file of true labels
+array: null # the array of votes, where a .npz file holds others too
 abstain: null # the text that means no answer; '' if only empty cells do
 options: {} # what cannot be detected, such as +dataset.options.ignore=[comment]
 name: votes
@@ -16,5 +19,7 @@ source:
   reader: votes
   path: ${..path}
   target: ${..target}
+  labels: ${..labels}
+  array: ${..array}
   options: ${..options}
   abstain: ${..abstain}

@@ -11,13 +11,13 @@ from support.pipeline import configs
 
 from selfbound.errors import InputError
 from selfbound.experiments.config.composing import parse_data
-from selfbound.experiments.datasets.errors import DownloadError
 from selfbound.experiments.datasets.loading import (
     check_dataset,
     download,
     downloaded_file,
     load_task,
 )
+from selfbound.experiments.datasets.routes import DownloadError
 
 
 @pytest.fixture

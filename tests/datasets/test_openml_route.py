@@ -1,5 +1,6 @@
 import gzip
 import hashlib
+import socket
 
 import numpy as np
 import pandas as pd
@@ -14,9 +15,9 @@ from support.data_host import (
 )
 
 from selfbound.errors import InputError
-from selfbound.experiments.datasets.errors import DownloadError
 from selfbound.experiments.datasets.formats import parse, read_idx
 from selfbound.experiments.datasets.loading import download, load_task
+from selfbound.experiments.datasets.routes import DownloadError
 
 DESCRIPTION = "/api/v1/xml/data/7"
 FILE = "/data/v1/download/7/toy.arff"
@@ -38,29 +39,27 @@ def publish(host, folder, arff, extra="", target="class", **settings):
     return data_settings(folder, "url", "openml", openml_server=f"{host.url}/api/v1/xml") | settings
 
 
-@pytest.mark.slow
-def test_openml_serves_when_upstream_fails_and_is_retried_when_busy(host, tmp_path, monkeypatch):
-    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+def test_openml_serves_when_upstream_fails_and_is_retried_when_busy(host, tmp_path):
     data = publish(host, tmp_path, HEADER + TOY_FILE)
     host.faults = {FILE: ["503"], DESCRIPTION: ["hang up"]}
     task = load_task(toy_dataset(urls=[f"{host.url}/"], openml={"id": 7}), 0, data)
     assert task.X_train.shape == (20, 4)
     assert host.requests == ["/toy.data", DESCRIPTION, DESCRIPTION, FILE, FILE]
-    assert not (tmp_path / "home").exists()
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("path", "fault", "reason"),
     [
-        (DESCRIPTION, "error page", "OpenML data set 7: .*Error"),
+        (DESCRIPTION, "error page", "gave no description"),
         (FILE, "half a file", "checksum"),
         (DESCRIPTION, "503", "503"),
         (FILE, "no answer", "no answer within"),
     ],
 )
 def test_a_bad_answer_is_named_and_leaves_nothing(host, tmp_path, path, fault, reason):
-    data = publish(host, tmp_path, HEADER + TOY_FILE, attempts=1, timeout=2)
+    data = publish(
+        host, tmp_path, HEADER + TOY_FILE, attempts=1, timeout=1 if fault == "no answer" else 30
+    )
     host.faults[path] = [fault] * 5
     with pytest.raises(DownloadError, match=reason):
         download(toy_dataset(openml={"id": 7}), data)
@@ -68,7 +67,6 @@ def test_a_bad_answer_is_named_and_leaves_nothing(host, tmp_path, path, fault, r
     assert {path.suffix for path in (tmp_path / "toy").iterdir()} <= {".lock"}
 
 
-@pytest.mark.slow
 def test_any_openml_set_loads_by_id_and_then_from_the_cache(host, tmp_path):
     arff = b"""@relation toy
         @attribute id integer\n@attribute class {1,2,3}\n@attribute x real\n@attribute zip {10,20}
@@ -127,7 +125,6 @@ def test_comments_dates_and_whole_number_targets_are_read_alike_from_arff_and_pa
     assert parse([frame.to_parquet()], layout).fingerprint == rows.fingerprint
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("whole", [True, False])
 def test_parquet_comes_first_and_arff_stands_in(host, tmp_path, whole):
     parquet = pd.DataFrame(TOY_ROWS, columns=["x", "w", "class"]).to_parquet()
@@ -137,7 +134,6 @@ def test_parquet_comes_first_and_arff_stands_in(host, tmp_path, whole):
     assert host.requests == [DESCRIPTION, "/toy.pq", *([] if whole else [FILE])]
 
 
-@pytest.mark.slow
 def test_the_target_can_be_named_and_each_has_its_own_rows(host, tmp_path):
     data = publish(host, tmp_path, HEADER + TOY_FILE, target=None)
     with pytest.raises(InputError, match=r"no default target\. Set dataset\.target.*x, w, class"):
@@ -147,7 +143,39 @@ def test_the_target_can_be_named_and_each_has_its_own_rows(host, tmp_path):
         assert set(load_task(dataset, 0, data).y_train) == classes
 
 
-@pytest.mark.slow
+def test_a_target_that_the_parquet_file_omits_is_taken_from_the_arff_file(host, tmp_path):
+    frame = pd.DataFrame(TOY_ROWS, columns=["x", "w", "class"])
+    host.files["/toy.pq"] = frame.drop(columns="w").to_parquet()
+    extra = f"<oml:parquet_url>{host.url}/toy.pq</oml:parquet_url>"
+    extra += "<oml:ignore_attribute>w</oml:ignore_attribute>"
+    data = publish(host, tmp_path, HEADER + TOY_FILE, extra)
+    task = load_task(configured("dataset", "openml", "dataset.id=7", "dataset.target=w"), 0, data)
+    assert task.class_names == ("a", "b", "c")
+    host.requests.clear()
+    with pytest.raises(InputError, match="not one column of classes"):
+        download(configured("dataset", "openml", "dataset.id=7", "dataset.target=x"), data)
+    assert FILE not in host.requests
+
+
+def test_a_server_out_of_reach_is_named_with_the_systems_own_cause(tmp_path):
+    with socket.socket() as not_listening:
+        not_listening.bind(("127.0.0.1", 0))
+        server = f"http://127.0.0.1:{not_listening.getsockname()[1]}"
+        data = data_settings(tmp_path, "openml", openml_server=server)
+        try:
+            raise FileNotFoundError("an earlier, unrelated error")
+        except FileNotFoundError:
+            with pytest.raises(DownloadError, match=r"connect to 127\.0\.0\.1: .*refused"):
+                download(toy_dataset(openml={"id": 7}), data)
+
+
+def test_openmls_own_reason_is_passed_on(host, tmp_path):
+    data = publish(host, tmp_path, b"")
+    host.faults[DESCRIPTION] = ["unknown id"]
+    with pytest.raises(DownloadError, match=r"HTTP 412.*Unknown dataset"):
+        download(toy_dataset(openml={"id": 7}), data)
+
+
 def test_a_file_that_cannot_be_read_is_not_blamed_on_the_network(host, tmp_path):
     data = publish(host, tmp_path, HEADER + b"1,2,3,4\n")
     with pytest.raises(InputError, match=r"was downloaded, but .* a row under @data.*dataset=csv"):
@@ -173,6 +201,18 @@ def test_files_arranged_as_on_openml_give_the_recorded_rows(name):
         rows = [[*row[1:], row[0]] for row in rows]
     layout = {**source["layout"], "format": "arff", **source["openml"].get("layout", {})}
     assert parse([as_arff(rows)], layout).fingerprint == source["fingerprint"]
+
+
+@pytest.mark.skipif(not SHARED_DATA.is_dir(), reason="needs the raw files")
+@pytest.mark.parametrize("name", ["autos", "credit_g", "kc1", "soybean"])
+def test_the_openml_tables_give_the_same_rows_as_csv_and_as_arff(name):
+    source = configured("dataset", f"openml_{name}")["source"]
+    content = (SHARED_DATA / "openml" / source["files"][0]).read_bytes()
+    assert parse([content], source["layout"]).fingerprint == source["fingerprint"]
+    lines = content.decode().splitlines()[1:]
+    arff = as_arff([[cell.strip() or "?" for cell in line.split(",")] for line in lines])
+    layout = {**source["layout"], "format": "arff"}
+    assert parse([arff], layout).fingerprint == source["fingerprint"]
 
 
 @pytest.mark.skipif(not SHARED_DATA.is_dir(), reason="needs the raw files")

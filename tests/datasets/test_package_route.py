@@ -5,14 +5,15 @@ import io
 import json
 import os
 import shutil
+import subprocess
 import tarfile
 import zipfile
 
 import pytest
 from support.data_host import TOY_FILE, data_settings, toy_dataset
 
-from selfbound.experiments.datasets.errors import DownloadError
 from selfbound.experiments.datasets.loading import download, load_task
+from selfbound.experiments.datasets.routes import DownloadError
 
 pytestmark = pytest.mark.slow
 
@@ -95,15 +96,11 @@ def test_npm_runs_no_script_of_the_package(host, tmp_path, monkeypatch):
 
 @pytest.mark.skipif(not shutil.which("apt-get"), reason="needs apt")
 def test_apt_needs_no_system_lists_and_leaves_the_system_alone(host, tmp_path, monkeypatch):
-    parts = {
-        "debian-binary": b"2.0\n",
-        "odd": b"x",
-        "data.tar.gz": tarball({"./toy.data": TOY_FILE}),
-    }
-    deb = b"!<arch>\n" + b"".join(
-        f"{name:<48}{len(body):<10}`\n".encode() + body + b"\n" * (len(body) % 2)
-        for name, body in parts.items()
-    )
+    (tmp_path / "toy/DEBIAN").mkdir(parents=True, mode=0o755)
+    (tmp_path / "toy/DEBIAN/control").write_text("Package: toy\nVersion: 1\nArchitecture: all\n")
+    (tmp_path / "toy/toy.data").write_bytes(TOY_FILE)
+    subprocess.run(["dpkg-deb", "--build", tmp_path / "toy", tmp_path / "toy.deb"], check=True)
+    deb = (tmp_path / "toy.deb").read_bytes()
     host.files["/toy.deb"] = deb
     host.files["/./Packages"] = (
         "Package: toy\nVersion: 1\nArchitecture: all\nFilename: toy.deb\n"

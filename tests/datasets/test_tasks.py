@@ -9,7 +9,7 @@ from support.data_host import ROOT, SHARED_DATA, configured, data_settings
 from support.pipeline import tree
 
 from selfbound.errors import InputError
-from selfbound.experiments.config.composing import parse_fit
+from selfbound.experiments.config.composing import parse_fit, resolve
 from selfbound.experiments.datasets.loading import downloaded_file, load_task, user_files
 from selfbound.experiments.datasets.preparation import prepare
 from selfbound.experiments.datasets.rows import Rows
@@ -50,12 +50,8 @@ FOLLOW_UPS = {
     "mnist": (70000, 784, 10),
     "fashion": (70000, 784, 10),
 }
-REQUIRED = {
-    "openml": ["id=1"],
-    "libsvm": ["path=f"],
-    "votes": ["path=f", "target=t"],
-    "csv": ["path=f", "target=t"],
-}
+REQUIRED = {name: {"dataset.path": "f"} for name in ("libsvm", "votes", "csv")}
+REQUIRED["openml"] = {"dataset.id": 1}
 OFFLINE = data_settings(Path("unused"), "local")
 
 
@@ -65,7 +61,7 @@ def load(tmp_path_factory, monkeypatch):
         pytest.skip("needs the raw files")
     monkeypatch.setenv("SELFBOUND_DATA", str(SHARED_DATA))
     data = data_settings(tmp_path_factory.getbasetemp() / "parsed", "local")
-    return lambda name, seed=0: load_task(configured("dataset", name), seed, data)
+    return lambda name: load_task(resolve(tree(name), ["dataset"])["dataset"], 0, data)
 
 
 def pooled(task):
@@ -75,7 +71,7 @@ def pooled(task):
 
 @pytest.mark.parametrize("name", sorted(p.stem for p in (ROOT / "conf/dataset").glob("*.yaml")))
 def test_every_data_set_is_fully_described(name):
-    dataset = configured("dataset", name, *(f"dataset.{key}" for key in REQUIRED.get(name, [])))
+    dataset = resolve(tree(name, changes=REQUIRED.get(name)), ["dataset"])["dataset"]
     assert {"title", "large", "classes", "split", "categories", "scale"} <= set(dataset)
     if name not in REQUIRED:
         assert dataset["name"] == name
@@ -104,7 +100,13 @@ def test_credit_equals_the_recipe_written_with_pandas(load):
     assert np.array_equal(np.vstack([task.X_test, task.X_train]), features[order])
 
 
-@pytest.mark.parametrize(("name", "expected"), FOLLOW_UPS.items())
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [
+        pytest.param(name, size, marks=[pytest.mark.slow] * (size[0] * size[1] > 10**6))
+        for name, size in FOLLOW_UPS.items()
+    ],
+)
 def test_follow_up_sets_are_pooled_stratified_and_standardised(load, name, expected):
     task = load(name)
     labels = np.concatenate([task.y_train, task.y_test])

@@ -69,6 +69,11 @@ class _Handler(BaseHTTPRequestHandler):
             self.send_header("Retry-After", fault.removeprefix("wait "))
             self.end_headers()
             return
+        if fault == "unknown id":
+            self.send_response(412)
+            self.end_headers()
+            self.wfile.write(b"<oml:error><oml:message>Unknown dataset</oml:message></oml:error>")
+            return
         if fault == "503" or self.path not in host.files:
             self.send_error(503 if fault else 404)
             return

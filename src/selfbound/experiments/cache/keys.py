@@ -105,7 +105,7 @@ class Keys:
     def _task_code(dataset: Dataset) -> Inputs:
         # A route changes no number, and only a user's own file is read as a table.
         unused = () if "path" in dataset["source"] else ("selfbound.tool",)
-        skip = (f"{_DATASETS}.fetching", f"{_DATASETS}.routes", *_TYPES, *unused)
+        skip = (f"{_DATASETS}.routes", *_TYPES, *unused)
         return hash_code(f"{_DATASETS}.loading", skip=skip)
 
     @staticmethod

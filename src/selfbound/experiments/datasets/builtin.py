@@ -9,6 +9,7 @@ import numpy as np
 
 from selfbound.errors import InputError
 from selfbound.experiments.datasets.rows import Rows
+from selfbound.experiments.datasets.saved_votes import SUFFIXES, read_saved_votes
 
 if TYPE_CHECKING:
     from selfbound.tool.columns import ReadOptions
@@ -65,16 +66,30 @@ def libsvm(source: Mapping[str, Any], seed: int) -> Rows:
 def table(source: Mapping[str, Any], seed: int) -> Rows:
     from selfbound.tool.columns import read_labelled
 
-    read = read_labelled(user_file(source), str(source["target"]), _read_options(source))
+    if (path := user_file(source)).suffix.lower() in SUFFIXES:
+        raise InputError(f"{path} holds arrays. If they are votes, use dataset=votes voters=given.")
+    target = None if source["target"] is None else str(source["target"])
+    read = read_labelled(path, target, _read_options(source))
     return Rows.from_frame(read.features, read.labels.astype(object))
 
 
 def votes(source: Mapping[str, Any], seed: int) -> Rows:
     """Each voter is a categorical column, which is empty where it abstains."""
+    path = user_file(source)
+    if path.suffix.lower() in SUFFIXES:
+        labels = None if source.get("labels") is None else user_file(source, "labels")
+        return read_saved_votes(path, labels, source)
+    if source.get("labels") is not None or source.get("array") is not None:
+        raise InputError(
+            f"dataset.labels and dataset.array go with a .npy or .npz file, and {path} is a table. "
+            "Give its column of true labels as dataset.target."
+        )
+    if source["target"] is None:
+        raise InputError(f"Give the column of true labels in {path}: add dataset.target=COLUMN.")
     from selfbound.tool.columns.votes import read_votes
 
     marker = None if source["abstain"] is None else str(source["abstain"])
-    read = read_votes(user_file(source), str(source["target"]), _read_options(source), marker)
+    read = read_votes(path, str(source["target"]), _read_options(source), marker)
     cells = np.frompyfunc(lambda cell: "" if cell is None else str(cell), 1, 1)
     return Rows.build(np.empty((len(read.labels), 0)), cells(read.labels), cells(read.votes))
 
@@ -88,10 +103,12 @@ def _read_options(source: Mapping[str, Any]) -> "ReadOptions":
     return ReadOptions(**source["options"])
 
 
-def user_file(source: Mapping[str, Any]) -> Path:
-    path = Path(str(source["path"])).expanduser()
+def user_file(source: Mapping[str, Any], key: str = "path") -> Path:
+    path = Path(str(source[key])).expanduser()
+    if path.is_dir() and key == "path":
+        raise InputError(f"dataset.path is the folder {path}. Add -m, for a task for each table.")
     if not path.is_file():
-        raise InputError(f"dataset.path is {path}, which is not a file. Give the path of one.")
+        raise InputError(f"dataset.{key} is {path}, which is not a file. Give the path of one.")
     return path
 
 

@@ -14,9 +14,14 @@ import numpy as np
 import pandas as pd
 
 from selfbound.errors import InputError
-from selfbound.experiments.datasets.errors import TargetError
 from selfbound.experiments.datasets.openml_files import read_frame
-from selfbound.experiments.datasets.rows import MISSING, Rows, check_size
+from selfbound.experiments.datasets.rows import (
+    MISSING,
+    AbsentTargetError,
+    Rows,
+    TargetError,
+    check_size,
+)
 
 Layout = Mapping[str, Any]
 
@@ -109,7 +114,7 @@ def _described(contents: Sequence[bytes], layout: Layout) -> Rows:
     remedy = f"Set dataset.target to one of its columns: {_listed(list(frame.columns))}."
     if target not in frame:
         fault = "names no default target" if target is None else f"has no column {target!r}"
-        raise TargetError(f"The data set {fault}. {remedy}")
+        raise AbsentTargetError(f"The data set {fault}. {remedy}")
     frame = frame.dropna(subset=[target])
     labels = frame[target]
     if labels.dtype.kind in "iuf":

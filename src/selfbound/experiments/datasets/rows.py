@@ -15,6 +15,14 @@ MISSING = "?"
 MAX_CELLS = 200_000_000
 
 
+class TargetError(InputError):
+    """The data came, but without a column of classes."""
+
+
+class AbsentTargetError(TargetError):
+    """The file has no column of that name, though another copy may."""
+
+
 def check_size(n_rows: int, n_columns: int) -> None:
     if n_rows * n_columns > MAX_CELLS:
         raise InputError(
@@ -42,7 +50,9 @@ class Rows(Stored):
         if len(numbers) != len(text) or not len(text):
             raise InputError(f"found {len(numbers)} rows of features and {len(text)} labels")
         cells = text.ravel().tolist()
-        index = {word: code for code, word in enumerate(sorted(set(cells)))}
+        # A table's labels may be numbers, which keep their own order.
+        words = sorted(set(cells), key=lambda cell: (isinstance(cell, str), cell))
+        index = {word: code for code, word in enumerate(words)}
         codes = np.array([index[cell] for cell in cells], dtype=np.int32).reshape(text.shape)
         return cls(_compact(numbers), codes[:, 1:], codes[:, 0], np.array(list(index), dtype=str))
 
@@ -52,6 +62,14 @@ class Rows(Stored):
         numeric = features.select_dtypes("number")
         text = features.drop(columns=numeric.columns).astype(object)
         return cls.build(numeric.to_numpy(), labels, text.where(text.notna(), MISSING).to_numpy())
+
+    def to_frame(self) -> "pd.DataFrame":
+        """The numeric columns, the categorical ones as text, and last the column `label`."""
+        import pandas as pd
+
+        features = [*self.numbers.T.astype(float), *self.words[self.categories.T]]
+        columns = {f"x{number}": column for number, column in enumerate(features, 1)}
+        return pd.DataFrame(columns | {"label": self.words[self.labels]})
 
     @property
     def fingerprint(self) -> str:

@@ -51,7 +51,9 @@ class Source(TypedDict, total=False):
     # Or a reader, and what it takes:
     reader: str
     path: str | int
-    target: str | int
+    target: str | int | None
+    labels: str | int | None
+    array: str | int | None
     options: dict[str, Any]
     abstain: Label | None
     rows: int

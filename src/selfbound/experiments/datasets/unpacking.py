@@ -59,17 +59,23 @@ def _read_limited(stream: IO[bytes]) -> bytes:
 
 
 @contextmanager
-def _open_lzw(stream: io.BytesIO) -> Iterator[IO[bytes] | None]:
+def _output_of(command: list[str], stdin: IO[bytes] | None = None) -> Iterator[Any]:
+    with subprocess.Popen(
+        command, stdin=stdin, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
+    ) as process:
+        yield process.stdout
+    if process.returncode:
+        raise OSError(f"{command[0]} rejected it")
+
+
+@contextmanager
+def _open_lzw(stream: io.BytesIO) -> Iterator[IO[bytes]]:
     """UCI has ``.Z`` files, which the gzip program reads and Python's gzip module does not."""
     with tempfile.TemporaryFile() as file:
         file.write(stream.getvalue())
         file.seek(0)
-        with subprocess.Popen(
-            ["gzip", "-dc"], stdin=file, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
-        ) as process:
-            yield process.stdout
-    if process.returncode:
-        raise OSError("gzip rejected it")
+        with _output_of(["gzip", "-dc"], file) as output:
+            yield output
 
 
 def _zip_members(archive: Path, names: Sequence[str]) -> dict[str, bytes]:
@@ -77,30 +83,29 @@ def _zip_members(archive: Path, names: Sequence[str]) -> dict[str, bytes]:
         return {name: _read_limited(files.open(name)) for name in names}
 
 
-def _tar_members(archive: Path, names: Sequence[str], offset: int = 0) -> dict[str, bytes]:
-    found = {}
+def _tar_members(archive: Path, names: Sequence[str]) -> dict[str, bytes]:
     with archive.open("rb") as file:
-        file.seek(offset)
-        with tarfile.open(fileobj=file, mode="r|*") as members:
-            for member in members:
-                if member.offset_data + member.size > MAX_BYTES:
-                    raise InputError(f"it holds more than the limit of {MAX_BYTES:,} bytes")
-                name = member.name.removeprefix("./")
-                if name in names and member.isfile() and (stream := members.extractfile(member)):
-                    found[name] = stream.read()
-    return found
+        return _read_tar(file, names)
 
 
 def _deb_members(archive: Path, names: Sequence[str]) -> dict[str, bytes]:
-    """A Debian package is an ``ar`` archive: 60-byte headers, each followed by its file."""
-    with archive.open("rb") as file:
-        file.seek(len("!<arch>\n"))
-        while (header := file.read(60))[48:58].strip().isdigit():
-            if header.startswith(b"data.tar"):
-                return _tar_members(archive, names, file.tell())
-            size = int(header[48:58])
-            file.seek(size + size % 2, io.SEEK_CUR)
-    return {}
+    """dpkg-deb is there wherever apt is."""
+    with _output_of(["dpkg-deb", "--fsys-tarfile", str(archive.absolute())]) as tar:
+        found = _read_tar(tar, names)
+        _read_limited(tar)  # its padding, so that dpkg-deb can finish
+    return found
+
+
+def _read_tar(file: IO[bytes], names: Sequence[str]) -> dict[str, bytes]:
+    found = {}
+    with tarfile.open(fileobj=file, mode="r|*") as members:
+        for member in members:
+            if member.offset_data + member.size > MAX_BYTES:
+                raise InputError(f"it holds more than the limit of {MAX_BYTES:,} bytes")
+            name = member.name.removeprefix("./")
+            if name in names and member.isfile() and (stream := members.extractfile(member)):
+                found[name] = stream.read()
+    return found
 
 
 _DECOMPRESSORS: dict[bytes, Callable[[io.BytesIO], Any]] = {
