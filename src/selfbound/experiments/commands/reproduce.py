@@ -9,12 +9,11 @@ import sys
 from pathlib import Path
 
 from selfbound.errors import InputError, require_extra
-from selfbound.experiments.locations import PAPER_RULES, SNAKEFILE, config_names, rule_of
+from selfbound.experiments.locations import CONF, PAPER_RULES, SNAKEFILE, config_names, rule_of
 
 _SNAKEMAKES_KEYS = ("overrides=", "config_dir=")
 _EXAMPLES = """\
-TARGET is paper (the default), quick, followups, study, audit, by_hand or all.
-It writes results/TARGET/.
+A target writes results/TARGET/, and TARGET may also be one file there.
 KEY=VALUE overrides a setting. Other flags go to Snakemake; put them last.
 
 examples:
@@ -25,7 +24,12 @@ examples:
 
 
 def main(argv: list[str]) -> int:
-    options, rest = _parser().parse_known_args(argv)
+    parser = _parser()
+    options, rest = parser.parse_known_args(argv)
+    if options.help:
+        parser.epilog = f"{_targets([options.config_dir] if options.config_dir else [])}{_EXAMPLES}"
+        parser.print_help()
+        return 0
     require_extra("`selfbound reproduce`", "snakemake", "hydra", "matplotlib", "filelock")
     words = list(itertools.takewhile(lambda word: not word.startswith("-"), rest))
     flags, overrides = rest[len(words) :], [word for word in words if "=" in word]
@@ -41,6 +45,7 @@ def main(argv: list[str]) -> int:
     if not os.access(".", os.W_OK) and not any(f.startswith(("-d", "--dir")) for f in flags):
         raise InputError(f"Cannot write to {Path.cwd()}. Run this in a folder that is yours.")
     command = [sys.executable, "-P", "-m", "snakemake", *targets, "--snakefile", str(SNAKEFILE)]
+    command += [] if options.plain else ["--logger", "selfbound"]
     command += ["--cores", options.cores, "--config", *config, *flags]
     # Snakemake takes this process over, so that Ctrl-C and a cluster's signals reach it.
     os.execv(sys.executable, command)
@@ -58,18 +63,37 @@ def _rule_or_file(target: str, folders: list[Path]) -> str:
     )
 
 
+def _targets(folders: list[Path]) -> str:
+    """Each target with its file's `title`. Help must work without the extra, so without YAML."""
+    titles = {}
+    for name in sorted(config_names("experiment", folders), key=lambda name: name != "paper"):
+        files = [top / "experiment" / f"{name}.yaml" for top in (CONF, *folders)]
+        text = next(filter(Path.is_file, files)).read_text("utf-8", "replace")
+        found = re.search(r"^title: *(.*)", text, re.MULTILINE)
+        titles[name] = found[1].strip("'\"") if found else ""
+    titles["paper"] += " (the default)"
+    titles["all"] = "paper and followups"
+    width = max(map(len, titles))
+    lines = [f"  {name:{width}}  {title}".rstrip() for name, title in titles.items()]
+    return "\n".join(["targets:", *lines, "\n"])
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="selfbound reproduce",
         usage="selfbound reproduce [TARGET ...] [KEY=VALUE ...] [--cores N] [--config-dir FOLDER]",
         description="Run the experiments in the current folder. A stopped run resumes.",
-        epilog=_EXAMPLES,
+        add_help=False,
         formatter_class=argparse.RawDescriptionHelpFormatter,
         allow_abbrev=False,
     )
+    parser.add_argument("-h", "--help", action="store_true", help="show this help, and the targets")
     parser.add_argument("--cores", "-c", default="all", metavar="N", help="default: all")
     parser.add_argument(
         "--config-dir", type=Path, metavar="FOLDER", help="your own configs, laid out like conf/"
+    )
+    parser.add_argument(
+        "--plain", action="store_true", help="show Snakemake's own output in place of the progress"
     )
     # Snakemake's spelling of KEY=VALUE; passed on, it would replace our own --config.
     parser.add_argument(

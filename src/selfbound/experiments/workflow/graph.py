@@ -1,25 +1,40 @@
-"""From a target's plan to its jobs, each under the file that it makes."""
+"""From a target's plan to its jobs, each under the first file that it makes."""
 
 import re
 from collections import defaultdict
-from dataclasses import asdict
+from collections.abc import Callable, Iterable
+from dataclasses import asdict, dataclass
+from functools import partial
 from importlib import metadata
 from pathlib import Path
+from typing import Any
 
-from selfbound.experiments.cache import store
 from selfbound.experiments.cache.cache import digest
-from selfbound.experiments.cache.hashing import combine, hash_code, hash_files
+from selfbound.experiments.cache.hashing import HashedFile, combine, hash_code, hash_files
 from selfbound.experiments.cache.importing import check_arguments, module_of
 from selfbound.experiments.cache.keys import KEY_LENGTH, Keys, slug
-from selfbound.experiments.cache.steps import CachedVotes, Step
+from selfbound.experiments.cache.steps import CachedVotes, Step, is_cut_short
 from selfbound.experiments.config.plan import Plan, Row
 from selfbound.experiments.config.targets import Report, Target
 from selfbound.experiments.datasets import loading
 from selfbound.experiments.datasets.settings import Dataset
 from selfbound.experiments.results.contents import RESULT_FILES, drawn_files, run_key
-from selfbound.experiments.workflow.jobs import Aggregate, Batch, Download, Draw, Grow, Job, Prepare
 
+Params = dict[str, Any]
+
+RECORDS_ARCHIVE = "records.zip"
+_NOT_FOR_WRITING = ("selfbound.experiments.results.notebook",)
 _ABOUT_REPORTS = re.compile(r"\+*(experiment\.)?reports?[.=]")
+
+
+@dataclass(frozen=True)
+class Job:
+    """``params`` gives plain data. It is a function, because most planned jobs never run."""
+
+    rule: str
+    inputs: list[str]
+    outputs: list[str]
+    params: Callable[[], Params]
 
 
 class Graph:
@@ -31,9 +46,9 @@ class Graph:
         self._votes_inputs: dict[Path, list[str]] = {}
 
     def add(self, name: str, target: Target, plan: Plan, words: list[str]) -> None:
-        folder = Path("results", name)
+        folder, reports = Path("results", name), target.reports or {}
         batches = self._add_batches(name, target, plan.rows)
-        run_fields = {
+        run = {
             "name": name,
             "experiment": {
                 k: v for k, v in target.resolved.items() if k not in ("report", "reports")
@@ -43,22 +58,26 @@ class Graph:
             "swept": plan.swept,
             "data": self._keys.data,
         }
-        rows = [(row.grid, row.step.stored.path.name) for row in plan.rows]
-        code = hash_code(
-            "selfbound.experiments.results.folder",
-            skip=("selfbound.experiments.results.notebook",),
-        )
-        key = digest(run_fields, rows, batches, code.hash)
-        reports, contents = target.reports or {}, drawn_files(folder)
-        drawn = [*contents, *(file for each in reports.values() for file in each.files)]
-        table = str(folder / RESULT_FILES[0])
-        self.jobs[table] = Aggregate(folder, key, rows, run_fields, drawn, inputs=batches)
+        rows = [[row.grid, row.step.stored.path.name] for row in plan.rows]
+        code = hash_code("selfbound.experiments.results.folder", skip=_NOT_FOR_WRITING)
+        key, earlier = digest(run, rows, batches, code.hash), drawn_files(folder)
+        drawn = [*earlier, *(file for each in reports.values() for file in each.files)]
+        functions = [each.function for each in reports.values()]
+        functions += [g.function for g in target.grids.values() if hasattr(g, "function")]
+        params = {"rows": rows, "run": run | {"functions": functions}, "key": key, "drawn": drawn}
+        outputs = [folder / file for file in (*RESULT_FILES, RECORDS_ARCHIVE)]
+        self._add("aggregate", batches, outputs, params.copy)
         if run_key(folder) != key:
-            self._outdate(folder, [*RESULT_FILES, *drawn])
+            self._outdate([*outputs, *(folder / file for file in drawn)])
         for report in reports.values():
-            self._add_report(folder, report, contents)
+            self._add_report(folder, report, earlier)
 
-    def _add_report(self, folder: Path, report: Report, contents: dict[str, str]) -> None:
+    def _add(
+        self, rule: str, inputs: Iterable[str], outputs: list[Path], params: Callable[[], Params]
+    ) -> None:
+        self.jobs[str(outputs[0])] = Job(rule, list(inputs), list(map(str, outputs)), params)
+
+    def _add_report(self, folder: Path, report: Report, drawn: dict[str, str]) -> None:
         check_arguments(report.function, report.options)
         key = combine(
             {**asdict(report), "caption": None},
@@ -66,64 +85,61 @@ class Graph:
             hash_files(report.reads),
             metadata.version("matplotlib"),
         )
-        inputs = [str(folder / name) for name in [*RESULT_FILES[:3], *report.needs]]
-        self.jobs[str(folder / report.files[0])] = Draw(folder, report, key, inputs=inputs)
-        if any(contents.get(name) != key.hash for name in report.files):
-            self._outdate(folder, report.files)
+        call = {"function": report.function, "files": report.files, "options": report.options}
+        params = partial(_params, key.files, report=call | {"key": key.hash})
+        outputs = [folder / name for name in report.files]
+        self._add("report", (str(folder / name) for name in report.needs), outputs, params)
+        if any(drawn.get(name) != key.hash for name in report.files):
+            self._outdate(outputs)
 
-    def _outdate(self, folder: Path, names: list[str]) -> None:
-        self.outdated |= {str(folder / name) for name in names if (folder / name).exists()}
+    def _outdate(self, paths: list[Path]) -> None:
+        self.outdated |= {str(path) for path in paths if path.exists()}
 
     def _add_batches(self, name: str, target: Target, rows: list[Row]) -> list[str]:
         groups: dict[tuple[str, tuple[str, ...], str | None], dict[str, Step]] = defaultdict(dict)
-        doubtful: dict[str, bool] = {}
+        absent: dict[str, bool] = {}
         for row in rows:
-            optional = None
-            if (
-                row.step.votes
-                and (dataset := row.step.votes.fit.dataset)["name"] in target.optional
-            ):
+            optional, votes = None, (row.step.candidates or [row.step])[0].votes
+            if votes and (dataset := votes.fit.dataset)["name"] in target.optional:
                 optional = str(dataset["name"])
-                if optional not in doubtful:
-                    doubtful[optional] = not loading.is_at_hand(dataset, self._keys.data)
+                if optional not in absent:
+                    absent[optional] = not loading.is_at_hand(dataset, self._keys.data)
             groups[*row.batch, optional][row.step.key] = row.step
         paths = []
         for (grid, parts, optional), steps in groups.items():
             # Its job tries to fetch such a data set, and runs again once the files are there.
-            missing = optional if optional and doubtful[optional] else None
+            missing = optional if optional and absent[optional] else None
             key = digest(list(steps), missing)[:KEY_LENGTH]
             words = [slug(part) for part in [*parts, optional] if part and part[0] not in "{["]
-            path = (
-                self._keys.cache
-                / "fits"
-                / name
-                / slug(grid)
-                / "-".join([*words[:3], f"{key}.json"])
-            )
+            folder = self._keys.cache / "fits" / name / slug(grid)
+            path = folder / "-".join([*words[:3], f"{key}.json"])
             needy = [] if missing else steps.values()
             inputs = dict.fromkeys(file for step in needy for file in self._add_inputs(step))
-            self.jobs[str(path)] = Batch(path, list(steps.values()), missing, inputs=list(inputs))
+            self._add("fit", inputs, [path], partial(_fit_params, list(steps.values()), missing))
             paths.append(str(path))
-            if store.is_cut_short(path):
+            if is_cut_short(path):
                 self.outdated.add(str(path))
         return list(dict.fromkeys(paths))
 
     def _add_inputs(self, step: Step) -> list[str]:
+        if step.candidates:
+            return [file for each in step.candidates for file in self._add_inputs(each)]
         if step.votes is None:
             return []
         if step.takes_task:
             return self._add_source(step.votes.fit.dataset)
         return self._add_votes(step.votes)
 
-    def _add_votes(self, cached: CachedVotes) -> list[str]:
+    def _add_votes(self, votes: CachedVotes) -> list[str]:
         """Add the jobs behind these votes, and return the files that a fit on them waits for."""
-        path, fit = cached.file.path, cached.fit
+        path, task, fit = votes.file.path, votes.task, votes.fit
         if path not in self._votes_inputs:
             inputs = self._add_source(fit.dataset)
             if fit.seed == 0:
-                self.jobs[str(cached.task.path)] = Prepare(cached, inputs=inputs)
-                inputs = [str(cached.task.path)]
-            self.jobs[str(path)] = Grow(cached, inputs=inputs)
+                params = partial(_params, task.made_from, dataset=fit.dataset)
+                self._add("prepare", inputs, [task.path], params)
+                inputs = [str(task.path)]
+            self._add("grow", inputs, [path], partial(_grow_params, votes))
             # Importing scikit-learn takes longer than growing these, so the first fit grows them.
             quick = fit.algorithm.balanced_rows or (fit.seed and not fit.dataset["large"])
             self._votes_inputs[path] = inputs if quick and not path.exists() else [str(path)]
@@ -133,6 +149,21 @@ class Graph:
         path = loading.downloaded_file(dataset, self._keys.data)
         if path is None or not loading.can_keep(path):
             return [str(file) for file in loading.user_files(dataset)]
-        self.jobs.setdefault(str(path), Download(dataset))
+        if str(path) not in self.jobs:
+            self._add("download", [], [path], partial(_params, (), dataset=dataset))
         self.downloads[str(path)].add(str(dataset["name"]))
         return [str(path)]
+
+
+def _params(watched: Iterable[HashedFile], **params: Any) -> Params:
+    files = [[str(each.path), each.content, each.meaning] for each in watched]
+    return params | {"watched": sorted(files, key=str)}
+
+
+def _grow_params(votes: CachedVotes) -> Params:
+    return _params(votes.file.made_from, settings=votes.fit.to_dict(), task=str(votes.task.path))
+
+
+def _fit_params(steps: list[Step], optional: str | None) -> Params:
+    watched = frozenset().union(*(step.made_from for step in steps))
+    return _params(watched, fits=[step.to_dict() for step in steps], optional=optional)

@@ -1,137 +1,61 @@
-"""What each rule of the Snakefile does. A job is handed to a process of its own, the worker."""
+"""What the scripts of scripts/stages/ call. Each job is a process, so imports here are few."""
 
+import gc
 import os
+import subprocess
 import sys
 import traceback
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from selfbound.errors import InputError, MissingExtraError
-from selfbound.experiments.cache import store
-from selfbound.experiments.cache.hashing import Inputs, Watch
-from selfbound.experiments.cache.importing import import_function
-from selfbound.experiments.cache.steps import CachedVotes, Step
-from selfbound.experiments.config.targets import Report
-from selfbound.experiments.datasets.errors import DownloadError
-from selfbound.experiments.datasets.settings import Data, Dataset
-from selfbound.experiments.results.contents import note_drawn, remove_drawn, start_contents
-from selfbound.experiments.results.records import Record
-from selfbound.rendering.look import Look, using
+from selfbound.experiments.cache.hashing import HashedFile
+from selfbound.experiments.cache.importing import import_function, use_folders
+from selfbound.experiments.results.records import Record, versions
+from selfbound.experiments.workflow import LOG_ONLY
+
+if TYPE_CHECKING:
+    from selfbound.experiments.cache.steps import Step
+    from selfbound.experiments.datasets.settings import Data
+    from selfbound.experiments.results.folder import Results
 
 
-@dataclass(kw_only=True)
-class Job:
-    inputs: list[str] = field(default_factory=list)
+@contextmanager
+def running(snakemake: Any) -> Iterator[frozenset[HashedFile]]:
+    """Send a job's output to its log, and end a failure with a message and status 1.
 
-    def run(self, data: Data) -> None:
-        raise NotImplementedError
-
-
-@dataclass
-class Download(Job):
-    dataset: Dataset
-
-    def run(self, data: Data) -> None:
-        from selfbound.experiments.datasets.loading import download
-
-        download(self.dataset, data)
-
-
-@dataclass
-class Prepare(Job):
-    votes: CachedVotes
-
-    def run(self, data: Data) -> None:
-        self.votes.load_task(data)
-
-
-@dataclass
-class Grow(Job):
-    votes: CachedVotes
-
-    def run(self, data: Data) -> None:
-        self.votes.load_votes(data)
+    It yields the files that the job's key was taken from.
+    """
+    context = snakemake.params.context
+    _log_to(snakemake.log[0])
+    # Collecting garbage during the imports and at exit would take a fifth of a short job.
+    gc.set_threshold(50_000)
+    sys.path[:] = [entry for entry in sys.path if entry not in context["foreign_libraries"]]
+    use_folders(context["folders"])
+    try:
+        if context["versions"] and context["versions"] != versions():
+            raise InputError("The installed libraries are not those that the run began with.")
+        yield frozenset(HashedFile(Path(path), *hashes) for path, *hashes in context["watched"])
+    except KeyboardInterrupt:
+        sys.exit(130)
+    except (Exception, SystemExit) as error:
+        complain(error)
+        sys.exit(1)
+    finally:
+        gc.freeze()
 
 
-@dataclass
-class Batch(Job):
-    path: Path
-    steps: list[Step]
-    optional: str | None = None  # the data set that all its steps need, if it may be missing
-    forced_at: float | None = None  # fits that were stored before then are made again
-
-    def run(self, data: Data) -> None:
-        """A step that fails does not cost the others."""
-        fits: dict[Path, list[Record]] = {}
-        missing: list[str] = []
-        for step in self.steps:
-            stored = step.stored.path
-            if self.forced_at and stored.exists() and stored.stat().st_mtime < self.forced_at:
-                stored.unlink(missing_ok=True)
-            try:
-                fits[stored] = step.load_records(data)
-            except (Exception, SystemExit) as error:
-                if self.optional and isinstance(error, DownloadError):
-                    print(f"selfbound: warning: going on without {self.optional}. {error}")
-                    missing = [self.optional]
-                    break
-                complain(error, f"{step}: ")
-        if len(fits) < len(self.steps) and not missing:
-            raise InputError(f"{len(self.steps) - len(fits)} of {len(self.steps)} fits failed.")
-        store.write_batch(self.path, fits, missing)
-
-
-@dataclass
-class Aggregate(Job):
-    folder: Path
-    key: str
-    rows: list[tuple[str, str]]  # each step's grid, and the name of its file in the store
-    run_fields: dict[str, Any]
-    earlier_reports: list[str]
-
-    def run(self, data: Data) -> None:
-        from selfbound.experiments.results.folder import Results, current_commit
-
-        remove_drawn(self.folder, self.earlier_reports)
-        fits: dict[str, list[Record]] = {}
-        left_out = self.run_fields["left_out"]
-        for batch in self.inputs:
-            its_fits, missing = store.read_batch(Path(batch))
-            fits |= its_fits
-            left_out["datasets"] += [name for name in missing if name not in left_out["datasets"]]
-        records = [
-            {**record, "row": {"grid": grid, **record["row"]}}
-            for grid, name in self.rows
-            for record in fits.get(name, [])
-        ]
-        if not records:
-            raise InputError("No fit is left: none of the data sets could be had.")
-        Results(self.folder, records, **self.run_fields, commit=current_commit()).write()
-        start_contents(self.folder, self.key)
-
-
-@dataclass
-class Draw(Job):
-    folder: Path
-    report: Report
-    key: Inputs
-
-    def run(self, data: Data) -> None:
-        from platformdirs import user_cache_path
-
-        from selfbound.experiments.results.folder import Results
-
-        # Otherwise matplotlib makes a folder among the user's settings, and takes their style.
-        os.environ.setdefault("MPLCONFIGDIR", str(user_cache_path("selfbound") / "matplotlib"))
-        os.environ.pop("MPLBACKEND", None)  # a notebook's, which a job does not have
-        watch, files = Watch(self.key.files), [self.folder / name for name in self.report.files]
-        draw = import_function(self.report.function)
-        results = Results.read(self.folder)
-        with using(Look.of(files, results.warning)):
-            draw(results, files, **self.report.options)
-        watch.confirm()
-        note_drawn(self.folder, self.report.files, self.key.hash)
+def _log_to(log: str) -> None:
+    """By file descriptor, which also catches what compiled libraries and subprocesses print."""
+    if os.environ.get(LOG_ONLY):
+        stream: Any = Path(log).open("wb")  # noqa: SIM115
+    else:
+        stream = subprocess.Popen(["tee", log], stdin=subprocess.PIPE).stdin
+    with stream:
+        for standard in (sys.stdout, sys.stderr):
+            os.dup2(stream.fileno(), standard.fileno())
 
 
 def complain(error: BaseException, about: str = "") -> None:
@@ -141,3 +65,77 @@ def complain(error: BaseException, about: str = "") -> None:
         traceback.print_exception(error)
         message = repr(error)
     print(f"selfbound: error: {about}{message}", file=sys.stderr, flush=True)
+
+
+def fit_batch(
+    steps: "list[Step]", path: Path, data: "Data", optional: str | None, forced_at: float | None
+) -> None:
+    """A step that fails does not cost the others.
+
+    ``optional`` names the data set that all steps need, if it may be missing. Fits that were stored
+    before the time ``forced_at`` are made again.
+    """
+    from selfbound.experiments.cache.steps import write_batch
+    from selfbound.experiments.datasets.routes import DownloadError
+
+    done: list[tuple[Step, list[Record]]] = []
+    for step in steps:
+        for stored in step.stored_files:
+            if forced_at and stored.exists() and stored.stat().st_mtime < forced_at:
+                stored.unlink(missing_ok=True)
+        try:
+            done.append((step, step.load_records(data)))
+        except (Exception, SystemExit) as error:
+            if optional and isinstance(error, DownloadError):
+                print(f"selfbound: warning: going on without {optional}. {error}")
+                write_batch(path, done, missing=[optional])
+                return
+            complain(error, f"{step}: ")
+    if len(done) < len(steps):
+        raise InputError(f"{len(steps) - len(done)} of {len(steps)} fits failed.")
+    write_batch(path, done, missing=[])
+
+
+def gather(
+    folder: Path,
+    batches: Iterable[str],
+    rows: Iterable[list[str]],
+    run: dict[str, Any],
+    config_folders: list[str],
+) -> "Results":
+    """``rows`` gives each step's grid, and the name of its file in the store."""
+    from selfbound.experiments.cache.steps import read_batch
+    from selfbound.experiments.results.folder import Results, current_commit
+    from selfbound.experiments.results.supplement import own_sources
+
+    fits: dict[str, list[Record]] = {}
+    left_out = run["left_out"]["datasets"]
+    for batch in batches:
+        its_fits, missing = read_batch(Path(batch))
+        fits |= its_fits
+        left_out += [name for name in missing if name not in left_out]
+    records = [
+        {**record, "row": {"grid": grid, **record["row"]}}
+        for grid, name in rows
+        for record in fits.get(name, [])
+    ]
+    if not records:
+        raise InputError("No fit is left: none of the data sets could be had.")
+    fields = {key: value for key, value in run.items() if key != "functions"}
+    sources = own_sources(records, config_folders, run["functions"])
+    return Results(folder, records, **fields, commit=current_commit(), sources=sources)
+
+
+def draw(folder: Path, function: str, names: list[str], options: dict[str, Any]) -> None:
+    from platformdirs import user_cache_path
+
+    from selfbound.experiments.results.folder import Results
+    from selfbound.rendering.look import Look, using
+
+    # Otherwise matplotlib makes a folder among the user's settings, and takes their style.
+    os.environ.setdefault("MPLCONFIGDIR", str(user_cache_path("selfbound") / "matplotlib"))
+    os.environ.pop("MPLBACKEND", None)  # a notebook's, which a job does not have
+    write, files = import_function(function), [folder / name for name in names]
+    results = Results.read(folder)
+    with using(Look.of(files, results.warning)):
+        write(results, files, **options)
