@@ -4,6 +4,7 @@ The names in ``__all__`` and the module ``selfbound.torch`` are the public inter
 else is private and may change.
 """
 
+import sys
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
     from selfbound.core.vote import Vote
     from selfbound.errors import NoCertificate
     from selfbound.tool.classifier import SelfBoundingClassifier
+    from selfbound.tool.model_file.released_pickles import migrate
     from selfbound.tool.model_file.storage import load, save
     from selfbound.tool.models import certify_model, voter_predictions
     from selfbound.tool.verifying import verify
@@ -32,6 +34,7 @@ _HOMES = {
     "learn": "core.api",
     "learn_halves": "core.api",
     "load": "tool.model_file.storage",
+    "migrate": "tool.model_file.released_pickles",
     "monitor": "core.claims.monitoring",
     "rows_needed": "core.planning",
     "save": "tool.model_file.storage",
@@ -50,6 +53,7 @@ __all__ = [
     "learn",
     "learn_halves",
     "load",
+    "migrate",
     "monitor",
     "rows_needed",
     "save",
@@ -66,3 +70,25 @@ def __getattr__(name: str) -> Any:
 
 def __dir__() -> list[str]:
     return __all__
+
+
+class _MigrationHint:
+    """The pickles of releases 0.1.0 and 0.2.0 start by importing one of these modules."""
+
+    GONE = ("selfbound.certificate", "selfbound.estimator", "selfbound.vote")
+
+    def find_spec(self, name: str, *_: Any) -> None:
+        if name not in self.GONE:
+            return
+        from traceback import extract_stack
+
+        # Whoever only asks importlib.util.find_spec whether the module exists must get None.
+        if extract_stack(limit=3)[0].name != "find_spec":
+            raise ModuleNotFoundError(
+                f"No module named {name!r}. If this is a pickle from selfbound 0.1.0 or 0.2.0, "
+                "open it with sb.migrate(path), after `import selfbound as sb`.",
+                name=name,
+            )
+
+
+sys.meta_path.append(_MigrationHint())

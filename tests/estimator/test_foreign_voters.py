@@ -7,13 +7,14 @@ import joblib
 import numpy as np
 import pandas as pd
 import pytest
-import sklearn
 import skops.io
+from scipy import sparse
 from scipy.stats import loguniform
 from sklearn.base import clone
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.cluster import Birch
 from sklearn.compose import make_column_transformer
+from sklearn.datasets import dump_svmlight_file
 from sklearn.ensemble import (
     BaggingClassifier,
     ExtraTreesClassifier,
@@ -23,27 +24,34 @@ from sklearn.ensemble import (
     StackingClassifier,
     VotingClassifier,
 )
-from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
 from sklearn.feature_selection import SelectKBest
 from sklearn.frozen import FrozenEstimator
 from sklearn.gaussian_process import GaussianProcessClassifier
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import LogisticRegression, SGDClassifier
 from sklearn.model_selection import (
     GridSearchCV,
     RandomizedSearchCV,
     ShuffleSplit,
     TunedThresholdClassifierCV,
+    cross_val_score,
 )
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
+from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, SplineTransformer, StandardScaler
+from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier, ExtraTreeClassifier
+from sklearn.utils.parallel import Parallel
 from support.rows import noisy_rows
 
 import selfbound as sb
 from selfbound.errors import InputError
+from selfbound.tool.ensembles import out_of_bag
 from selfbound.tool.model_file import objects
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*(holds training rows|Maximum iterations)")
 
 LINEAR = LogisticRegression()
 Boost = HistGradientBoostingClassifier
@@ -59,7 +67,7 @@ def cities():
     return table, table.city == "b"
 
 
-@pytest.mark.parametrize("labels", [["no", "yes", "?"], [1, 2, 3], [0, 2, 1]])
+@pytest.mark.parametrize("labels", [["no", "yes", "maybe"], [1, 2, 3], [0, 2, 1]])
 def test_prefit_members_are_read_by_their_own_classes(labels, tmp_path):
     X, side = noisy_rows(900, n_classes=3)
     y = np.array(labels)[side]
@@ -155,8 +163,8 @@ def test_a_warm_started_bagging_is_certified_on_fresh_rows_and_out_of_bag():
 @pytest.mark.parametrize(
     "forest", [ExtraTreesClassifier(4, bootstrap=True), BaggingClassifier(ExtraTreeClassifier(), 4)]
 )
-def test_old_random_splitters_are_refused_out_of_bag_if_there_are_gaps(forest, monkeypatch):
-    monkeypatch.setattr(sklearn, "__version__", "1.8.0")
+def test_random_splitters_that_see_all_gaps_are_refused_out_of_bag(forest, monkeypatch):
+    monkeypatch.setattr(out_of_bag, "random_splits_see_all_gaps", lambda: True)
     X, y = noisy_rows()
     settings = {"out_of_bag": True, "algorithm": "first_order"}
     assert fit(forest, X, y, **settings).n_voter_rows_ == 300
@@ -165,6 +173,15 @@ def test_old_random_splitters_are_refused_out_of_bag_if_there_are_gaps(forest, m
     for voters in (forest, FrozenEstimator(clone(forest).fit(X, y))):
         with pytest.raises(InputError, match="gaps outside its bag"):
             fit(voters, X, y, **settings)
+
+
+def test_whether_they_do_is_found_out_by_trying():
+    X, y = noisy_rows()
+    forest = ExtraTreesClassifier(1, bootstrap=True, random_state=0).fit(X, y)
+    before = forest[0].tree_.threshold
+    X[out_of_bag.out_of_bag_mask(forest, len(y))[:, 0]] = np.nan
+    changed = not np.array_equal(forest.fit(X, y)[0].tree_.threshold, before)
+    assert out_of_bag.random_splits_see_all_gaps() == changed
 
 
 @pytest.mark.parametrize(
@@ -192,7 +209,11 @@ FRAME = pd.DataFrame(noisy_rows(200)[0], columns=list("abcdef"))
         GridSearchCV(LINEAR, {"C": [1, 2]}, scoring="f1", cv=ShuffleSplit(2)),
         make_pipeline(StandardScaler(), RandomizedSearchCV(LINEAR, {"C": loguniform(1, 9)}, cv=2)),
         TunedThresholdClassifierCV(LINEAR, cv=2),
-        CalibratedClassifierCV(LINEAR, method="temperature"),
+        CalibratedClassifierCV(LINEAR, cv=2),
+        CalibratedClassifierCV(LINEAR, cv=2, method="isotonic"),
+        GradientBoostingClassifier(n_estimators=2),
+        SGDClassifier(),
+        MLPClassifier(3, max_iter=2),
         make_pipeline(SelectKBest(k=2), SplineTransformer(), LINEAR),
         make_pipeline(make_column_transformer((StandardScaler(), FRAME.columns[:3])), LINEAR),
         make_pipeline(make_column_transformer(("passthrough", FRAME.dtypes != "O")), LINEAR),
@@ -209,13 +230,59 @@ def test_ordinary_voters_are_saved_and_predict_as_they_do_alone(voter, tmp_path)
     assert (sb.load(tmp_path).predict(X) == voter.predict(X)).all()
 
 
+@pytest.mark.parametrize("kind", ["text", sparse.csr_array, sparse.csr_matrix])
+@pytest.mark.parametrize("voter", [SVC(), KNeighborsClassifier()])
+def test_voters_that_keep_sparse_rows_are_saved_and_say_what_they_keep(voter, kind, tmp_path):
+    X, y = noisy_rows(100)
+    if kind == "text":
+        X = [f"word{label} thing{row}" for row, label in enumerate(y)]
+        clf = fit(make_pipeline(TfidfVectorizer(), voter), X, y)
+    else:
+        clf = fit(voter, X := kind(X.clip(0)), y)
+    with pytest.warns(UserWarning, match=f"holds training rows.* {type(voter).__name__}"):
+        sb.save(clf, tmp_path)
+    loaded = sb.load(tmp_path)
+    assert (loaded.predict(X) == clf.predict(X)).all()
+    assert "fingerprints" in str(sb.verify(loaded.certificate_, X, y, model=loaded))
+
+
+def test_a_parameter_that_is_newer_than_a_voter_takes_its_default():
+    X, y = noisy_rows()
+    clf = fit([KNeighborsClassifier()], X, y)
+    expected, older = clf.predict(X), pickle.loads(pickle.dumps(clf))
+    del older.predictor_.panel.groups[0].members[0].weights
+    before = older.predictor_.fingerprint()
+    assert (older.predict(X) == expected).all()
+    assert older.predictor_.fingerprint() == before
+
+
+def test_a_fingerprint_is_of_content_and_not_of_the_names_of_classes():
+    class Renamed(GaussianNB):
+        pass
+
+    X, y = noisy_rows()
+    certificate = sb.certify_model(GaussianNB().fit(X[:99], y[:99]), X[99:], y[99:])
+    renamed = sb.certify_model(Renamed().fit(X[:99], y[:99]), X[99:], y[99:])
+    assert renamed.fingerprints == certificate.fingerprints
+
+
 def test_a_part_that_cannot_be_saved_is_named(tmp_path):
     classifier = fit([make_pipeline(Birch(threshold=2), LINEAR)], *noisy_rows())
     with pytest.raises(InputError, match="cannot store Birch"):
         sb.save(classifier, tmp_path)
 
 
-def test_neither_a_distribution_nor_another_partial_is_loaded():
-    for part in (loguniform(1, 2), FunctionTransformer(partial(np.mean, axis=0))):
-        with pytest.raises(InputError, match="never loads"):
-            objects.loads(skops.io.dumps([part]))
+@pytest.mark.parametrize(
+    "part",
+    [
+        loguniform(1, 2),
+        FunctionTransformer(partial(np.mean, axis=0)),
+        FunctionTransformer(dump_svmlight_file),
+        FunctionTransformer(cross_val_score),
+        Parallel,
+        sparse.save_npz,
+    ],
+)
+def test_what_could_do_more_than_compute_is_not_loaded(part):
+    with pytest.raises(InputError, match="never loads"):
+        objects.loads(skops.io.dumps([part]))

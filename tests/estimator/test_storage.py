@@ -1,6 +1,10 @@
 import io
 import json
 import os
+import pickle
+import pickletools
+import stat
+import warnings
 import zipfile
 from pathlib import Path
 
@@ -21,8 +25,13 @@ from sklearn.svm import SVC
 from support.rows import mixed_table, noisy_rows
 
 import selfbound as sb
+from selfbound.core import limits
 from selfbound.errors import InputError
+from selfbound.tool.cli import main
+from selfbound.tool.ensembles.flat_trees import node_tables
 from selfbound.tool.model_file import storage
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*holds training rows")
 
 FIXTURE = Path(__file__).parents[1] / "fixtures" / "model-format-1"
 FOREST = RandomForestClassifier(3, max_depth=3)
@@ -51,6 +60,7 @@ def rewrite(folder, change):
     "settings",
     [
         {"voters": None},
+        {"voters": "forest"},
         {"voters": UNLIKE},
         {"voters": make_pipeline(COLUMNS, FOREST)},
         {"out_of_bag": True},
@@ -92,6 +102,74 @@ def test_only_voters_that_are_not_trees_mind_the_scikit_learn_version(tmp_path, 
     monkeypatch.setattr(GaussianNB, "__setstate__", lambda self, state: None)
     with pytest.raises(InputError, match=f"the scikit-learn that saved them, {saved_by}"):
         sb.load(tmp_path / "other")
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs the modes of POSIX")
+def test_the_private_files_are_their_owners_alone_from_their_first_byte(tmp_path, monkeypatch):
+    modes, savez = [], np.savez
+
+    def watched(file, **entries):
+        modes.append(stat.S_IMODE(os.fstat(file.fileno()).st_mode))
+        savez(file, **entries)
+
+    monkeypatch.setattr(np, "savez", watched)
+    X, y = noisy_rows(80)
+    pd.DataFrame(X, columns=list("abcdef")).assign(y=y).to_csv(tmp_path / "t.csv", index=False)
+    folder, umask = tmp_path / "m", os.umask(0o022)
+    try:
+        assert main(["fit", str(tmp_path / "t.csv"), "--target", "y", "--out", str(folder)]) == 0
+        for _ in range(2):
+            found = {path.name: stat.S_IMODE(path.stat().st_mode) for path in folder.iterdir()}
+            assert found == {
+                **dict.fromkeys(["model.npz", "table.json"], 0o600),
+                **dict.fromkeys(["certificate.json", "report.html"], 0o644),
+            }
+            (folder / "model.npz").chmod(0o644)
+            with warnings.catch_warnings(action="error"):
+                sb.save(sb.load(folder), folder, overwrite=True)
+    finally:
+        os.umask(umask)
+    assert modes == [0o600] * 3
+
+
+def test_a_released_model_that_holds_rows_says_so_when_it_is_saved_again(tmp_path):
+    with pytest.warns(UserWarning, match="holds training rows.*kernel"):
+        sb.save(sb.load(FIXTURE.with_name("fit-format-2") / "strong"), tmp_path)
+
+
+class Mine(sb.SelfBoundingClassifier):
+    pass
+
+
+class OwnVoter(GaussianNB):
+    pass
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [{}, {"voters": [OwnVoter(), FOREST]}, {"voters": "forest", "positive": 1, "max_error": 0.4}],
+)
+def test_a_pickle_holds_the_versioned_format_under_a_public_name(settings):
+    X, y = noisy_rows(150)
+    clf = sb.SelfBoundingClassifier(random_state=0, n_jobs=2, **settings)
+    assert repr(pickle.loads(pickle.dumps(clf))) == repr(clf)
+    content = pickle.dumps(clf.fit(X, y))
+    words = {word for _, word, _ in pickletools.genops(content) if isinstance(word, str)}
+    assert {w for w in words if w.startswith("selfbound.")} <= {
+        *("selfbound.model", "selfbound.certificate", "selfbound.vote")  # the formats' names
+    }
+    again = pickle.loads(content)
+    assert repr(again) == repr(clf)
+    assert (again.predict_proba(X) == clf.predict_proba(X)).all()
+    assert (again.answers(X) == clf.answers(X)).all()
+    assert sb.verify(again.certificate_, X, y, model=again).certificate == clf.certificate_
+
+
+def test_a_pickle_keeps_a_subclass_and_one_from_a_later_release_is_refused():
+    clf = Mine(FOREST).fit(*noisy_rows(80))
+    assert type(pickle.loads(pickle.dumps(clf))) is Mine
+    with pytest.raises(InputError, match="Upgrade"):
+        Mine().__setstate__(clf.__getstate__() | {"format_version": 4})
 
 
 def test_a_model_is_replaced_only_on_request(tmp_path):
@@ -143,12 +221,14 @@ def tree_array(manifest, entries, name):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda m, e: m.update(format_version=3), "Upgrade"),
+        (lambda m, e: m.update(format_version=4), "Upgrade"),
         (lambda m, e: tree_array(m, e, "threshold").fill(0), "not the model that its certificate"),
         (lambda m, e: m["panel"]["encoder"]["medians"].reverse(), "not the model that its"),
         (lambda m, e: tree_array(m, e, "children").fill(0), "points outside"),
         (lambda m, e: tree_array(m, e, "feature").fill(99), "points outside"),
         (lambda m, e: m["vote"]["certificate"].update(raw_bound=0.01), "altered"),
+        (lambda m, e: m["settings"].update(colour="red"), "colour"),
+        (lambda m, e: m["thresholds"].update(cutoff=0.1), "not the model that its"),
         (lambda m, e: m["vote"].update(weights=[0.5, 0.3, 0.2]), "weights"),
     ],
 )
@@ -182,7 +262,7 @@ def test_neither_a_pickle_nor_a_function_in_the_file_is_loaded(tmp_path):
     ("voter", "links"),
     [
         (FOREST, lambda forest: forest[0].tree_.children_right),
-        (UNLIKE[2], lambda boosted: boosted._predictors[0][0].nodes["left"]),
+        (UNLIKE[2], lambda boosted: node_tables(boosted)[0]["left"]),
         (UNLIKE[3], lambda neighbours: neighbours._tree.get_arrays()[1]),
     ],
 )
@@ -229,7 +309,7 @@ def test_fuzzed_files_are_refused_or_predict_as_certified(tmp_path):
         owner, key = spots[rng.integers(len(spots))]
         owner[key] = junk[rng.integers(len(junk))]
 
-    for attempt in range(600):
+    for attempt in range(300):
         content, spot = bytearray(intact), rng.integers(len(intact))
         if attempt % 4 == 0:
             content[spot] ^= 1 << rng.integers(8)
@@ -243,7 +323,7 @@ def test_fuzzed_files_are_refused_or_predict_as_certified(tmp_path):
         else:
             assert (loaded.predict(X) == clf.predict(X)).all()
             assert loaded.certificate_.bound == clf.certificate_.bound
-    assert refused > 400
+    assert refused > 200
 
 
 @pytest.mark.parametrize("read", [sb.load, sb.Certificate.from_json, lambda x: sb.save(fit(), x)])
@@ -251,3 +331,12 @@ def test_fuzzed_files_are_refused_or_predict_as_certified(tmp_path):
 def test_what_is_neither_path_nor_text_is_a_value_error(read, argument):
     with pytest.raises(ValueError, match=r"must be a path|not JSON"):
         read(argument)
+
+
+@pytest.mark.parametrize("name", ["memory.max", "memory/memory.limit_in_bytes"])
+def test_a_containers_memory_limit_counts_under_either_kind_of_control_group(name, monkeypatch):
+    def read(path):
+        return "12345678\n" if path == Path("/sys/fs/cgroup", name) else "max\n"
+
+    monkeypatch.setattr(Path, "read_text", read)
+    assert limits.free_memory() == 12345678

@@ -12,18 +12,16 @@ from scipy.optimize import minimize
 from scipy.special import logsumexp
 from scipy.stats import beta
 from sklearn.ensemble import HistGradientBoostingClassifier
-from sklearn.kernel_ridge import KernelRidge
+from sklearn.metrics import pairwise_distances
 from support.rows import mixed_table, noisy_rows
 
 import selfbound as sb
+from selfbound import progress
 from selfbound.errors import InputError
 from selfbound.tool.cli import main
+from selfbound.tool.ensembles import strong, strong_members
 from selfbound.tool.ensembles.blend import Blend
-from selfbound.tool.ensembles.histogram_trees import flattened
-from selfbound.tool.ensembles.strong import blending, progress
-from selfbound.tool.ensembles.strong.boosting import Boosting
-from selfbound.tool.ensembles.strong.kernel import KernelMachine
-from selfbound.tool.ensembles.strong.lesson import Lesson
+from selfbound.tool.ensembles.strong_members import Boosting, Fold, KernelRidge, checked_copy
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*(as ids|repeat an earlier)")
 BLENDS = ["strong", "boosting"]
@@ -33,8 +31,8 @@ def fit(X, y, voters="strong", **settings):
     return sb.SelfBoundingClassifier(voters, random_state=0, **settings).fit(X, y)
 
 
-def lesson(X, y, n_classes):
-    return Lesson(X=X.astype("f4"), y=y, n_classes=n_classes, seed=0, n_jobs=None)
+def fold(X, y, n_classes):
+    return Fold(X=X.astype("f4"), y=y, n_classes=n_classes, seed=0, n_jobs=None)
 
 
 @pytest.mark.parametrize("voters", BLENDS)
@@ -76,10 +74,18 @@ def test_the_certifying_rows_do_not_shape_a_blend(voters):
     assert second.certificate_.bound > first.certificate_.bound
 
 
-@pytest.mark.parametrize("settings", [{}, {"out_of_bag": True, "algorithm": "first_order"}])
-def test_forest_is_the_default(settings):
+@pytest.mark.parametrize(
+    ("settings", "name"),
+    [
+        ({}, "strong"),
+        ({"algorithm": "holdout"}, "strong"),
+        ({"algorithm": "first_order"}, "forest"),
+        ({"out_of_bag": True}, "forest"),
+    ],
+)
+def test_the_default_is_strong_unless_many_voters_are_needed(settings, name):
     X, y = noisy_rows(100)
-    assert fit(X, y, "forest", **settings).certificate_ == fit(X, y, None, **settings).certificate_
+    assert fit(X, y, name, **settings).certificate_ == fit(X, y, None, **settings).certificate_
 
 
 def test_wrong_names_and_settings_are_refused():
@@ -94,7 +100,7 @@ def test_the_shell_gives_what_python_gives(tmp_path):
     table = pd.DataFrame(X.round(2), columns=list("abcdef")).assign(y=y)
     table.to_csv(file := tmp_path / "t.csv", index=False)
     out = tmp_path / "m"
-    assert main(["fit", str(file), "--target", "y", "--out", str(out), "--voters", "Strong"]) == 0
+    assert main(["fit", str(file), "--target", "y", "--out", str(out)]) == 0
     assert main(["verify", str(out / "certificate.json"), "--data", str(file)]) == 0
     features = table.drop(columns="y")
     clf = fit(features, y)
@@ -111,17 +117,66 @@ def test_flattened_boosting_scores_as_scikit_learn_does(labels):
     X, y = noisy_rows(n_classes=len(labels))
     X, y = X.astype("f4"), np.array(labels)[y]
     model = HistGradientBoostingClassifier(max_iter=8).fit(X[:, 1:], y)
-    shares = flattened(model, 5, np.arange(1, 6), 4).shares(X)
+    shares = checked_copy(model, 5, X[:50], np.arange(1, 6), 4).shares(X)
     assert shares[:, labels] == pytest.approx(list(model.staged_predict_proba(X[:, 1:]))[4])
 
 
-def test_the_kernel_member_is_kernel_ridge_regression():
-    X, y = noisy_rows(n_classes=3)
-    member = KernelMachine("spread", 1.0, False, 0.05)(lesson(X[:200], y[:200], 3))
-    scaled, targets = member.scaling.apply(X.astype("f4")), np.eye(3)[y[:200]]
-    mean = targets.mean(axis=0)
-    rival = KernelRidge(alpha=0.05, kernel="rbf", gamma=1).fit(scaled[:200], targets - mean)
-    assert member.shares(X.astype("f4")) == pytest.approx(rival.predict(scaled) + mean, abs=1e-3)
+def test_boosting_that_cannot_be_read_is_kept_as_it_is(monkeypatch, tmp_path):
+    (X, y), (fresh, _) = noisy_rows(150, n_classes=3), noisy_rows(seed=1)
+    expected, tables = fit(X, y, "boosting").predict_proba(fresh), strong_members.node_tables
+    for misread in (lambda model: [], lambda model: tables(model)[::-1]):
+        monkeypatch.setattr(strong_members, "node_tables", misread)
+        sb.save(fit(X, y, "boosting"), tmp_path, overwrite=True)
+        assert "objects.npy" in zipfile.ZipFile(tmp_path / "model.npz").namelist()
+        assert sb.load(tmp_path).predict_proba(fresh) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(
+    ("gamma", "is_laplace", "n_rows"), [(1, False, 200), (0.5, True, 200), (3, False, 2100)]
+)
+def test_the_kernel_member_is_close_to_kernel_ridge_regression(gamma, is_laplace, n_rows):
+    X, y = noisy_rows(n_rows + 200, n_classes=3)
+    member = KernelRidge("spread", gamma, is_laplace, 2.0)(fold(X[:n_rows], y[:n_rows], 3))
+    scaled, targets = member.scaling.apply(X), np.eye(3)[y[:n_rows]]
+    distances = pairwise_distances(scaled, scaled[:n_rows]) ** (1 if is_laplace else 2)
+    gaps = []
+    for kernel in (np.exp(-gamma * factor * distances) for factor in (1, 0.5, 2)):
+        gram, mean = kernel[:n_rows] + 2 * np.eye(n_rows), targets.mean(axis=0)
+        exact = kernel[n_rows:] @ np.linalg.solve(gram, targets - mean) + mean
+        gaps.append(np.abs(member.shares(X[n_rows:].astype("f4")) - exact).mean())
+    assert gaps[0] < min(0.025, *gaps[1:])
+
+
+def test_wide_rows_are_projected_onto_the_axes_in_which_they_vary():
+    rng = np.random.default_rng(0)
+    hidden = rng.normal(size=(1000, 2))
+    X = hidden @ rng.normal(size=(2, 100)) + rng.normal(size=(1000, 100)) / 9
+    y = (hidden[:, 0] * hidden[:, 1] > 0).astype(int)
+    member = KernelRidge()(fold(X[:700], y[:700], 2))
+    assert member.axes.shape == (100, 64)
+    assert np.mean(member.shares(X[700:].astype("f4")).argmax(axis=1) == y[700:]) > 0.9
+
+
+@pytest.mark.parametrize("n_rows", [131, 257])
+def test_a_blend_holds_no_row(n_rows, tmp_path):
+    X = np.random.default_rng(0).normal(size=(n_rows, 3))
+    clf = fit(X, np.hypot(X[:, 0], X[:, 1]) > 1.2)
+    assert "kernel" in clf.predictor_.panel.blend.names
+    sb.save(clf, tmp_path)
+    with np.load(tmp_path / "model.npz") as archive:
+        tables = [array for array in archive.values() if array.ndim == 2]
+    assert not [table for table in tables if clf.n_voter_rows_ in table.shape]
+    assert not [table for table in tables if table.shape[1] == 3]
+
+
+def test_threads_change_nothing_and_a_sparse_row_may_have_gaps(monkeypatch):
+    monkeypatch.setattr(strong, "_THREADED_CELLS", 0)
+    X, y = noisy_rows(150)
+    clf, many = fit(X, y), np.tile(X, (30, 1))
+    assert (fit(X, y, n_jobs=2).predict_proba(many) == clf.predict_proba(many)).all()
+    clf = fit(sparse.csr_array(X), y)
+    X[:, 5] = np.nan
+    assert clf.score(sparse.csr_array(X), y) > 0.75
 
 
 def test_the_weights_minimise_the_penalised_log_loss_and_drop_a_useless_member():
@@ -138,10 +193,11 @@ def test_the_weights_minimise_the_penalised_log_loss_and_drop_a_useless_member()
         return np.sum(logsumexp(logits, axis=1) - logits[np.arange(2000), y]) + penalty
 
     best = minimize(loss, [1, 1], method="Nelder-Mead").x
-    assert list(blending.weights_of(shares, y).values()) == pytest.approx(best, rel=1e-3)
-    assert list(
-        blending.weights_of(shares | {"c": rng.random((2000, 3)) - np.eye(3)[y] / 9}, y)
-    ) == ["a", "b"]
+    assert list(strong.weights_of(shares, y).values()) == pytest.approx(best, rel=1e-3)
+    assert list(strong.weights_of(shares | {"c": rng.random((2000, 3)) - np.eye(3)[y] / 9}, y)) == [
+        "a",
+        "b",
+    ]
 
 
 def test_text_with_many_values_is_learned_from():
@@ -173,39 +229,41 @@ def test_a_handful_of_rows_or_constant_columns_give_a_true_certificate(voters, n
         assert np.isfinite(clf.predict_proba(X)).all()
 
 
-def test_rehearsals_keep_subjects_whole(monkeypatch):
+def test_folds_keep_subjects_whole(monkeypatch):
     X, y = noisy_rows()
     X[:, 0] = subjects = np.arange(300) // 10
-    shared, logistic = [], blending.logistic
+    shared, logistic = [], strong.logistic
 
-    def watched(lesson):
-        if lesson.X_held is not None:
-            shared.append(len(np.intersect1d(lesson.X[:, 0], lesson.X_held[:, 0])))
-        return logistic(lesson)
+    def watched(own):
+        if own.X_valid is not None:
+            shared.append(len(np.intersect1d(own.X[:, 0], own.X_valid[:, 0])))
+        return logistic(own)
 
-    monkeypatch.setattr(blending, "logistic", watched)
-    blending.Blender("strong", 0).fit(X, y, [], subjects)
+    monkeypatch.setattr(strong, "logistic", watched)
+    strong.Blender("strong", 0).fit(X, y, [], subjects)
     assert shared == [0] * 5
 
 
 def test_a_large_table_drops_slow_members_and_fits_each_once(monkeypatch, capsys):
-    monkeypatch.setattr(progress, "QUIET_SECONDS", 0)
     for name, rows in (("_MANY_ROWS", 3000), ("_REFITTED_ROWS", 3000), ("_FOREST_ROWS", 1000)):
-        monkeypatch.setattr(blending, name, rows)
+        monkeypatch.setattr(strong, name, rows)
     X, y = noisy_rows(9000)
-    clf = fit(X[:8000], y[:8000])
+    with progress.shown():
+        clf = fit(X[:8000], y[:8000])
     assert set(clf.predictor_.panel.blend.names) <= {"linear", "extra trees", "boosting"}
     assert clf.score(X[8000:], y[8000:]) > 0.83
-    steps = capsys.readouterr().err.splitlines()
-    assert len(steps) == 3
-    assert "trying boosting, member 3 of 3" in steps[2]
+    steps = capsys.readouterr().err
+    assert "trying boosting, member 3 of 3" in steps
+    assert "on all rows" not in steps
 
 
 def test_a_forest_that_leads_on_a_sample_gets_all_rows(monkeypatch, capsys):
-    monkeypatch.setattr(progress, "QUIET_SECONDS", 0)
-    monkeypatch.setattr(blending, "_FOREST_ROWS", 100)
-    monkeypatch.setattr(blending, "_BOOSTED_CLASSES", 2)
+    monkeypatch.setattr(strong, "_FOREST_ROWS", 100)
+    monkeypatch.setattr(strong, "_BOOSTED_CLASSES", 2)
     fit(*noisy_rows(n_classes=3))
+    assert not capsys.readouterr().err
+    with progress.shown():
+        fit(*noisy_rows(n_classes=3))
     assert "on all rows, as that member leads" in capsys.readouterr().err
 
 
@@ -244,12 +302,12 @@ def test_a_member_far_behind_a_nearly_perfect_one_gets_no_weight():
     X = rng.uniform(-1, 1, (1500, 2))
     X += 0.2 * np.sign(X)
     y = (X[:, 0] * X[:, 1] > 0).astype(int)
-    members, _ = blending._strong(lesson(X, y, 2), np.arange(len(y)))
+    members, _ = strong._strong(fold(X, y, 2), np.arange(len(y)))
     assert "random forest" in members
     assert "linear" not in members
     errors = {"best": 2, "near": 16, "far": 17}
     shares = {name: np.eye(2)[y ^ (np.arange(len(y)) < k)] for name, k in errors.items()}
-    assert list(blending.contenders(shares, y)) == ["best", "near"]
+    assert list(strong.contenders(shares, y)) == ["best", "near"]
 
 
 def test_boosting_on_a_small_table_goes_on_only_while_it_clearly_gains():
@@ -258,7 +316,7 @@ def test_boosting_on_a_small_table_goes_on_only_while_it_clearly_gains():
     three_alike = (np.ptp(cells.reshape(-1, 3, 3), axis=2) == 0).any(axis=1).astype(int)
     rounds = []
     for y in (three_alike, rng.permutation(three_alike)):
-        teacher = Boosting(len(y), 9)
-        teacher(lesson(cells, y, 2).holding_out(np.arange(120)))
-        rounds.append(teacher.rounds)
+        trainer = Boosting(len(y), 9)
+        trainer(fold(cells, y, 2).holding_out(np.arange(120)))
+        rounds.append(trainer.rounds)
     assert rounds[0] > rounds[1] == 60

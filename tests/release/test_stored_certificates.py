@@ -1,7 +1,6 @@
 """What release 0.1.0 stored still opens, verifies and predicts, and its calls give the same."""
 
 import json
-import pickle
 import sys
 from pathlib import Path
 
@@ -68,7 +67,7 @@ def test_the_same_call_gives_the_same_certificate_in_version_1(name):
 
 
 def test_a_pickled_vote_opens():
-    vote = pickle.loads((FOLDER / "vote.pickle").read_bytes())
+    vote = sb.migrate(FOLDER / "vote.pickle")
     assert json.loads(json.dumps(vote.to_dict())) == CALLS["named voters"]["vote"]
     assert vote.certificate == sb.Certificate.from_dict(CERTIFICATES["named voters"])
     ((votes, _),) = rows_of(CALLS["named voters"], ARRAYS)

@@ -5,7 +5,6 @@ import pickle
 import shutil
 from pathlib import Path
 
-import joblib
 import pandas as pd
 import pytest
 from support.commands import run
@@ -44,7 +43,7 @@ def test_a_saved_model_predicts_and_verifies_also_when_saved_again(kind, tmp_pat
 
 @pytest.mark.parametrize("name", ["default.joblib", "out-of-bag.pickle"])
 def test_a_pickled_classifier_predicts_verifies_and_is_stored_again(name, tmp_path):
-    clf, kind = joblib.load(STORED / name), Path(name).stem
+    clf, kind = sb.migrate(STORED / name), Path(name).stem
     assert_as_stored(clf, kind)
     assert_as_stored(pickle.loads(pickle.dumps(clf)), kind)
     sb.save(clf, tmp_path)

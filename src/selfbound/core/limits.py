@@ -18,12 +18,19 @@ MAX_DRAWS = 100_000_000
 # The values of one column of ``by``. Each gets claims of its own, and a share of δ.
 MAX_SUBGROUPS = 200
 
+# A container's limit on memory, under versions 2 and 1 of Linux's control groups.
+_CGROUP_LIMITS = (
+    Path("/sys/fs/cgroup/memory.max"),
+    Path("/sys/fs/cgroup/memory/memory.limit_in_bytes"),
+)
+
 
 def free_memory() -> int:
     """In bytes, also within the limits of a container and of ``ulimit -v``."""
     free = [psutil.virtual_memory().available]
-    with suppress(OSError, ValueError):
-        free.append(int(Path("/sys/fs/cgroup/memory.max").read_text()))
+    for path in _CGROUP_LIMITS:
+        with suppress(OSError, ValueError):  # Without a limit, the file is absent or says "max".
+            free.append(int(path.read_text()))
     with suppress(AttributeError):  # Linux only
         process = psutil.Process()
         if (limit := process.rlimit(psutil.RLIMIT_AS)[0]) > 0:

@@ -8,10 +8,11 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
+from selfbound.files import reduced
 from selfbound.tool.columns import open_frame
-from selfbound.tool.fitting import Plan, plain_settings
+from selfbound.tool.fitting import Plan
 from selfbound.tool.guards.dependence import warn_of_dependence
-from selfbound.tool.model_file import manifest
+from selfbound.tool.model_file import codec
 from selfbound.tool.predictor import Predictor
 
 
@@ -193,21 +194,14 @@ class SelfBoundingClassifier(ClassifierMixin, BaseEstimator):
         tags.input_tags.allow_nan = tags.input_tags.sparse = tags.input_tags.string = True
         return tags
 
+    def __getstate__(self) -> dict[str, Any]:
+        return codec.pickled(vars(self))
+
     def __setstate__(self, state: dict[str, Any]) -> None:
-        state = vars(SelfBoundingClassifier()) | state  # an older pickle lacks newer parameters
-        super().__setstate__(_from_release_0_1(state) if "_panel" in state else state)
+        # A parameter that is newer than the pickle takes its default.
+        vars(self).update(vars(SelfBoundingClassifier()) | codec.unpickled(state))
 
-
-def _from_release_0_1(state: dict[str, Any]) -> dict[str, Any]:
-    """Its pickles hold the parts of format 1 as attributes."""
-    fitted = {name: state.pop(name) for name in list(state) if name.endswith("_")}
-    names = fitted.pop("feature_names_in_", None)
-    vote, panel = fitted.pop("vote_"), state.pop("_panel")
-    content = {
-        "settings": plain_settings({name: state[name] for name in Plan.parameters()}),
-        "n_features": fitted.pop("n_features_in_", None),
-        "feature_names": None if names is None else list(names),
-        "attributes": {name: fitted.pop(name) for name in manifest.ATTRIBUTES},
-        "oob_mask": state.pop("_oob_mask"),
-    }
-    return state | fitted | {"predictor_": manifest.assemble(content, panel, vote)}
+    def __reduce_ex__(self, protocol: Any) -> Any:
+        if type(self) is not SelfBoundingClassifier:
+            return super().__reduce_ex__(protocol)
+        return *reduced("SelfBoundingClassifier"), self.__getstate__()

@@ -12,8 +12,11 @@ from selfbound.core.vote import Vote
 from selfbound.tool.columns.inputs import count_rows
 from selfbound.tool.columns.reading import Reader, cells_digest
 from selfbound.tool.ensembles.panel import Panel, positions
-from selfbound.tool.model_file import codec
-from selfbound.tool.model_file.fingerprints import data_fingerprint, model_fingerprint
+from selfbound.tool.model_file.fingerprints import (
+    data_fingerprint,
+    has_fingerprint,
+    model_fingerprint,
+)
 from selfbound.tool.splitting import Split
 
 
@@ -73,10 +76,16 @@ class Predictor:
 
     def fingerprint(self) -> str:
         """Of everything that ``predict`` depends on."""
-        names = self.reader.names
-        vote, columns = codec.deciding(self.vote), [self.reader.n_features, names]
-        parts = [codec.plain(self.panel), vote, self.classes.tolist(), columns]
-        return model_fingerprint([*parts, self.thresholds] if self.thresholds else parts)
+        return model_fingerprint(self._deciding())
+
+    def has_fingerprint(self, digest: str | None) -> bool:
+        """Unlike a comparison with ``fingerprint``, this also knows those of earlier releases."""
+        return has_fingerprint(self._deciding(), digest)
+
+    def _deciding(self) -> list[Any]:
+        from selfbound.tool.model_file.codec import deciding  # It builds this class.
+
+        return deciding(self)
 
     def was_fitted_on(self, features: Any, y: np.ndarray, *, resaved: bool = False) -> bool:
         """``resaved`` rows went through a file or another library, and may have lost digits."""

@@ -16,7 +16,11 @@ from selfbound.core.votes.metadata import Metadata
 from selfbound.errors import InputError
 from selfbound.tool.classifier import SelfBoundingClassifier
 from selfbound.tool.columns.inputs import checked_labels, count_rows, take_rows
-from selfbound.tool.model_file.fingerprints import data_fingerprint, survives_saving
+from selfbound.tool.model_file.fingerprints import (
+    data_fingerprint,
+    has_fingerprint,
+    survives_saving,
+)
 from selfbound.tool.models import fingerprints_of, model_outputs
 from selfbound.tool.predictor import Predictor, thresholds_of
 from selfbound.tool.scores import scores_fingerprint
@@ -66,7 +70,7 @@ def recheck_predictor(
     resaved: bool,
 ) -> None:
     stated, own, split = certificate.fingerprints, predictor.certificate, predictor.split
-    require(stated.get("model") == predictor.fingerprint(), _MISMATCHES["model"])
+    require(predictor.has_fingerprint(stated.get("model")), _MISMATCHES["model"])
     require(stated.get("table") == own.fingerprints.get("table"), _MISMATCHES["model"])
     same = stated.get("data") == own.fingerprints.get("data")
     if not (same and predictor.was_fitted_on(features, y, resaved=resaved)):
@@ -111,6 +115,12 @@ def _recheck_scores(
     recheck_claims(certificate, metadata, outputs.classes, truth, outputs.predicted, outputs.scores)
 
 
+def _has_fingerprint(model: Any, digest: str | None) -> bool:
+    if isinstance(model, SelfBoundingClassifier):
+        return model.predictor_.has_fingerprint(digest)
+    return has_fingerprint(model, digest)
+
+
 def _recheck_model(
     certificate: Certificate, model: Any, X: Any, y: np.ndarray, metadata: Metadata
 ) -> bool:
@@ -120,6 +130,8 @@ def _recheck_model(
     outputs = model_outputs(model, X, y, Request.read(*asked))
     found = fingerprints_of(model, X, y, outputs)
     differing = [name for name in _MISMATCHES if certificate.fingerprints.get(name) != found[name]]
+    if "model" in differing and _has_fingerprint(model, certificate.fingerprints.get("model")):
+        differing.remove("model")
     excused = differing == ["model"] and not (
         isinstance(model, SelfBoundingClassifier) or survives_saving(model)
     )

@@ -1,1 +1,1 @@
-"""Reading the votes of fitted ensembles, and the tables that they vote on."""
+"""The voters: training them, copying them into plain arrays, and asking for their votes."""

@@ -1,15 +1,16 @@
 """Which rows each tree of a bagged forest never saw, and whether that can be trusted."""
 
+from functools import cache
 from typing import Any
 
 import numpy as np
-import sklearn
 from scipy.stats import chisquare
 from sklearn.base import clone
 from sklearn.dummy import DummyClassifier
 from sklearn.ensemble import BaggingClassifier
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
+from sklearn.tree import ExtraTreeClassifier
 from sklearn.utils import check_array
 from sklearn.utils.class_weight import compute_sample_weight
 
@@ -28,6 +29,9 @@ def bagged_forest(voters: Any) -> Any:
 def _fault(forest: Any) -> str | None:
     if isinstance(forest, Pipeline):
         return "cannot cover a pipeline, whose preprocessing sees every row. Pass the forest alone"
+    parts = (forest, getattr(forest, "estimator", None))
+    if any(getattr(part, "categorical_features", None) is not None for part in parts):
+        return "cannot cover categorical_features, whose codes depend on every row. Leave it out"
     if type(forest) in FORESTS:
         if not forest.bootstrap:
             return "needs rows that are out of bag. Set bootstrap=True"
@@ -49,19 +53,31 @@ def _fault(forest: Any) -> str | None:
 
 
 def require_blind_to_gaps(voters: Any, X: Any) -> None:
-    """Before scikit-learn 1.9, a gap in any row changes the draws of every random splitter."""
+    """Refuse gaps where one in any row would change the draws of every tree."""
     forest = bagged_forest(voters)
     tree = forest.estimator
     if (
         getattr(tree, "splitter", None) == "random"
-        and tuple(map(int, sklearn.__version__.split(".")[:2])) < (1, 9)
+        and random_splits_see_all_gaps()
         and np.isnan(check_array(X, accept_sparse="csr", ensure_all_finite=False).sum())
     ):
         raise InputError(
-            f"With scikit-learn {sklearn.__version__}, an extremely randomised tree depends on "
-            "gaps outside its bag, so out_of_bag=True cannot cover it. Upgrade to 1.9, use "
+            "In this release of scikit-learn, an extremely randomised tree depends on gaps outside "
+            "its bag, so out_of_bag=True cannot cover it. Upgrade scikit-learn, use "
             "RandomForestClassifier, or certify on held-out rows, the default."
         )
+
+
+@cache
+def random_splits_see_all_gaps() -> bool:
+    """Try whether a gap in a row without weight changes an extremely randomised tree."""
+    X, y = np.random.default_rng(0).random((40, 3)), np.arange(40) % 2
+    in_bag = np.arange(40) > 0
+    whole, with_gap = (
+        ExtraTreeClassifier(random_state=0).fit(rows, y, sample_weight=in_bag).tree_.threshold
+        for rows in (X, np.where(in_bag[:, None], X, np.nan))
+    )
+    return not np.array_equal(whole, with_gap)
 
 
 def out_of_bag_mask(forest: Any, n_rows: int) -> np.ndarray:

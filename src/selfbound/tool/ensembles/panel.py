@@ -1,5 +1,6 @@
 """The voters of fitted scikit-learn ensembles, read through public attributes only."""
 
+import warnings
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -24,8 +25,7 @@ from selfbound.tool.columns.encoding import TableEncoder
 from selfbound.tool.ensembles.blend import Blend
 from selfbound.tool.ensembles.flat_trees import FlatTrees
 from selfbound.tool.guards.row_hashes import row_hashes
-from selfbound.tool.model_file.fingerprints import STOP_WORDS_NOTE, notes_stop_words, walk
-from selfbound.tool.model_file.objects import lean_copy
+from selfbound.tool.model_file.objects import lean_copy, ready_for_use
 
 FORESTS = (RandomForestClassifier, ExtraTreesClassifier)
 TREES = (DecisionTreeClassifier, ExtraTreeClassifier)
@@ -35,11 +35,23 @@ ENSEMBLES = (*_ARRAY_ENSEMBLES, VotingClassifier, StackingClassifier)
 
 
 @dataclass(frozen=True)
+class KeptForest:
+    """A forest whose trees cannot be asked alone, as it prepares their rows itself."""
+
+    forest: Any
+
+    def predict(self, X: Any, n_jobs: int | None = None) -> np.ndarray:
+        """The class index that each tree gives each row."""
+        pairs = zip(self.forest.estimators_, self.forest.apply(X).T, strict=True)
+        return np.column_stack([tree.tree_.value[leaf, 0].argmax(axis=1) for tree, leaf in pairs])
+
+
+@dataclass(frozen=True)
 class Group:
     """The voters of one fitted model, with the preprocessing that they share."""
 
     steps: list[Any]
-    members: list[Any] | FlatTrees | Blend
+    members: list[Any] | FlatTrees | Blend | KeptForest
     classes: np.ndarray
     members_give_indices: bool | list[bool]  # positions in ``classes``; a list if they differ
     columns: list[np.ndarray] | None  # the columns that each member sees; None for all
@@ -54,14 +66,16 @@ class Group:
         members = members_of(final)
         opened = isinstance(final, ENSEMBLES) and not as_one_voter
         reads_array = (opened and isinstance(final, _ARRAY_ENSEMBLES)) or type(final) in TREES
+        kept = opened and isinstance(final, FORESTS) and _has_categories(final)
+        reads_array &= not _has_categories(final)
         names = getattr(final, "feature_names_in_", None) if reads_array else None
         classes = np.asarray(final.classes_).tolist()
         give_indices: bool | list[bool] = opened and not isinstance(final, AdaBoostClassifier)
-        if opened and not reads_array:
-            classes, give_indices = _languages(classes, members)
+        if opened and not isinstance(final, _ARRAY_ENSEMBLES):
+            classes, give_indices = _member_classes(classes, members)
         return cls(
             steps=steps,
-            members=members if opened else [final],
+            members=KeptForest(final) if kept else members if opened else [final],
             classes=np.array(classes),
             members_give_indices=give_indices,
             columns=getattr(final, "estimators_features_", None) if opened else None,
@@ -69,19 +83,28 @@ class Group:
             feature_names=None if names is None else list(names),
         )
 
-    def detached(self) -> "Group":
-        """A copy that refitting the model cannot change, with trees as plain arrays."""
-        trees = self.members
-        assert isinstance(trees, list)
-        if self.n_features is None or any(type(tree) not in TREES for tree in trees):
-            return replace(self, steps=lean_copy(self.steps), members=lean_copy(trees))
-        indices = [self._indices(j, tree.classes_) for j, tree in enumerate(trees)]
-        flat = FlatTrees.of(trees, self.columns, indices)
-        return replace(self, steps=lean_copy(self.steps), members=flat, columns=None)
+    def detached(self, model: Any, X: Any = None) -> "Group":
+        """A copy that refitting ``model``, from which these voters were read, cannot change.
+
+        Trees become plain arrays if those vote as the trees do, on the rows ``X`` and on made-up
+        rows at their thresholds. Otherwise the model is kept as it is.
+        """
+        members, steps, final = self.members, lean_copy(self.steps), unwrap(model)[1]
+        if isinstance(members, list) and self.n_features and all(map(_is_numeric_tree, members)):
+            indices = [self._indices(j, tree.classes_) for j, tree in enumerate(members)]
+            flat = FlatTrees.of(members, self.columns, indices)
+            tried = [flat.rows_at_thresholds(self.n_features)]
+            tried += [] if X is None else [self.prepare(X)]
+            members = KeptForest(final) if isinstance(final, FORESTS) else members
+            with warnings.catch_warnings():
+                warnings.filterwarnings("ignore", "X does not have valid feature names")
+                if all(np.array_equal(flat.predict(r), self._votes(members, r)) for r in tried):
+                    return replace(self, steps=steps, members=flat, columns=None)
+        return replace(self, steps=steps, members=lean_copy(members))
 
     def prepare(self, X: Any) -> Any:
         """X as the members read it."""
-        for step in self.steps:
+        for step in self._steps_in_use:
             X = step.transform(X)
         if self.n_features is None:
             return X
@@ -91,34 +114,31 @@ class Group:
                 f"X has the columns {names}, but the model was fitted on {self.feature_names}. "
                 "Give the same columns in the same order."
             )
-        X = check_array(X, accept_sparse="csr", ensure_all_finite=False)
+        if not (type(X) is np.ndarray and X.ndim == 2 and X.dtype.kind == "f" and len(X)):
+            X = check_array(X, accept_sparse="csr", ensure_all_finite=False)
         if X.shape[1] != self.n_features:
             raise InputError(f"X has {X.shape[1]} columns; the model needs {self.n_features}.")
         return X
 
     def predict(self, X: Any, n_jobs: int | None = None) -> np.ndarray:
         """For each row and voter, a position in ``classes``."""
-        notes = [(vars(part), vars(part)[STOP_WORDS_NOTE]) for part in self._vectorisers]
-        try:
-            return self._predict(X, n_jobs)
-        finally:
-            for state, note in notes:
-                state[STOP_WORDS_NOTE] = note
+        return self._votes(self._members_in_use, self.prepare(X), n_jobs)
+
+    # Those that are stored must keep their fingerprint, so copies may have to predict for them.
+    @cached_property
+    def _steps_in_use(self) -> list[Any]:
+        return list(ready_for_use(self.steps))
 
     @cached_property
-    def _vectorisers(self) -> list[Any]:
-        """The parts that would change with use, and the fingerprint with them."""
-        parts = walk([self.steps, self.members if isinstance(self.members, list) else []])
-        return [part for part in parts if notes_stop_words(part)]
+    def _members_in_use(self) -> Any:
+        is_plain = isinstance(self.members, FlatTrees | Blend)
+        return self.members if is_plain else ready_for_use(self.members)
 
-    def _predict(self, X: Any, n_jobs: int | None) -> np.ndarray:
-        X = self.prepare(X)
-        if isinstance(self.members, FlatTrees | Blend):
-            return self.members.predict(X, n_jobs)
-        views = (
-            (X for _ in self.members) if self.columns is None else (X[:, c] for c in self.columns)
-        )
-        pairs = enumerate(zip(self.members, views, strict=True))
+    def _votes(self, members: Any, X: Any, n_jobs: int | None = None) -> np.ndarray:
+        if not isinstance(members, list):
+            return np.asarray(members.predict(X, n_jobs))
+        views = (X for _ in members) if self.columns is None else (X[:, c] for c in self.columns)
+        pairs = enumerate(zip(members, views, strict=True))
         return np.column_stack([self._indices(j, m.predict(view)) for j, (m, view) in pairs])
 
     def _indices(self, voter: int, predictions: Any) -> np.ndarray:
@@ -139,7 +159,7 @@ class Panel:
     @property
     def is_plain(self) -> bool:
         """Whether selfbound itself computes every vote, from plain arrays."""
-        return all(not isinstance(g.members, list) and not g.steps for g in self.groups)
+        return all(isinstance(g.members, FlatTrees | Blend) and not g.steps for g in self.groups)
 
     def votes(self, X: Any, classes: np.ndarray, n_jobs: int | None = None) -> np.ndarray:
         """For each row and voter, a position in ``classes``."""
@@ -177,16 +197,24 @@ class Panel:
         return replace(self, seen=np.sort(np.concatenate([*known, self.hashes(X)])))
 
 
-def _languages(classes: list[Any], members: list[Any]) -> tuple[list[Any], bool | list[bool]]:
+def _has_categories(model: Any) -> bool:
+    return getattr(model, "is_categorical_", None) is not None
+
+
+def _is_numeric_tree(model: Any) -> bool:
+    return type(model) in TREES and not _has_categories(model)
+
+
+def _member_classes(classes: list[Any], members: list[Any]) -> tuple[list[Any], bool | list[bool]]:
     """All classes of a Voting or Stacking model, and which members give positions in them.
 
-    It teaches its members positions, but those that came fitted keep their labels.
+    It fits its members on positions, but those that came fitted keep their labels.
     """
     known = [np.asarray(getattr(m, "classes_", range(len(classes)))).tolist() for m in members]
-    taught = [own == list(range(len(classes))) for own in known]
-    labelled = (own for own, is_taught in zip(known, taught, strict=True) if not is_taught)
+    indexed = [own == list(range(len(classes))) for own in known]
+    labelled = (own for own, is_indexed in zip(known, indexed, strict=True) if not is_indexed)
     further = [label for label in merge(classes, *labelled) if label not in classes]
-    return classes + further, taught if len(set(taught)) > 1 else taught[0]
+    return classes + further, indexed if len(set(indexed)) > 1 else indexed[0]
 
 
 def unwrap(model: Any) -> tuple[list[Any], Any]:

@@ -15,12 +15,14 @@ from sklearn.pipeline import Pipeline
 
 from selfbound.errors import InputError
 from selfbound.tool.columns.encoding import TableEncoder
+from selfbound.tool.columns.inputs import take_rows
 from selfbound.tool.ensembles.out_of_bag import bagged_forest, require_blind_to_gaps
 from selfbound.tool.ensembles.panel import Group, Panel, members_of, own_weights, unwrap
-from selfbound.tool.ensembles.strong.blending import BLENDS, Blender
+from selfbound.tool.ensembles.strong import BLENDS, Blender
 from selfbound.tool.guards.members import members
 from selfbound.tool.guards.row_hashes import row_hashes
 
+_CHECKED_ROWS = 1000
 # Settings that point at columns, which the encoding would rename and move.
 _ABOUT_COLUMNS = re.compile(r"(cat|categorical|text)_features?$|_cst$|_constraints$")
 
@@ -89,7 +91,8 @@ class VoterSpec:
             if isinstance(model, Blender):
                 group = _fit_blend(model, encoder, encoded, y, units)
             else:
-                model, group = _fit_estimator(model, X, None if raw else encoded, y, self.is_list)
+                tables = X, None if raw else encoded
+                model, group = _fit_estimator(model, *tables, y, self.is_list, blind)
             fitted.append(model)
             groups.append(group)
         seen = np.sort(row_hashes(encoded)) if self.needs_rows else None
@@ -184,7 +187,7 @@ def _fit_blend(
 
 
 def _fit_estimator(
-    model: Any, X: Any, encoded: Any, y: np.ndarray, as_one_voter: bool
+    model: Any, X: Any, encoded: Any, y: np.ndarray, as_one_voter: bool, blind: bool
 ) -> tuple[Any, Group]:
     """A fitted copy of ``model``, and its voters. ``encoded`` is None if it must read ``X``."""
     tables = [X] if encoded is None else [encoded] if encoded is X else [encoded, X]
@@ -202,7 +205,10 @@ def _fit_estimator(
         except (ValueError, TypeError, LookupError, AttributeError) as error:
             failures.append(error)
             continue
-        group = Group.of(fitted, as_one_voter).detached()
+        # Rows that certify must have no say in which form of the voters is kept.
+        n_checked = 0 if blind else min(len(y), _CHECKED_ROWS)
+        rows = take_rows(table, np.arange(n_checked)) if n_checked else None
+        group = Group.of(fitted, as_one_voter).detached(fitted, rows)
         if labels is not None:
             group = replace(group, classes=labels, members_give_indices=True)
         return fitted, replace(group, encoded=table is encoded)

@@ -11,21 +11,18 @@ import numpy as np
 from scipy import sparse
 from scipy.special import bdtrc
 from sklearn.base import is_classifier
-from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils import check_array
 
 from selfbound.core.certificate import Certificate
 from selfbound.errors import InputError
-from selfbound.tool.ensembles.flat_trees import FlatTrees
 from selfbound.tool.ensembles.panel import Panel
 from selfbound.tool.guards.members import trees_of, with_inputs
 from selfbound.tool.guards.row_hashes import repeat_chance, row_hashes
-from selfbound.tool.guards.tree_traces import TreeTraces, boosting_signs, flat_signs
+from selfbound.tool.guards.tree_traces import TreeTraces
 from selfbound.tool.model_file.fingerprints import data_fingerprint
 
 _MAX_TREES = 50
-_HISTOGRAM_BOOSTING = (HistGradientBoostingClassifier, HistGradientBoostingRegressor)
 
 
 def require_unseen(
@@ -61,16 +58,13 @@ def _signs(model: Any, X: Any, y: np.ndarray) -> Iterator[str]:
         if model.seen is not None and _among(model.seen, model.hashes(X)):
             yield "it was fitted on some of them"
         return
-    if isinstance(model, FlatTrees):
-        yield from flat_signs(model, X)
-        return
     certificate = getattr(model, "certificate_", None)
     if isinstance(certificate, Certificate):
         if certificate.fingerprints.get("data") == data_fingerprint(X, y):
             yield "it was fitted on exactly these"
         return
     trees, stored = trees_of(model), _stored_tables(model)
-    if not (trees or stored or isinstance(model, (StandardScaler, *_HISTOGRAM_BOOSTING))):
+    if not (trees or stored or isinstance(model, StandardScaler)):
         return
     try:
         numbers = check_array(X, accept_sparse="csr", ensure_all_finite="allow-nan")
@@ -82,8 +76,6 @@ def _signs(model: Any, X: Any, y: np.ndarray) -> Iterator[str]:
         yield "its scaler holds their number and their means"
     if any(_holds_copies(table, numbers) for table in stored) or _are_neighbours(model, X):
         yield "it stores copies of them"
-    if isinstance(model, _HISTOGRAM_BOOSTING):
-        yield from boosting_signs(model, numbers)
     if trees:
         single = check_array(numbers, "csr", dtype=np.float32, ensure_all_finite=False)
         yield from TreeTraces(model, trees[:_MAX_TREES], single, _as_taught(model, y)).signs()

@@ -10,8 +10,6 @@ from scipy import sparse
 from scipy.special import pdtr
 from sklearn.utils import check_array
 
-from selfbound.tool.ensembles.flat_trees import FlatTrees, round_down
-from selfbound.tool.ensembles.histogram_trees import flat_trees, node_tables
 from selfbound.tool.ensembles.panel import TREES
 from selfbound.tool.guards.row_hashes import repeat_chance
 
@@ -115,38 +113,7 @@ class TreeTraces:
         return _split_halfway(views, n_trained * repeat_chance(self.X))
 
 
-def flat_signs(trees: FlatTrees, X: Any) -> Iterator[str]:
-    """Our copies of trees keep their thresholds only, and not even the number of their rows."""
-    if sparse.issparse(X):
-        return
-    used, _, compiled = trees.compiled
-    X = np.asarray(X, np.float32)
-    n_trained, view = max(len(X), 20 * len(trees.feature) / len(trees)), X[:10_000, used]
-    if _split_halfway([(t, view) for t in compiled[:30]], n_trained * repeat_chance(X), True):
-        yield _HALFWAY
-
-
-def boosting_signs(model: Any, X: Any) -> Iterator[str]:
-    """Histogram boosting counts the rows in its leaves. It may have set some aside, to stop by."""
-    if model.is_categorical_ is not None:
-        return
-    tables = [nodes.copy() for nodes in node_tables(model)[:50]]
-    for nodes in tables:  # A threshold may be a row's own value, and must round as that does.
-        nodes["num_threshold"] = nodes["num_threshold"].astype(np.float32)
-    leaves = flat_trees(tables, np.arange(X.shape[1])).predict(X)
-    grown = [nodes["count"][nodes["is_leaf"] != 0].astype(int) for nodes in tables]
-    for reached, counts in zip(leaves.T, grown, strict=True):
-        if (np.bincount(reached, minlength=len(counts)) < counts).any():
-            return
-    # Trees overlap, so leaves of one size count once.
-    sizes = np.unique(np.concatenate(grown))
-    if len(leaves) == grown[0].sum() and len(sizes) > 6:
-        yield _COUNTED
-    elif pdtr(sizes - 1, (sizes + 0.5) * len(leaves) / grown[0].sum()).sum() >= 10:
-        yield _FILLED
-
-
-def _split_halfway(views: list[tuple[Any, Any]], repeats: float, rounded: bool = False) -> bool:
+def _split_halfway(views: list[tuple[Any, Any]], repeats: float) -> bool:
     """``repeats`` is the chance that a fresh row equals some training row."""
     halfway, expected = set(), 0.0
     for tree, X in views:
@@ -157,9 +124,7 @@ def _split_halfway(views: list[tuple[Any, Any]], repeats: float, rounded: bool =
         chance = np.array([_spacing(X[:, f]) for f in used])[which] / (above - below)
         telling, middles = chance < 0.02, below / 2 + above / 2
         expected += np.sum(chance[telling] + min(1.0, repeats) ** 2)
-        halfway |= set(
-            thresholds[telling & (thresholds == (round_down(middles) if rounded else middles))]
-        )
+        halfway |= set(thresholds[telling & (thresholds == middles)])
     return len(halfway) > 10 + 5 * expected
 
 

@@ -4,9 +4,9 @@ Certificates and saved models hold these digests: change a rule only with a new 
 """
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
-from functools import partial
+from functools import cache, partial
 from types import CellType, CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
@@ -14,14 +14,17 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-# Attributes that change without changing a prediction.
-_INCIDENTAL = {"n_jobs", "verbose", "_sklearn_version"}
 # Whether two of these are one object can change with saving, so each is read every time.
 _SHARED_BY_CHANCE = (list, tuple, dict, set, frozenset, np.ndarray, np.dtype, type)
-# Whenever it is used, a text vectoriser notes an address in memory under this name.
-STOP_WORDS_NOTE = "_stop_words_id"
-_STEADY = ("abc", "builtins", "functools", "numpy", "pandas", "scipy", "selfbound", "sklearn")
-_TREE_ARRAYS = ("children_left", "children_right", "feature", "threshold", "value")
+_STEADY = ("abc", "builtins", "functools", "numpy", "pandas", "scipy", "sklearn")
+_TREE_ARRAYS = (
+    "children_left",
+    "children_right",
+    "feature",
+    "threshold",
+    "value",
+    "missing_go_to_left",
+)
 
 
 def data_fingerprint(X: Any, y: np.ndarray) -> str:
@@ -59,8 +62,17 @@ def _column_bytes(column: np.ndarray) -> list[bytes]:
 
 def model_fingerprint(model: Any) -> str:
     """Of a model's parameters and fitted state; of a function's name, code and closure."""
+    return _digest(walk(model))
+
+
+def has_fingerprint(model: Any, digest: Any) -> bool:
+    """Also by the rule of the certificates of versions 1 and 2, which no migration can redo."""
+    return bool(digest == model_fingerprint(model) or digest == _digest(walk(model, _as_released)))
+
+
+def _digest(parts: Iterator[Any]) -> str:
     digest = hashlib.sha256()
-    for piece in map(_bytes, walk(model)):
+    for piece in map(_bytes, parts):
         digest.update(b"%d:" % len(piece))
         digest.update(piece)
     return digest.hexdigest()
@@ -73,35 +85,38 @@ def survives_saving(model: Any) -> bool:
     objects apart from the rest, so that what they shared with the rest is no longer shared.
     """
     for part in walk(model):
-        if type(part).__module__.partition(".")[0] not in _STEADY or notes_stop_words(part):
+        if type(part).__module__.partition(".")[0] not in _STEADY or changes_with_use(part):
             return False
         if isinstance(part, np.ndarray) and part.dtype == object and _holds_estimators(part):
             return False
     return True
 
 
-def notes_stop_words(part: Any) -> bool:
-    return hasattr(part, "get_params") and STOP_WORDS_NOTE in getattr(part, "__dict__", ())
+def changes_with_use(part: Any) -> bool:
+    """Whenever it is used, a text vectoriser notes the address of its stop words."""
+    return hasattr(type(part), "get_stop_words")
 
 
 def _holds_estimators(array: np.ndarray) -> bool:
     return any(hasattr(cell, "get_params") for cell in array.ravel())
 
 
-def walk(value: Any, met: dict[int, Any] | None = None, depth: int = 0) -> Iterator[Any]:
-    """``value``, then the number of its parts, then all that those hold."""
-    met = {} if met is None else met
-    if isinstance(value, np.generic):
-        value = value.item()
-    yield value
-    if _is_plain(value) or id(value) in met or depth > 100:
-        return
-    if not isinstance(value, _SHARED_BY_CHANCE):
-        met[id(value)] = value
-    parts = _parts(value)
-    yield len(parts)
-    for part in parts:
-        yield from walk(part, met, depth + 1)
+def walk(model: Any, state: Callable[[Any], list[Any]] | None = None) -> Iterator[Any]:
+    """``model``, then the number of its parts, then all that those hold."""
+    met: dict[int, Any] = {}
+    waiting = [(model, 0)]
+    while waiting:
+        value, depth = waiting.pop()
+        if isinstance(value, np.generic):
+            value = value.item()
+        yield value
+        if _is_plain(value) or id(value) in met or depth > 100:
+            continue
+        if not isinstance(value, _SHARED_BY_CHANCE):
+            met[id(value)] = value
+        parts = _parts(value, state or _state)
+        yield len(parts)
+        waiting += [(part, depth + 1) for part in reversed(parts)]
 
 
 def _is_plain(value: Any) -> bool:
@@ -119,11 +134,11 @@ def _bytes(value: Any) -> bytes:
     return bytes(value) if isinstance(value, bytes | bytearray) else ascii(value).encode()
 
 
-def _parts(value: Any) -> list[Any]:
+def _parts(value: Any, state: Callable[[Any], list[Any]]) -> list[Any]:
     if isinstance(value, list | tuple):
         return list(value)
     if isinstance(value, dict):
-        return [(key, value[key]) for key in sorted(value, key=str) if key not in _INCIDENTAL]
+        return [(key, value[key]) for key in sorted(value, key=str) if key not in _incidental()]
     if isinstance(value, set | frozenset):
         return sorted(value, key=str)
     if isinstance(value, np.ndarray):
@@ -146,16 +161,31 @@ def _parts(value: Any) -> list[Any]:
         return [value.name]
     if isinstance(value, type | np.ufunc | ModuleType):
         return [value.__name__]
-    with suppress(Exception):  # What cannot show its state is known by its type alone.
-        return [type(value).__name__, _state(value)]
-    return [type(value).__name__]
+    return state(value)
 
 
-def _state(value: Any) -> Any:
-    if hasattr(value, "get_arrays"):  # A search index also counts the queries put to it.
-        return value.get_arrays()[0]
-    if hasattr(value, "missing_go_to_left"):
-        return [getattr(value, name) for name in (*_TREE_ARRAYS, "missing_go_to_left")]
-    if hasattr(value, "state_dict"):  # a torch module
-        return {name: tensor.cpu().float().numpy() for name, tensor in value.state_dict().items()}
-    return value.cell_contents if isinstance(value, CellType) else value.__getstate__()
+@cache
+def _incidental() -> set[str]:
+    """Attributes that change without changing a prediction, such as the library's version."""
+    from sklearn.base import BaseEstimator
+
+    return {"n_jobs", "verbose", *BaseEstimator().__getstate__()}
+
+
+def _state(value: Any) -> list[Any]:
+    """What an object holds, whatever its class is called."""
+    with suppress(Exception):  # Not every object can show it.
+        if hasattr(value, "get_arrays"):  # A search index also counts the queries put to it.
+            return [value.get_arrays()[0]]
+        if hasattr(value, "state_dict"):  # a torch module
+            return [{k: tensor.cpu().float().numpy() for k, tensor in value.state_dict().items()}]
+        if hasattr(getattr(value, "predictor_", None), "fingerprint"):  # our own classifier
+            return [value.predictor_.fingerprint()]
+        return [value.cell_contents if isinstance(value, CellType) else value.__getstate__()]
+    return []
+
+
+def _as_released(value: Any) -> list[Any]:
+    if hasattr(type(value), "missing_go_to_left"):
+        return [type(value).__name__, [getattr(value, name) for name in _TREE_ARRAYS]]
+    return [type(value).__name__, *_state(value)]

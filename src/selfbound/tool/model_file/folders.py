@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from selfbound.core.certificate import Certificate
 from selfbound.errors import InputError
 from selfbound.files import finish_replacing
 
@@ -34,12 +35,12 @@ def certificate_in_model(folder: Path) -> dict[str, Any]:
         raise InputError(f"Cannot load {MODEL}: it is damaged ({error!r:.200}).") from None
 
 
-def require_own_certificate(folder: Path, in_model: dict[str, Any]) -> None:
+def require_own_certificate(folder: Path, in_model: Certificate) -> None:
     """People read ``certificate.json``, while the model carries its own copy."""
     if not (folder / CERTIFICATE).is_file():
         return
-    with suppress(ValueError, RecursionError):
-        if json.loads((folder / CERTIFICATE).read_bytes()) == in_model:
+    with suppress(InputError):
+        if Certificate.from_json((folder / CERTIFICATE).read_bytes()) == in_model:
             return
     raise InputError(
         f"{folder / CERTIFICATE} is not the certificate of the {MODEL} beside it: it was changed, "

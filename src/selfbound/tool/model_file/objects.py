@@ -1,106 +1,85 @@
-"""Fitted scikit-learn objects as bytes, through skops, which builds listed types and no others."""
+"""Fitted scikit-learn objects as bytes, through skops, which builds trusted types only."""
 
+import inspect
 import io
+import sys
 import warnings
 import zipfile
 from collections import UserList
 from copy import deepcopy
-from functools import partial
+from functools import cache, partial
 from typing import IO, Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import InconsistentVersionWarning
-from sklearn.utils import check_array
+from sklearn.utils import Bunch, all_estimators, check_array
 
 from selfbound.errors import InputError
-from selfbound.tool.model_file.fingerprints import walk
+from selfbound.tool.ensembles.flat_trees import node_tables
+from selfbound.tool.model_file.fingerprints import changes_with_use, walk
 
-# Beyond what skops 0.13 trusts. It leaves out trees and search indexes, whose links
-# compiled code follows blindly; ``_require_sound`` checks those links. The functions only compute.
-# scipy's distributions must stay out: they run a text of their state as code when they are built.
-_TRUSTED = [
-    "builtins.object",
-    "functools.partial",
-    "numpy.dtype",
-    "numpy.mean",
-    "numpy.median",
-    "numpy.number",
-    "scipy._lib.array_api_compat.numpy._aliases.asarray",
-    "scipy.interpolate._bsplines.BSpline",
-    "sklearn._loss._loss.CyHalfBinomialLoss",
-    "sklearn._loss._loss.CyHalfMultinomialLoss",
-    "sklearn._loss.link.Interval",
-    "sklearn._loss.link.LogitLink",
-    "sklearn._loss.link.MultinomialLogit",
-    "sklearn._loss.loss.HalfBinomialLoss",
-    "sklearn._loss.loss.HalfMultinomialLoss",
-    "sklearn.calibration._CalibratedClassifier",
-    "sklearn.calibration._SigmoidCalibration",
-    "sklearn.calibration._TemperatureScaling",
-    "sklearn.compose._column_transformer.make_column_selector",
-    "sklearn.ensemble._hist_gradient_boosting.binning._BinMapper",
-    "sklearn.ensemble._hist_gradient_boosting.predictor.TreePredictor",
-    *(
-        f"sklearn.feature_selection._univariate_selection.{name}"
-        for name in ("chi2", "f_classif", "f_regression", "r_regression")
-    ),
-    "sklearn.feature_selection._mutual_info.mutual_info_classif",
-    "sklearn.gaussian_process._gpc._BinaryGaussianProcessClassifierLaplace",
-    *(
-        f"sklearn.gaussian_process.kernels.{name}"
-        for name in (
-            *("ConstantKernel", "DotProduct", "Matern", "Product"),
-            *("RBF", "RationalQuadratic", "Sum", "WhiteKernel"),
-        )
-    ),
-    "sklearn.impute._iterative._ImputerTriplet",
-    *(
-        f"sklearn.metrics._dist_metrics.{name}Distance64"
-        for name in ("Chebyshev", "Euclidean", "Manhattan", "Minkowski")
-    ),
-    *(
-        f"sklearn.metrics._classification.{name}"
-        for name in (
-            *("accuracy_score", "balanced_accuracy_score", "f1_score", "fbeta_score"),
-            *("jaccard_score", "matthews_corrcoef", "precision_score", "recall_score"),
-        )
-    ),
-    "sklearn.metrics._scorer._CurveScorer",
-    "sklearn.metrics._scorer._PassthroughScorer",
-    "sklearn.metrics._scorer._Scorer",
-    "sklearn.model_selection._split.KFold",
-    "sklearn.model_selection._split.StratifiedKFold",
-    "sklearn.multiclass._ConstantPredictor",
-    "sklearn.neighbors._ball_tree.BallTree",
-    "sklearn.neighbors._kd_tree.KDTree",
-    "sklearn.neural_network._stochastic_optimizers.AdamOptimizer",
-    "sklearn.neural_network._stochastic_optimizers.SGDOptimizer",
-    "sklearn.tree._tree.Tree",
-    "sklearn.utils._bunch.Bunch",
-    "sklearn.utils._metadata_requests.MetadataRequest",
-    "sklearn.utils._metadata_requests.MethodMetadataRequest",
-    "sklearn.utils.validation.check_array",
-]
 # What steered a search or a tuning. It plays no part in a prediction, and can be any object.
-_STEERING = ("cv", "_checked_cv_orig", "scoring", "scorer_", "param_grid", "param_distributions")
+_STEERING = ("cv", "scoring", "scorer_", "param_grid", "param_distributions")
+# Estimators with one of these predict from training rows, or from their words.
+_HOLDING_ROWS = (
+    *("support_vectors_", "n_samples_fit_", "n_neighbors", "X_train_", "X_fit_"),
+    *("component_indices_", "vocabulary_"),
+)
 
 
-def lean_copy(estimators: list[Any]) -> list[Any]:
+def lean_copy(estimators: Any) -> Any:
     """A copy that predicts alike, without what only fitting needed and skops cannot store."""
     estimators = deepcopy(estimators)
-    for part in walk(estimators):
-        if not (isinstance(part, BaseEstimator) and type(part).__module__.startswith("sklearn.")):
-            continue
+    for part in filter(_is_scikit_learns, walk(estimators)):
         state = vars(part)
         for name, value in state.items():
             state[name] = _without_indexes(value)
-            if name in _STEERING and not isinstance(value, int | str):
+            steers = name in _STEERING or hasattr(value, "get_n_splits")
+            if steers and not isinstance(value, int | str):
                 state[name] = None
         if callable(state.get("refit")):
             state["refit"] = True
     return estimators
+
+
+def ready_for_use(estimators: Any) -> Any:
+    """The estimators, or else a copy, if they would change with use or must be completed."""
+    if any(changes_with_use(part) or _missing_parameters(part) for part in walk(estimators)):
+        return with_all_parameters(deepcopy(estimators))
+    return estimators
+
+
+def with_all_parameters(estimators: Any) -> Any:
+    """Give estimators from another release of scikit-learn the parameters that this one has."""
+    for part in walk(estimators):
+        for name, default in _missing_parameters(part).items():
+            setattr(part, name, default)
+    return estimators
+
+
+def holders_of_rows(estimators: Any) -> list[str]:
+    """The names of those that keep training rows."""
+    found = (part for part in walk(estimators) if _is_scikit_learns(part))
+    return sorted({type(part).__name__ for part in found if vars(part).keys() & _HOLDING_ROWS})
+
+
+def _is_scikit_learns(part: Any) -> bool:
+    return isinstance(part, BaseEstimator) and type(part).__module__.startswith("sklearn.")
+
+
+def _missing_parameters(part: Any) -> dict[str, Any]:
+    if not _is_scikit_learns(part):
+        return {}
+    return {name: value for name, value in _defaults(type(part)) if not hasattr(part, name)}
+
+
+@cache
+def _defaults(kind: type) -> list[tuple[str, Any]]:
+    parameters = inspect.signature(kind).parameters.values()
+    return [(p.name, p.default) for p in parameters if p.default is not p.empty]
 
 
 def _without_indexes(value: Any) -> Any:
@@ -137,16 +116,60 @@ def loads(content: bytes) -> list[Any]:
     import skops.io
 
     require_uncompressed(io.BytesIO(content))
-    if unknown := set(skops.io.get_untrusted_types(data=content)) - set(_TRUSTED):
+    named = skops.io.get_untrusted_types(data=content)
+    if unknown := [name for name in named if not _is_trusted(name)]:
         raise InputError(
             f"the model holds {', '.join(sorted(unknown))}, which selfbound never loads"
         )
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", InconsistentVersionWarning)  # The caller warns, once.
-        estimators = skops.io.loads(content, trusted=_TRUSTED)
+        estimators = skops.io.loads(content, trusted=named)
     for part in walk(estimators):
         _require_sound(part)
     return list(estimators)
+
+
+def _is_trusted(name: str) -> bool:
+    """Beyond the estimators, which skops trusts itself: their parts, and functions that compute.
+
+    Compiled code follows the links of trees and search indexes blindly, so ``_require_sound``
+    checks those. SciPy's distributions must stay out: they run a text of their state as code.
+    """
+    names, homes = _trusted()
+    module, _, attribute = name.rpartition(".")
+    # Importing skops has imported all of scikit-learn. A file's word imports nothing.
+    found = getattr(sys.modules.get(module), "__dict__", {}).get(attribute)
+    if name in names or not isinstance(found, type) or found.__module__ != module:
+        return name in names
+    library, package, *rest = [*module.split("."), ""]
+    is_internal = library == "sklearn" and package.startswith("_")  # such as the losses
+    return "tests" not in rest and (is_internal or bool({module, f"{library}.{package}"} & homes))
+
+
+@cache
+def _trusted() -> tuple[set[str], set[str]]:
+    """Names, and the modules and packages whose classes are trusted.
+
+    Where their parts live changes between releases, so the installed libraries are asked.
+    """
+    import skops.io
+    from scipy.interpolate import BSpline
+    from sklearn import feature_selection, metrics
+    from sklearn.utils.metadata_routing import MetadataRequest
+
+    scores = "accuracy balanced_accuracy f1 fbeta jaccard precision recall"
+    tests = ("chi2", "f_classif", "f_regression", "r_regression", "mutual_info_classif")
+    examples = [
+        *(object, partial, np.dtype, np.number, np.mean, np.median, Bunch, check_array),
+        *(getattr(metrics, f"{name}_score") for name in scores.split()),
+        metrics.matthews_corrcoef,
+        *(getattr(feature_selection, name) for name in tests),
+        *(sparse.csr_array, sparse.csr_matrix, sparse.csc_array, sparse.csc_matrix),
+        BSpline([0, 1], [0], 0),
+    ]
+    packages = {".".join(kind.__module__.split(".")[:2]) for _, kind in all_estimators()}
+    homes = {*packages, metrics.__name__, MetadataRequest.__module__} - {"sklearn.utils"}
+    return set(skops.io.get_untrusted_types(data=skops.io.dumps(examples))), homes
 
 
 def require_uncompressed(file: IO[bytes]) -> None:
@@ -162,7 +185,7 @@ def _require_sound(part: Any) -> None:
     if isinstance(part, partial) and (part.func is not check_array or part.args):
         raise InputError("the model holds a functools.partial, which selfbound never loads")
     sound = True
-    if type(part).__name__ == "BSpline":
+    if hasattr(type(part), "design_matrix"):  # a spline
         sound = 0 <= part.k < len(part.t) - part.k - 1 <= len(part.c)
     if hasattr(part, "tree_"):
         tree = part.tree_
@@ -172,16 +195,19 @@ def _require_sound(part: Any) -> None:
             tree.feature,
             part.n_features_in_,
         )
-    for predictor in (p for step in getattr(part, "_predictors", []) for p in step):
-        nodes = predictor.nodes
+    for nodes in node_tables(part) if _is_scikit_learns(part) else []:
         sound &= _links_lead_on(
             nodes["is_leaf"] == 0,
             (nodes["left"], nodes["right"]),
             nodes["feature_idx"],
             part.n_features_in_,
         )
+    if hasattr(part, "raw_left_cat_bitsets"):
+        nodes = part.nodes
         by_category = nodes["bitset_idx"][(nodes["is_leaf"] == 0) & (nodes["is_categorical"] != 0)]
-        sound &= bool((by_category < len(predictor.raw_left_cat_bitsets)).all())
+        sound = bool((by_category < len(part.raw_left_cat_bitsets)).all())
+    if sparse.issparse(part):
+        part.check_format(full_check=True)
     if hasattr(part, "get_arrays"):
         rows, order, nodes, _ = part.get_arrays()
         ends = np.append(nodes["idx_start"], nodes["idx_end"])

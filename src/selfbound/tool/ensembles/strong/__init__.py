@@ -1,1 +1,0 @@
-"""``voters="strong"`` and ``"boosting"``: unlike models, grown and blended on the voters' rows."""
