@@ -27,6 +27,29 @@ def as_csv(rows, header=HEADER, **dialect):
     return stream.getvalue()
 
 
+def as_arff(rows, separator=",", end=""):
+    header = (
+        "% made up\n\n@RELATION t\n@attribute amount real\n@attribute 'count' integer\n"
+        "@attribute city string\n@attribute label{no,yes}\n@data\n% rows\n"
+    )
+    lines = (separator.join([str(x), str(n), f"'{city}'", y]) for x, n, city, y in rows)
+    return header + "".join(f"{line}{end}\n" for line in lines)
+
+
+def workbook(merged=(), **sheets):
+    import openpyxl
+
+    book, stream = openpyxl.Workbook(), io.BytesIO()
+    for title, rows in sheets.items():
+        sheet = book.create_sheet(title)
+        for row in rows:
+            sheet.append(row)
+    for cells in merged:
+        sheet.merge_cells(cells)
+    book.save(stream)
+    return stream.getvalue()
+
+
 def changed(rows, column, change):
     return [[change(cell) if j == column else cell for j, cell in enumerate(row)] for row in rows]
 

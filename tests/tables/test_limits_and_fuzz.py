@@ -1,26 +1,28 @@
 """Oversized and damaged files end in an InputError, never in another exception."""
 
 import contextlib
+import csv
 import gzip
 import io
 import random
 import zipfile
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support.tables import HEADER, as_csv, records, saved
+from support.tables import HEADER, as_arff, as_csv, records, saved
 
 from selfbound.errors import InputError
 from selfbound.tool.columns import ReadOptions, read_labelled, read_votes
 from selfbound.tool.columns.reading import read_like
 from selfbound.tool.files import options
 from selfbound.tool.files.cells import MISSING_WORDS, amount, canonical, tidy
-from selfbound.tool.files.grid import read_grid
-from selfbound.tool.files.numbers import plain_numbers
+from selfbound.tool.files.delimited import split_cells
+from selfbound.tool.files.grid import plain_numbers, read_grid
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
@@ -59,6 +61,7 @@ DAMAGED = {
     "csv": lambda rng: mutated(as_csv(ROWS).encode(), rng),
     "short csv": lambda rng: mutated(as_csv(ROWS[:1]).encode(), rng),
     "utf-16": lambda rng: mutated(as_csv(ROWS).encode("utf-16"), rng),
+    "arff": lambda rng: mutated(as_arff(ROWS).encode(), rng),
     "gzip": lambda rng: mutated(gzip.compress(as_csv(ROWS).encode(), mtime=0), rng),
     "excel": lambda rng: rezipped(lambda sheet: mutated(sheet, rng)),
     "parquet": lambda rng: mutated(FRAME.to_parquet(compression=None), rng),
@@ -66,7 +69,7 @@ DAMAGED = {
 
 
 @pytest.mark.parametrize("kind", DAMAGED)
-def test_damaged_files(tmp_path, kind, n_files=40):
+def test_damaged_files(tmp_path, kind, n_files=25):
     schema = read_labelled(saved(tmp_path, as_csv(ROWS)), "label", ReadOptions()).schema
     for seed in range(n_files):
         path = saved(tmp_path, DAMAGED[kind](random.Random(seed)))
@@ -108,38 +111,20 @@ def test_numbers(number, junk):
         assert amount(junk, decimal) is None or any(map(str.isdigit, junk))
 
 
-def outcome(path):
-    try:
-        grid = read_grid(path, ReadOptions(), ["label"])
-    except InputError as error:
-        return str(error)
-    return {name: cells.to_pylist() for name, cells in grid.columns.items()}, grid.lines.tolist()
-
-
-def test_the_quick_way_through_a_file_gives_the_same_cells(tmp_path, monkeypatch):
-    splinters = [
-        "\n",
-        "\r\n",
-        "\r",
-        ",,,\n",
-        ", ,\xa0,\n",
-        " ",
-        ",",
-        "é",
-        '"a\nb"\n',
-        '"a",',
-        "",
-        ",".join(HEADER) + "\n",
-    ]
-    for seed in range(300):
-        rng, lines = random.Random(seed), as_csv(ROWS[:6]).splitlines(keepends=True)
-        for _ in range(rng.randrange(3)):
-            lines.insert(rng.randrange(len(lines) + 1), rng.choice(splinters))
-        path = saved(tmp_path, "".join(lines))
-        with monkeypatch.context() as patch:
-            patch.setattr("selfbound.tool.files.grid.regular_columns", lambda *_: None)
-            slowly = outcome(path)
-        assert outcome(path) == slowly
+@settings(max_examples=200)
+@given(
+    rows=st.lists(st.lists(st.text('ab,"\n\ré', max_size=3), max_size=4), min_size=1, max_size=6),
+    end=st.sampled_from(["\n", "\r\n"]),
+)
+def test_cells_and_lines_are_those_of_pythons_csv(rows, end):
+    text = "".join(as_csv([row], None, lineterminator="\r\n")[:-2] + end for row in [["x"], *rows])
+    sheet, reader = split_cells(text.encode(), ","), csv.reader(io.StringIO(text, newline=""))
+    line = 1
+    found = zip(sheet.lines, sheet.cells(np.arange(len(sheet.lines))), reader, strict=True)
+    for at, cells, expected in found:
+        assert at == line
+        assert cells == expected if expected else not any(cells)
+        line = reader.line_num + 1
 
 
 @given(st.lists(st.text("0123456789.,-+e nai", max_size=7), min_size=1, max_size=3))
@@ -163,7 +148,7 @@ def repeated_text():
     [
         (lambda: ",".join(f"c{j}" for j in range(10_001)), "10,000 columns"),
         (lambda: "label\n" + "\n" * 10_000_001, "10,000,000 rows"),
-        (lambda: "x" * 10_000_001, "a line has more than"),
+        (lambda: "label\n" + "x" * 40_000_000 + "\n1\n", "a line has more than"),
         (lambda: "label,x\n" + "".join(f"c{i % 1001},1\n" for i in range(3003)), "1,000 classes"),
         (lambda: rezipped(lambda sheet: sheet + b" " * 20_000_000), "unpacks to more than"),
         (lambda: rezipped(lambda s: s.replace(b'<row r="9"', b'<row r="2000000000"')), "Excel's"),

@@ -90,9 +90,9 @@ def test_dates_that_are_kept_need_an_order(read):
     assert days[:5].tolist() == [33, 33, 33, 33, 14]
 
 
-def test_other_encodings_are_never_guessed(read):
+def test_another_code_page_is_quoted_as_it_was_read(read):
     content = as_csv(with_column(2, ["Москва", "Казань"])).encode("cp1251")
-    with pytest.raises(InputError, match="--encoding"):
+    with pytest.warns(UserWarning, match="Ìîñêâà.*--encoding"):
         read(content)
     assert read(content, encoding="cp1251").features["city"][0] == "Москва"
     with pytest.raises(InputError, match="unknown"):
@@ -117,12 +117,31 @@ def test_labels_are_merged_aloud(read, cells, labels):
         assert read(as_csv(with_column(3, cells))).labels[:3].tolist() == labels
 
 
-def test_classes_called_na_and_none(read):
-    content = as_csv(with_column(3, ["NA", "None", "EU"]))
-    with pytest.warns(UserWarning, match="'NA', 'None' counts as a class.*--missing"):
-        assert read(content).labels.tolist() == ["NA", "None", "EU"] * 20
-    with pytest.warns(UserWarning, match="left out 40 rows|as a class"):
-        assert len(read(content + as_csv(ROWS, None), missing=["NA", "None"]).labels) == 80
+@pytest.mark.parametrize("word", ["NA", "None", "?", "n/a", "pending"])
+def test_a_word_for_no_label_is_asked_about(read, word):
+    content = as_csv(with_column(3, [word, "US", "EU"]))
+    with pytest.raises(InputError, match=r"in 20 of 60 rows.*--missing.*--text 'label'"):
+        read(content)
+    assert read(content, text=["label"]).labels.tolist() == [word, "US", "EU"] * 20
+    with pytest.warns(UserWarning, match="left out 20 rows"):
+        assert read(content, missing=[word]).labels.tolist() == ["US", "EU"] * 20
+    assert set(read(as_csv(with_column(3, ["none", "mild"]))).labels) == {"none", "mild"}
+
+
+def test_labels_that_may_be_two_codes_are_asked_about(read):
+    content = as_csv(with_column(3, ["250.1", "250.10", "401"]))
+    with pytest.raises(InputError, match=r"'250\.1'.*--spellings"):
+        read(content)
+    assert len(set(read(content, spellings="keep").labels)) == 3
+
+
+@pytest.mark.parametrize("first", [0, 1, 501])
+def test_a_hundred_numbered_classes_are_classes(read, first):
+    rows = [[*row[:3], first + i % 100] for i, row in enumerate(records(1_600))]
+    assert len(set(read(as_csv(rows)).labels)) == 100
+    counts = first + np.random.default_rng(0).geometric(0.07, 1_600) - 1
+    with pytest.raises(InputError, match="looks continuous"):
+        read(as_csv([[*row[:3], n] for row, n in zip(rows, counts, strict=True)]))
 
 
 def test_missing_words_are_gaps_among_numbers_only(read):
@@ -142,7 +161,8 @@ def test_missing_words_are_gaps_among_numbers_only(read):
         (with_cell(3, 3, " "), r"left out 1 row with no label in 'label' \(line 5\)"),
         ([*ROWS[:3], [], [], *ROWS[3:]], r"left out 2 rows with no content \(line 5, 6\)"),
         (with_column(1, list(range(60))), "left out 'count' as ids.*--keep"),
-        ([["", "", "", "unit"], *ROWS], r"'unit' counts as a class but occurs only once \(line 2"),
+        (with_cell(0, 3, "ye"), r"'ye' counts as a class but occurs only once \(line 2"),
+        ([["kg", "", "", "unit"], *ROWS], r"left out 1 row describing the columns \(line 2"),
         (with_cell(3, 2, "a,yes\n1,2,b"), "lines 5 to 6 are read as one row"),
         (with_column(1, [""]), "left out 'count' as empty"),
         (with_column(1, [1, 2, "many"]), "'count' is read as text.*'many'"),

@@ -2,14 +2,12 @@
 
 import csv
 import gzip
-import io
 import unicodedata
 
 import numpy as np
-import openpyxl
 import pandas as pd
 import pytest
-from support.tables import HEADER, as_csv, changed, records, saved
+from support.tables import HEADER, as_arff, as_csv, changed, records, saved, workbook
 
 from selfbound.tool.columns import ReadOptions, read_labelled
 from selfbound.tool.columns.reading import read_like
@@ -24,16 +22,6 @@ FRAME = pd.DataFrame(ROWS, columns=HEADER)
 
 def amounts(write, **dialect):
     return as_csv(changed(ROWS, 0, write), **dialect)
-
-
-def workbook(**sheets):
-    book, stream = openpyxl.Workbook(), io.BytesIO()
-    for title, rows in sheets.items():
-        sheet = book.create_sheet(title)
-        for row in rows:
-            sheet.append(row)
-    book.save(stream)
-    return stream.getvalue()
 
 
 def with_column(name, values):
@@ -85,6 +73,26 @@ FORMS = {
     "text ids": with_column("reference", [f"A-{i * 7919 % 61}" for i in range(60)]),
     "dates": with_column("seen", [f"{i % 12 + 1:02}/0{i % 3 + 1}/2024" for i in range(60)]),
     "serial dates": with_column("Date", [45_000 + i % 7 for i in range(60)]),
+    "utf-32": CLEAN.encode("utf-32"),
+    "line ends of Python on Windows": CLEAN.replace("\n", "\r\r\n"),
+    "two files joined": "".join([*LINES[:9], "\ufeff", LINES[0], *LINES[9:]]),
+    "footnote of full width": CLEAN + "Source: our shop,,,\n",
+    "rows short of the header": CLEAN.replace("label\n", "label,Approve,Reject\n"),
+    "a survey's header": as_csv(
+        [["How much?", "How many?", "Where?", "Again?"], ['{"ImportId":"QID1"}'] * 4, *ROWS]
+    ),
+    "units under the header": as_csv([["EUR", "pieces", "", "class"], *ROWS]),
+    "stray cell": CLEAN.replace("\n", ",\n").replace("yes,\n", "yes,.\n", 1),
+    "stray cells in a workbook": workbook(
+        a=[HEADER, ROWS[0], [*ROWS[1], None, "."], *ROWS[2:], [None] * 4 + ["x"]]
+    ),
+    "merged title and footnote": workbook(
+        ["A1:D1", "A63:D63"], a=[["Sales"], HEADER, *ROWS, ["Source: our shop"]]
+    ),
+    "arff": as_arff(ROWS),
+    "arff with tabs": as_arff(ROWS, "\t"),
+    "arff with comments": as_arff(ROWS, ", ", " % it's checked"),
+    "arff with weights": as_arff(ROWS, ",", ",{2}").replace("{2}", "{1}", 9),
     "gzip": gzip.compress(CLEAN.encode()),
     "excel": workbook(notes=[["Read me"]], data=[["Title"], [], HEADER, *ROWS]),
     "parquet": FRAME.astype({"city": "category", "amount": "float32"}).to_parquet(),

@@ -62,7 +62,7 @@ _READING: dict[str, dict[str, Any]] = {
     "no-header": {"action": "store_true", "help": "the columns have no names: call them 1, 2, ..."},
     "decimal": {"choices": ["point", "comma"], "help": "the decimal mark"},
     "missing": _repeated("TEXT", "a cell that means no value"),
-    "date-order": {"choices": ["dmy", "mdy"], "help": "for dates like 01/02/2024"},
+    "date-order": {"choices": ["dmy", "mdy", "ymd"], "help": "for dates like 01/02/2024"},
     "spellings": {"choices": ["merge", "keep"], "help": "whether Yes and yes are one value"},
     "ignore": _repeated("COLUMN", "leave a column out"),
     "keep": _repeated("COLUMN", "use a column that looks like an id or a date"),

@@ -19,8 +19,8 @@ from selfbound.errors import InputError
 from selfbound.tool.cli import say
 from selfbound.tool.cli.arguments import positive_of, read_options, roles_of
 from selfbound.tool.cli.output import aligned
-from selfbound.tool.columns import other_columns, read_scores, read_votes, read_weights
-from selfbound.tool.columns.votes import listed_order, tie_order
+from selfbound.tool.columns import other_columns, read_scores, read_votes, read_weights, tie_order
+from selfbound.tool.columns.votes import listed_order
 from selfbound.tool.files.grid import Grid
 from selfbound.tool.files.messages import listing, naming_file
 from selfbound.tool.guards.dependence import warn_of_dependence

@@ -4,16 +4,18 @@
 Below them, `kinds` decides what a column holds, `schema` records that, and `values` applies it.
 """
 
+from selfbound.tool.columns.answers import Answers, read_answers
 from selfbound.tool.columns.kinds import is_record_number
-from selfbound.tool.columns.labels import require_classes
+from selfbound.tool.columns.labels import require_classes, same_label, tie_order
 from selfbound.tool.columns.reading import LabelledRows, NewRows, Reader
-from selfbound.tool.columns.roles import Roles, other_columns, same_label
+from selfbound.tool.columns.roles import Roles, other_columns
 from selfbound.tool.columns.schema import Schema
 from selfbound.tool.columns.table import Table, open_file, open_frame, read_labelled
 from selfbound.tool.columns.votes import read_predictions, read_scores, read_votes, read_weights
-from selfbound.tool.files.options import ReadOptions
+from selfbound.tool.files.options import ReadOptions, read_as_certified
 
 __all__ = [
+    "Answers",
     "LabelledRows",
     "NewRows",
     "ReadOptions",
@@ -25,6 +27,8 @@ __all__ = [
     "open_file",
     "open_frame",
     "other_columns",
+    "read_answers",
+    "read_as_certified",
     "read_labelled",
     "read_predictions",
     "read_scores",
@@ -32,4 +36,5 @@ __all__ = [
     "read_weights",
     "require_classes",
     "same_label",
+    "tie_order",
 ]

@@ -58,7 +58,9 @@ def choose_columns(
     columns = []
     left_out: dict[str, list[str]] = {reason: [] for reason in _LEFT_OUT}
     for name in names:
-        column, reason = _describe(grid, rows, name, options, name in as_text)
+        column, reason = _describe(
+            grid, rows, name, options, name in as_text or name in grid.nominal
+        )
         reason = "index" if name in grid.row_names else reason
         if reason and name not in kept:
             left_out[reason].append(name)

@@ -1,25 +1,37 @@
 """The columns that give a row's subject, its time and its subgroups."""
 
+import re
 import warnings
+from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from datetime import datetime
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from selfbound.core.votes.metadata import Metadata
 from selfbound.errors import InputError
 from selfbound.tool.columns.inputs import as_pandas, column_names
 from selfbound.tool.columns.kinds import is_serial
-from selfbound.tool.columns.labels import commonest, is_integer, spelling_counts
+from selfbound.tool.columns.labels import commonest, is_integer, report_merged
 from selfbound.tool.columns.schema import Column, Schema
 from selfbound.tool.columns.values import feature_frame, settle_conventions
-from selfbound.tool.files.cells import amount, canonical, is_date, loose, tidy
+from selfbound.tool.files.cells import amount, canonical, code, is_date, loose, tidy
 from selfbound.tool.files.grid import Grid
 from selfbound.tool.files.messages import listing
 from selfbound.tool.files.options import ReadOptions
+
+# Dates that pass for numbers, and would be put in the wrong order as such.
+_MONTH_YEAR = re.compile(
+    r"(?P<month>0?[1-9]|1[0-2])(?:\.(?P<year>(?:19|20)\d{0,2})|(?P<full>(?:19|20)\d\d))"
+)
+_YEAR_MONTH = re.compile(r"(?:19|20)\d\d\.(?:[1-9]|1[0-2])")
+_YEAR_FIRST = re.compile(r"(?:19|20)\d\d(?:0[1-9]|1[0-2])(?:[0-3]\d)?")
+_DIGITS = {"dmy": ("%d%m%Y", "%d%m%y"), "mdy": ("%m%d%Y", "%m%d%y"), "ymd": ("%Y%m%d", "%y%m%d")}
 
 
 @dataclass(frozen=True)
@@ -30,16 +42,23 @@ class Roles:
     time: str | None = None
     by: Sequence[str] = ()
     values: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    # What was settled when the certificate was made, for reading the columns again.
+    certified: Mapping[str, Sequence[Any]] = field(default_factory=dict)  # the values of ``by``
+    time_convention: str = ""  # the order of day and month, or the decimal mark
+    time_is_number: bool = False
 
     @classmethod
     def of_certificate(
         cls, certificate: Any, group: str | None = None, time: str | None = None
     ) -> "Roles":
         """The columns that a certificate was made with, unless ``group`` or ``time`` names them."""
+        by = {entry["column"]: entry["values"] for entry in certificate.question.get("by", [])}
         return cls(
             group or certificate.subjects.get("column"),
             time or certificate.period.get("column"),
-            [entry["column"] for entry in certificate.question.get("by", [])],
+            list(by),
+            certified=by,
+            time_is_number=isinstance(certificate.period.get("first"), int | float),
         )
 
     def found(self, grid: Grid) -> "Roles":
@@ -48,11 +67,12 @@ class Roles:
         by = [grid.find(name, "given to --by") for name in self.by]
         if stray := values.keys() - set(by):
             raise InputError(f"--by-values needs --by {min(stray)} too.")
-        return Roles(
-            None if self.group is None else grid.find(self.group, "given to --group"),
-            None if self.time is None else grid.find(self.time, "given to --time"),
-            list(dict.fromkeys(by)),
-            values,
+        return replace(
+            self,
+            group=None if self.group is None else grid.find(self.group, "given to --group"),
+            time=None if self.time is None else grid.find(self.time, "given to --time"),
+            by=list(dict.fromkeys(by)),
+            values=values,
         )
 
     def beside(self, target: str, grid: Grid, options: ReadOptions) -> "Roles":
@@ -73,15 +93,32 @@ class Roles:
         own = self.found(grid)
         by = {}
         for called, name in zip((names or own).by, own.by, strict=True):
-            by[called] = _values(grid, name, options)
+            as_text = name in map(grid.match, options.text)
+            by[called] = _values(grid, name, options, self.certified.get(called, ()), as_text)
             if name in own.values:
                 by[called] = _listed(by[called], own.values[name])
         return Metadata.read(
             len(grid.lines),
             own.group and filled(_values(grid, own.group, options), grid, "subject"),
-            own.time and _times(grid, own.time, options),
+            own.time and own.times(grid, options)[0],
             by or None,
         )
+
+    def times(self, grid: Grid, options: ReadOptions) -> tuple[pd.Series, str]:
+        """Each row's time, and the convention that the column is written with."""
+        name, convention = grid.find(str(self.time), "given to --time"), self.time_convention
+        grid, order = grid.renamed({name: name}), ""
+        if not self.time_is_number:
+            grid, order = _with_dates_spelled(grid, name, options.date_order or convention)
+        times, column = _numbers_or_times(grid, name, options, convention)
+        if filled(times, grid, "time").dtype.kind == "f" and is_serial(name, times.to_numpy()):
+            warnings.warn(
+                f"column {name!r} holds numbers that look like a spreadsheet's dates. They order "
+                "the rows alike, but the period is named in those numbers. To name days, save it "
+                "as dates.",
+                stacklevel=2,
+            )
+        return times, order or column.convention
 
 
 def other_columns(
@@ -111,52 +148,119 @@ def _as_it_reads(grid: Grid, name: str, options: ReadOptions) -> Any:
 
 
 def numbers_or_times(grid: Grid, name: str, options: ReadOptions) -> pd.Series:
+    return _numbers_or_times(grid, name, options, "")[0]
+
+
+def _numbers_or_times(
+    grid: Grid, name: str, options: ReadOptions, convention: str
+) -> tuple[pd.Series, Column]:
     cells = [cell for cell in map(tidy, grid.distinct(name)[0][:200]) if cell]
     dated = 2 * sum(map(is_date, cells)) > len(cells)
     found = (amount(cell, "point") or amount(cell, "comma") for cell in cells)
     unit = "" if dated else next((number[1] for number in found if number), "")
-    columns = settle_conventions(
-        grid, [Column(name, "moment" if dated else "number", unit)], options
-    )
-    return feature_frame(grid, Schema("", columns), options.missing)[name]
+    convention *= dated == (convention in _DIGITS)
+    column = Column(name, "moment" if dated else "number", unit, convention)
+    [column] = settle_conventions(grid, [column], options, grid.separator)
+    return feature_frame(grid, Schema("", [column]), options.missing)[name], column
 
 
-def _times(grid: Grid, name: str, options: ReadOptions) -> pd.Series:
-    times = filled(numbers_or_times(grid, name, options), grid, "time")
-    if times.dtype.kind == "f" and is_serial(name, times.to_numpy()):
-        warnings.warn(
-            f"column {name!r} holds numbers that look like a spreadsheet's dates. They order the "
-            "rows alike, but the period is named in those numbers. To name days, save it as dates.",
-            stacklevel=2,
+def _with_dates_spelled(grid: Grid, name: str, order: str) -> tuple[Grid, str]:
+    """06.2023 and 23082022 become dates, if every cell is one. Also give the latter's order."""
+    cells, codes = grid.distinct(name)
+    dates, order = dates_among_numbers([tidy(cell) for cell in cells], name, order)
+    if dates:
+        grid = replace(
+            grid, columns={name: pa.array(dates, pa.large_string()).take(codes)}, types={}
         )
-    return times
+    return grid, order
 
 
-def same_label(text: str, labels: Sequence[Any]) -> Any:
-    """The label that ``text`` is a spelling of, or None."""
-    for fold, quotes in ((False, ""), (True, ""), (True, "'\"")):
-        for label in labels:
-            if canonical(str(label).strip(quotes), fold=fold) == canonical(text, fold=fold):
-                return label
-    return None
+def dates_among_numbers(cells: list[str], name: str, order: str = "") -> tuple[list[str], str]:
+    """The different ``cells`` as ISO dates; none unless, as numbers, they may lose their order."""
+    if all(map(_MONTH_YEAR.fullmatch, cells)):
+        months = [found for found in map(_MONTH_YEAR.fullmatch, cells) if found]
+        years = [found["full"] or found["year"] for found in months]
+        # As a number, 06.2020 becomes 6.202.
+        if any(len(year) == 4 for year in years):
+            return [f"{y:0<4}-{m['month']:0>2}" for y, m in zip(years, months, strict=True)], ""
+    if all(map(_YEAR_MONTH.fullmatch, cells)) and any(len(cell) == 7 for cell in cells):
+        return [cell.replace(".", "-") for cell in cells], ""
+    if not all(5 <= len(cell) <= 8 and cell.isdecimal() for cell in cells):
+        return [], ""
+    length = max(map(len, cells))
+    length += length % 2  # a first zero may be lost
+    if all(map(_YEAR_FIRST.fullmatch, cells)) and order in ("", "ymd"):
+        return [], ""
+    readings = {}
+    for own, formats in _DIGITS.items():
+        with suppress(ValueError):
+            days = (datetime.strptime(c.zfill(length), formats[length == 6]) for c in cells)
+            readings[own] = [_checked_day(day) for day in days]
+    # A few counts of six digits can be dates by chance, and so can a spreadsheet's day numbers.
+    if (
+        not order
+        and length == 6
+        and (len(cells) < 6 or max(map(int, cells)) - min(map(int, cells)) < 20_000)
+    ):
+        return [], ""
+    if order in readings or len(readings) == 1:
+        order = order if order in readings else min(readings)
+        return readings[order], order
+    if readings:
+        raise InputError(
+            f"column {name!r} holds dates such as {cells[0]!r}, which can be read in several ways. "
+            f"Pass {' or '.join(f'--date-order {own}' for own in readings)}."
+        )
+    return [], ""
 
 
-def _values(grid: Grid, name: str, options: ReadOptions) -> pd.Series:
-    """Each row's value in its commonest spelling, as a whole number if all are; None for a gap."""
+def _checked_day(day: datetime) -> str:
+    if not 1900 <= day.year < 2100:
+        raise ValueError(day)
+    return day.date().isoformat()
+
+
+def _values(
+    grid: Grid,
+    name: str,
+    options: ReadOptions,
+    certified: Sequence[Any] = (),
+    as_text: bool = False,
+) -> pd.Series:
+    """Each row's value in its commonest spelling, as a whole number if all are; None for a gap.
+
+    Values that a certificate knows keep its spelling, whatever else the column holds.
+    """
     fold, (cells, codes) = options.spellings != "keep", grid.distinct(name)
-    absent, variants = {"", *map(loose, options.missing)}, spelling_counts(grid, [name], fold=fold)
-    values: list[Any] = [
-        None if loose(cell) in absent else commonest(variants[canonical(cell, fold=fold)])
-        for cell in cells
-    ]
-    if fold and all(value is None or is_integer(value) for value in values):
-        values = [value and int(canonical(value, fold=True)) for value in values]
-    return pd.Series(np.array(values, dtype=object)[codes], name=name, dtype=object)
+    absent = {"", *map(loose, options.missing)}
+    exact = {tidy(str(value)): value for value in certified if value is not None}
+    alike = {code(text, fold=fold): value for text, value in exact.items()}
+    keys = [loose(cell) if as_text and fold else code(cell, fold=fold) for cell in cells]
+    variants: dict[str, Counter[str]] = defaultdict(Counter)
+    for key, cell, count in zip(keys, cells, np.bincount(codes).tolist(), strict=True):
+        if loose(cell) not in absent and tidy(cell) not in exact:
+            variants[key][tidy(cell)] += count
+    report_merged([list(own) for own in variants.values() if len(own) > 1], f"value of {name!r}")
+    values: dict[str, Any] = {key: commonest(own) for key, own in variants.items()}
+    whole = all(
+        is_integer(v) and not (as_text and canonical(v, fold=True) != v) for v in values.values()
+    )
+    if fold and whole:
+        values = {key: int(canonical(value, fold=True)) for key, value in values.items()}
+    fractions = {str(value): value for value in certified if isinstance(value, float)}
+
+    def read(cell: str, key: str) -> Any:
+        if loose(cell) in absent or tidy(cell) in exact:
+            return exact.get(tidy(cell))
+        return alike.get(key, fractions.get(canonical(cell, fold=True), values[key]))
+
+    column = np.array(list(map(read, cells, keys)), dtype=object)[codes]
+    return pd.Series(column, name=name, dtype=object)
 
 
 def _listed(column: pd.Series, typed: Sequence[str]) -> pd.Series:
-    met = {canonical(str(value), fold=True): value for value in column.dropna().unique()}
-    listed = {canonical(text, fold=True): text for text in typed}
+    met = {code(str(value), fold=True): value for value in column.dropna().unique()}
+    listed = {code(text, fold=True): text for text in typed}
     if column.isna().any() or met.keys() - listed.keys():
         lacking = [str(met[key]) for key in met.keys() - listed.keys()] or ["an empty cell"]
         raise InputError(

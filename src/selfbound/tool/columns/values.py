@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from datetime import timedelta
-from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -257,9 +256,11 @@ def _evidence(grid: Grid, column: Column) -> _Evidence:
     fits = ((cell, found) for cell in texts if (found := fitting(cell)))
     shown: Counter[str] = Counter()
     doubtful = ""
-    for cell, found in islice(fits, 1_000):
+    for cell, found in fits:
         if len(found) == 1:
             shown.update(found)
         else:
             doubtful = doubtful or cell
+        if shown.total() >= 1_000 and (doubtful or column.kind == "number"):
+            break
     return _Evidence(*(shown.most_common(1) or [("", 0)])[0], doubtful)

@@ -3,25 +3,30 @@
 import gzip
 import io
 import json
+import posixpath
+import re
 import warnings
 import zipfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from itertools import islice
 from typing import Any
+from xml.etree import ElementTree
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from selfbound.errors import InputError
 from selfbound.tool.files.cells import AMBIGUOUS_NUMBER, loose
-from selfbound.tool.files.delimited import Row
 from selfbound.tool.files.messages import listing
 from selfbound.tool.files.options import MAX_BYTES, check_size
+from selfbound.tool.files.sheet import Row, Sheet
 
 MAX_SHEET_ROWS = 1_048_576  # Excel's own
 # A zero that makes 1.234 unambiguous, and an invisible sign that the user did not write it.
 ADDED_ZERO = "0\u200b"
+_MERGED = re.compile(rb"""<(?:\w+:)?mergeCell\s+ref=["']([A-Z]+\d+:[A-Z]+\d+)""")
 MAX_EXPANSION = 100  # real workbooks unpack to about ten times their size
 
 
@@ -46,13 +51,14 @@ def gunzip(raw: bytes) -> bytes:
         return stream.read()
 
 
-def excel_rows(raw: bytes, sheet: str | None, wanted: Sequence[str]) -> Iterator[Row]:
-    """The rows of the named sheet, or else of the only one that has the ``wanted`` columns."""
+def read_workbook(raw: bytes, name: str | None, wanted: Sequence[str]) -> Sheet:
+    """The cells of the named sheet, or else of the only one that has the ``wanted`` columns."""
     import openpyxl
 
     with _damaged("Excel"):
         # zipfile never yields more of a member than its declared size.
-        unpacked = sum(member.file_size for member in zipfile.ZipFile(io.BytesIO(raw)).infolist())
+        archive = zipfile.ZipFile(io.BytesIO(raw))
+        unpacked = sum(member.file_size for member in archive.infolist())
         check_size(n_bytes=unpacked)
         if unpacked > MAX_EXPANSION * len(raw) + 10_000_000:
             raise InputError(
@@ -62,7 +68,29 @@ def excel_rows(raw: bytes, sheet: str | None, wanted: Sequence[str]) -> Iterator
         # Its remarks on styles and extensions do not concern the values.
         warnings.filterwarnings("ignore", module="openpyxl")
         book = openpyxl.load_workbook(io.BytesIO(raw), read_only=True, data_only=True)
-        yield from _sheet_rows(_pick_sheet(book.worksheets, sheet, wanted))
+        sheet = _pick_sheet(book.worksheets, name, wanted)
+        cells = Sheet.of_rows(_sheet_rows(sheet))
+        return replace(cells, is_workbook=True, merged=_merged_cells(archive, sheet.title))
+
+
+def _merged_cells(archive: zipfile.ZipFile, title: str) -> list[tuple[int, int, int, int]]:
+    """openpyxl lists them only where it holds every cell of the workbook as an object."""
+    from openpyxl.utils import range_boundaries
+
+    def related(part: str) -> dict[str, dict[str, str]]:
+        folder, name = posixpath.split(part)
+        links = ElementTree.fromstring(archive.read(posixpath.join(folder, f"_rels/{name}.rels")))
+        return {link.attrib["Id"]: link.attrib for link in links}
+
+    links = related("").values()
+    book = next(link["Target"] for link in links if link["Type"].endswith("/officeDocument"))
+    book = book.lstrip("/")
+    sheets = ElementTree.fromstring(archive.read(book)).iterfind(".//{*}sheet")
+    entry = next(sheet.attrib for sheet in sheets if sheet.get("name") == title)
+    link = related(book)[next(value for key, value in entry.items() if key.endswith("}id"))]
+    part = posixpath.normpath(posixpath.join(posixpath.dirname(book), link["Target"])).lstrip("/")
+    ranges = (range_boundaries(ref.decode()) for ref in _MERGED.findall(archive.read(part)))
+    return [(left - 1, top - 1, right - 1, low - 1) for left, top, right, low in ranges]
 
 
 def _pick_sheet(sheets: list[Any], name: str | None, wanted: Sequence[str]) -> Any:
@@ -103,9 +131,12 @@ def _written(value: object) -> str:
 
 def parquet_table(raw: bytes) -> tuple[pa.Table, list[str]]:
     """The table, and the columns in which pandas stored its index."""
-    import pandas.core.arrays.arrow.extension_types  # noqa: F401 (registers pandas' periods)
+    import pandas as pd
     import pyarrow.parquet as pq
 
+    pa.array(
+        pd.array([], "period[D]")
+    )  # pandas tells Arrow of its periods when it first gives some
     with _damaged("Parquet"):
         metadata = pq.read_metadata(pa.BufferReader(raw))
         groups = map(metadata.row_group, range(metadata.num_row_groups))
@@ -137,6 +168,8 @@ def as_text(column: pa.Array | pa.ChunkedArray) -> pa.Array:
         return pa.concat_arrays([pa.array([], pa.large_string()), *map(as_text, column.chunks)])
     if pa.types.is_nested(column.type):  # lists and records: left out later, as empty
         return pa.repeat(pa.scalar("", pa.large_string()), len(column))
+    if pa.types.is_float16(column.type):  # which Arrow 16 cannot compute with
+        column = pa.array(column.to_numpy(zero_copy_only=False).astype(float))
     if pa.types.is_floating(column.type):
         column = pc.if_else(pc.is_nan(column), None, column)
     if not isinstance(column.type, pa.BaseExtensionType):

@@ -30,13 +30,36 @@ _TO_PYTHON = {"point": str.maketrans("", "", ",' "), "comma": str.maketrans(",",
 # A thousand times larger with one decimal mark than with the other.
 AMBIGUOUS_NUMBER = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 
-_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+_MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec"
+_MONTH = (
+    r"(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
+    r"|sep(?:t|tember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)\.?"
+)
+_DAY, _YEAR = r"\d\d?(?:st|nd|rd|th)?", r"(?:19|20)\d\d"
 _DATE = re.compile(
-    r"(?:\d{4}[-/.]\d\d?[-/.]\d\d?|(?P<first>\d\d?)[-/.](?P<second>\d\d?)[-/.]\d{4}"
-    r"|(?P<short_first>\d\d?)/(?P<short_second>\d\d?)/\d\d"
-    rf"|\d\d?[ -]{_MONTH}[ -]\d{{2,4}}|{_MONTH} \d\d?,? \d{{4}})(?:,?[ t]\d\d?:\d\d.{{0,20}})?",
+    r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? )?(?:(?:\d{4}[-/.]\d\d?[-/.]\d\d?"
+    r"|(?P<first>\d\d?)[-/.](?P<second>\d\d?)[-/.](?P<year>\d{4})"
+    r"|(?=\d+/\d+/|\d\d\.\d\d\.)(?P<short_first>\d\d?)[/.](?P<short_second>\d\d?)[/.]\d\d"
+    rf"|{_DAY}\.?[ /-]?{_MONTH},?[ /-]?(?:\d\d){{1,2}}|{_MONTH}[ -]{_DAY},?[ -]\d{{4}}"
+    rf"|\d{{4}}[ -]{_MONTH}[ -]\d\d?)(?:,?[ t:](?P<clock>\d\d?:\d\d.{{0,20}}))?"
+    rf"|{_MONTH} \d\d? \d\d:\d\d:\d\d(?: [a-z]{{1,5}}| [+-]\d{{4}})? \d{{4}}"  # of Unix and Java
+    rf"|{_YEAR}\d{{4}}t\d{{6}}z?)",
     re.IGNORECASE,
 )
+_PERIODS = [
+    re.compile(pattern, re.IGNORECASE)
+    for pattern in (
+        rf"(?P<year>{_YEAR})(?:[-/]|-?m)(?P<month>0?[1-9]|1[0-2])",
+        rf"(?P<month>0?[1-9]|1[0-2])[-/](?P<year>{_YEAR})",
+        rf"(?P<name>{_MONTH})(?:,?[ -]?(?P<year>{_YEAR})|-(?P<short_year>\d\d))",
+        rf"(?P<year>{_YEAR})[ -]?(?P<name>{_MONTH})",
+        rf"(?P<year>{_YEAR})[ /-]?q(?P<quarter>[1-4])",
+        rf"q(?P<quarter>[1-4])[ /-]?(?P<year>{_YEAR})",
+        rf"(?P<year>{_YEAR})-?w(?P<week>0[1-9]|[1-4]\d|5[0-3])",
+    )
+]
+_PLAIN_CLOCK = re.compile(r"\d\d?:\d\d(:\d\d)?")
+_SAS_DATE = re.compile(r"^(\d\d?)([a-z]{3})(\d+):?", re.IGNORECASE)
 _DURATION = re.compile(r"(?:([+-]?\d{1,5}) days?,? ?)?\+?(?:(\d{1,6}):(\d\d):(\d\d(?:\.\d+)?))?")
 DAY_ZERO = datetime(1899, 12, 30)  # of spreadsheets
 SERIAL_DAYS = 3_000, 80_000  # the years 1908 to 2118
@@ -64,6 +87,12 @@ def canonical(cell: str, *, fold: bool) -> str:
     return str(int(number)) if number == int(number) else f"{number:f}".rstrip("0")
 
 
+def code(cell: str, *, fold: bool) -> str:
+    """As ``canonical``, but 1.1 is not 1.10: versions and diagnoses are written so."""
+    key = canonical(cell, fold=fold)
+    return loose(cell) if fold and "." in key else key
+
+
 def amount(cell: str, decimal: str) -> tuple[float, str] | None:
     """The number and unit in a tidy cell such as ``-1.5``, ``($1,200)`` or ``12,5 kg``."""
     if decimal == "point" and _PLAIN_NUMBER.fullmatch(cell):
@@ -88,31 +117,60 @@ def is_number(cell: str) -> bool:
 
 
 def is_date(cell: str) -> bool:
-    return _DATE.fullmatch(cell) is not None
+    """Whether a tidy cell is a day or a moment, or a week, month or quarter of some year."""
+    return _DATE.fullmatch(cell) is not None or _period(cell) is not None
+
+
+def _period(cell: str) -> datetime | None:
+    """The day on which it starts."""
+    if len(cell) > 16 or not (
+        found := next(filter(None, (p.fullmatch(cell) for p in _PERIODS)), None)
+    ):
+        return None
+    parts = found.groupdict()
+    year = int(parts["year"] or datetime.strptime(parts["short_year"], "%y").year)
+    if "week" in parts:
+        return datetime.fromisocalendar(year, 1, 1) + timedelta(weeks=int(parts["week"]) - 1)
+    if "name" in parts:
+        return datetime(year, _MONTHS.index(parts["name"][:3].lower()) // 4 + 1, 1)
+    return datetime(year, int(parts.get("month") or 3 * int(parts["quarter"]) - 2), 1)
 
 
 def date_orders(cell: str) -> set[str]:
     """The orders that fit a date. One that reads the same in both gives the empty set."""
     parts = _DATE.fullmatch(cell)
-    numbers = [int(number) for number in parts.groups() if number] if parts else []
-    if len(set(numbers)) < 2:
+    if not parts or not (parts["first"] or parts["short_first"]):
         return set()
-    return {order for order, month in zip(("mdy", "dmy"), numbers, strict=True) if month <= 12}
+    first, second = (int(parts[key] or parts[f"short_{key}"]) for key in ("first", "second"))
+    if first == second:
+        return set()
+    return {order for order, month in (("mdy", first), ("dmy", second)) if month <= 12}
 
 
 def moment(cell: str, order: str | None) -> datetime | None:
     from dateutil import parser
 
-    if not is_date(cell) or (date_orders(cell) and order not in date_orders(cell)):
+    if not (parts := _DATE.fullmatch(cell)):
+        return _period(cell)
+    year_first = order == "ymd" and not parts["year"]
+    if not year_first and (orders := date_orders(cell)) and order not in orders:
         return None
-    with suppress(ValueError):
-        return datetime.fromisoformat(cell)  # many times faster
-    day_first = order == "dmy" and not cell[:4].isdigit()
+    with suppress(ValueError):  # many times faster
+        if not parts["year"]:
+            return datetime.fromisoformat(cell)
+        if _PLAIN_CLOCK.fullmatch(clock := parts["clock"] or "0:00"):
+            month, day = map(int, parts.group("first", "second")[:: -1 if order == "dmy" else 1])
+            hour, minute, second, *_ = map(int, [*clock.split(":"), "0"])
+            return datetime(int(parts["year"]), month, day, hour, minute, second)
     try:
-        found = parser.parse(cell, dayfirst=day_first, ignoretz=True)
+        return parser.parse(
+            _SAS_DATE.sub(r"\1 \2 \3 ", cell),
+            dayfirst=order == "dmy" and bool(parts["first"] or parts["short_first"]),
+            yearfirst=year_first and bool(parts["short_first"]),
+            ignoretz=True,
+        )
     except (ValueError, OverflowError):
         return None
-    return found
 
 
 def day_number(cell: str, order: str | None) -> float | None:

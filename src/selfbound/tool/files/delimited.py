@@ -1,168 +1,223 @@
-"""Rows from the bytes of a CSV or TSV file: decode it, and find its separator."""
+"""The cells of a CSV or TSV file: decode it, find its separator, and split it with Arrow."""
 
-import codecs
-import csv
-import io
 import re
 import warnings
 from collections import Counter
-from collections.abc import Iterator
-from itertools import islice
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv as arrow_csv
-from charset_normalizer import from_bytes
 
 from selfbound.errors import InputError
-from selfbound.tool.files.options import MAX_COLUMNS, check_size
-
-Row = tuple[int, list[str]]  # the line that it starts on, and its cells
+from selfbound.tool.files.options import check_size
+from selfbound.tool.files.sheet import Sheet
 
 SEPARATORS = "\t;|,"  # a tie goes to the first: commas also occur in numbers and in prose
-MAX_LINE = 1_000 * MAX_COLUMNS
+MAX_LINE = 2**24  # bytes
 
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
 _R_HEADER = re.compile(rb'"[^"\r\n]*"( "[^"\r\n]*")+[\r\n]')  # as write.table leaves it
 _EXCEL_HINT = re.compile(rb'"?sep=([^\r\n\x80-\xff])"?(?=[\r\n])', re.IGNORECASE)
+_FIRST_LINES = re.compile(rb"(?:[\r\n]*+[^\r\n]++){0,200}")
+_CONTROLS = re.compile(r"[\x01-\x06\x0e-\x1a]")
+_QUOTED = rb'"(?:[^"]++|"")*+"'
+_STAND_IN = "\x1f"  # for a separator of several bytes, which Arrow does not take
 
 
-def to_utf8(raw: bytes, encoding: str | None, likely: str) -> bytes:
-    """``encoding`` wins. ``likely`` is the one that the model's table had."""
-    # The library is not asked about UTF-8, as it takes a short file of symbols for Windows text.
-    is_utf8 = raw.isascii() or raw.decode(errors="ignore").encode() == raw
-    if not encoding and (b"\0" in raw[:200] or not is_utf8):
-        found = from_bytes(raw, cp_isolation=_ENCODINGS).best()
-        encoding = found.encoding if found and (found.bom or not likely) else likely
-        if not encoding:
+def to_utf8(raw: bytes, encoding: str | None = None, likely: str = "") -> bytes:
+    """``encoding`` is the user's word. ``likely`` is the one that the model's table had."""
+    from bs4 import UnicodeDammit
+
+    if encoding:
+        try:
+            text = raw.decode(encoding)
+        except LookupError:
+            raise InputError(f"--encoding {encoding!r} is unknown. Try utf-8 or cp1252.") from None
+        except UnicodeError as error:
             raise InputError(
-                "the file is not text in UTF-8, UTF-16 or Western Windows. Name its encoding, as "
-                "in --encoding cp1251, or save it as CSV UTF-8, Excel (.xlsx) or Parquet."
+                f"the file is not {encoding} text ({error}). Set --encoding."
+            ) from None
+    else:
+        found = UnicodeDammit(raw, user_encodings=["utf-8", likely or "cp1252"])
+        text, used = found.unicode_markup or "", str(found.original_encoding)
+        if "\0" in text[:1_000] and _CONTROLS.search(text[:1_000].rstrip("\x1a")):
+            raise InputError(
+                "the file is not text. Save it as CSV UTF-8, Excel (.xlsx) or Parquet, or name its "
+                "encoding, as in --encoding utf-16-le."
             )
-        if encoding == "cp1252" != likely:
-            _warn_of_windows(raw)
-    try:
-        text = raw.decode(encoding).encode() if encoding else raw
-    except LookupError:
-        raise InputError(f"--encoding {encoding!r} is unknown. Try utf-8 or cp1252.") from None
-    except UnicodeError as error:
-        raise InputError(f"the file is not {encoding} text ({error}). Set --encoding.") from None
-    return text.removeprefix(codecs.BOM_UTF8).removesuffix(b"\x1a")
+        if not (likely or used.startswith("utf")) and (odd := re.search(r"[^\0-\x7f]", text)):
+            excerpt = text[max(odd.start() - 10, 0) : odd.start() + 10]
+            warnings.warn(
+                f"the file is not UTF-8, so it is read as {used}. If {excerpt!r} (line "
+                f"{text.count(chr(10), 0, odd.start()) + 1}) looks wrong, set --encoding.",
+                stacklevel=2,
+            )
+    # Files that were joined end to end have a byte-order mark each.
+    text = text.replace("\0", "").replace("\ufeff", "").removesuffix("\x1a")
+    return text.encode(errors="replace")
 
 
-def _warn_of_windows(raw: bytes) -> None:
-    """Central European text can pass for Western."""
-    start = accent.start() if (accent := re.search(rb"[\x80-\xff]", raw)) else 0
-    excerpt, line = raw[max(start - 10, 0) : start + 10], raw.count(b"\n", 0, start) + 1
-    warnings.warn(
-        f"the file is not UTF-8, so it is read as Western Windows text. If "
-        f"{excerpt.decode('cp1252')!r} (line {line}) looks wrong, set --encoding.",
-        stacklevel=2,
-    )
-
-
-def delimited_rows(text: bytes, separator: str | None) -> tuple[Iterator[Row], str]:
-    """The rows of UTF-8 ``text``, and the separator that they were split at."""
+def read_delimited(text: bytes, separator: str | None) -> tuple[Sheet, str]:
+    """The cells of UTF-8 ``text``, and the separator that they were split at."""
+    if b"\r" in text:
+        text = text.replace(b"\r\r\n", b"\r\n")  # as Python's csv writes on Windows
     if hint := _EXCEL_HINT.match(text):
         separator, text = separator or hint[1].decode(), text[hint.end() :]
     if not separator and _R_HEADER.match(text):
         separator = " "
-    start = text[:1_000_000].decode(errors="ignore").encode()
-    separator = separator or max(SEPARATORS, key=lambda mark: _regularity(start, mark))
-    lines = max(text.count(b"\n"), text.count(b"\r") if b"\r" in text else 0)
-    check_size(rows=lines - 1, cells=lines + text.count(separator.encode()))
-    return _rows(text, separator, watch_quotes=True), separator
+    separator = separator or max(SEPARATORS, key=lambda mark: _regularity(text, mark))
+    if separator.isascii():
+        return split_cells(text, separator), separator
+    sheet = split_cells(text.replace(separator.encode(), _STAND_IN.encode()), _STAND_IN)
+    sheet.columns[:] = [pc.replace_substring(own, _STAND_IN, separator) for own in sheet.columns]
+    return sheet, separator
 
 
-def regular_columns(
-    text: bytes, separator: str, first_line: int, names: list[str]
-) -> list[pa.Array] | None:
-    """From that line on, several times faster than row by row, and with the same cells.
+def split_cells(text: bytes, separator: str) -> Sheet:
+    """Every row of ``text``, blank and uneven ones too."""
+    n_lines = _count_breaks(text) + (not text.endswith((b"\r", b"\n")))
+    check_size(rows=n_lines - 1)
+    if not text or text.isspace():
+        return Sheet.of_rows([])
+    text, quotes, is_padded = _well_quoted(text, separator)
+    width = (_widths(text, separator, quotes).most_common(1) or [(1, 0)])[0][0]
+    check_size(rows=n_lines - 1 if not quotes else 1, columns=width)
+    check_size(cells=text.count(separator.encode()) if len(text) > 1e8 else 0)
+    columns, uneven = _parse(text, separator, width, quotes)
+    widths = np.full(len(columns[0]) + len(uneven), width)
+    if uneven:
+        places = np.array([row.number - 1 for row in uneven])
+        widths[places] = [row.actual_columns for row in uneven]
+        widest = max(width, widths.max())
+        check_size(rows=len(widths), columns=widest)
+        padded = (f"{row.text}{separator * (widest - row.actual_columns)}\n" for row in uneven)
+        rest = _parse("".join(padded).encode(), separator, widest, quotes)[0]
+        columns += [pa.repeat(pa.scalar("", pa.large_string()), len(columns[0]))] * (widest - width)
+        order = pa.array(np.append(np.delete(np.arange(len(widths)), places), places).argsort())
+        for j in range(widest):
+            columns[j] = pa.concat_arrays([columns[j], rest[j]]).take(order)
+    if is_padded:
+        columns = [pc.ascii_ltrim(cells, " ") for cells in columns]
+    lines = np.arange(len(widths)) + 1
+    if len(lines) < n_lines:
+        breaks = _occurrences(columns, r"\r\n|\r|\n")
+        lines += breaks.cumsum() - breaks
+        _report_swallowed(columns, lines, breaks, widths, separator)
+    return Sheet(columns, lines, widths)
 
-    None unless every such line is a full row of data, without quotes.
-    """
-    quoted = text[: text.rfind(b'"') + 1] if b'"' in text else b""
-    if max(quoted.count(b"\n"), quoted.count(b"\r")) + 1 >= first_line and quoted:
-        return None
-    if not separator.isascii() or separator == " " or _EXCEL_HINT.match(text):
-        return None
-    keys, end = (
-        list(map(str, range(len(names)))),
-        len(text[:-1_000]) + len(text[-1_000:].rstrip(b"\r\n")),
-    )
+
+def _parse(
+    text: bytes, separator: str, width: int, quotes: bool
+) -> tuple[list[pa.Array], list[arrow_csv.InvalidRow]]:
+    """The columns of the rows that have ``width`` cells or none, and the other rows."""
+    uneven: list[arrow_csv.InvalidRow] = []
+
+    def put_by(row: arrow_csv.InvalidRow) -> str:
+        uneven.append(row)
+        return "skip"
+
+    keys = list(map(str, range(width)))
     try:
-        table = arrow_csv.read_csv(
-            pa.BufferReader(pa.py_buffer(text)[:end]),
-            arrow_csv.ReadOptions(
-                use_threads=False, block_size=1 << 24, skip_rows=first_line - 1, column_names=keys
+        columns = arrow_csv.read_csv(
+            pa.BufferReader(text),
+            arrow_csv.ReadOptions(use_threads=False, block_size=MAX_LINE, column_names=keys),
+            arrow_csv.ParseOptions(
+                delimiter=separator,
+                quote_char='"' if quotes else False,
+                newlines_in_values=quotes,
+                ignore_empty_lines=False,
+                invalid_row_handler=put_by,
             ),
-            arrow_csv.ParseOptions(delimiter=separator, quote_char=False, ignore_empty_lines=False),
-            arrow_csv.ConvertOptions(column_types=dict.fromkeys(keys, pa.large_string())),
-        )
+            arrow_csv.ConvertOptions(
+                column_types=dict.fromkeys(keys, pa.large_string()), check_utf8=False
+            ),
+        ).columns
     except pa.ArrowInvalid:
-        return None
-    columns = [column.combine_chunks() for column in table]
-    if b" " in text:
-        columns = [pc.ascii_ltrim(column, " ") for column in columns]
-    if any(pc.max(pc.binary_length(column)).as_py() > csv.field_size_limit() for column in columns):
-        return None
-    # Narrow down the rows that could be empty, or repeat the header.
-    suspects = np.arange(len(table))
-    for name, column in zip(names, columns, strict=True):
-        cells = column.take(suspects)
-        filled = pc.and_(pc.match_substring_regex(cells, r"[!-~]"), pc.not_equal(cells, name))
-        if not len(suspects := suspects[~filled.to_numpy(zero_copy_only=False)]):
-            return columns
-    return None
+        raise InputError(f"a line has more than {MAX_LINE:,} bytes, which is the limit.") from None
+    for j, chunks in enumerate(columns):  # one at a time, so that the table is not held twice
+        columns[j] = chunks.chunk(0) if chunks.num_chunks == 1 else chunks.combine_chunks()
+    return columns, uneven
 
 
-def _regularity(start: bytes, separator: str) -> tuple[int, bool]:
+def _widths(text: bytes, separator: str, quotes: bool) -> Counter[int]:
+    """How many of the first lines have each number of cells above one."""
+    start = _FIRST_LINES.match(text[:1_000_000].decode(errors="ignore").encode())
+    if not start or separator.encode() not in start[0]:
+        return Counter()
+    return Counter(row.actual_columns for row in _parse(start[0], separator, 1, quotes)[1])
+
+
+def _regularity(text: bytes, separator: str) -> tuple[int, bool]:
     """How many of the first lines ``separator`` splits into the same number of cells."""
-    widths: Counter[int] = Counter()
-    try:
-        for _, cells in islice(_rows(start, separator), 200):
-            widths[len(cells)] += len(cells) > 1
-    except InputError:
-        pass  # a wrong separator trips over quotes; the right one reports its trouble later
-    most = max(widths.values(), default=0)
+    start = _FIRST_LINES.match(text[:1_000_000])
+    start = _unpadded(start[0] if start else b"", separator)
+    if separator != "\t":  # a wrong separator trips over quotes
+        start = start[: _end_of_good_quotes(start.replace(b'\\"', b'""'), separator)]
+    most = max(_widths(start, separator, quotes=True).values(), default=0)
     return most, most == 0 and separator == ","
 
 
-def _rows(text: bytes, separator: str, *, watch_quotes: bool = False) -> Iterator[Row]:
-    reader = csv.reader(
-        _lines(text, separator), delimiter=separator, skipinitialspace=True, strict=True
+def _well_quoted(text: bytes, separator: str) -> tuple[bytes, bool, bool]:
+    """The text as Arrow takes it, whether quotes enclose cells, and whether spaces pad them.
+
+    Arrow would let an unclosed quote swallow the rows below it.
+    """
+    if separator == " ":
+        text = re.sub(rb"(?m)(%s)|^ +| +(?=[ \r\n]|$)" % _QUOTED, rb"\1", text)
+    if b'"' not in text:
+        return text, False, b" " in text
+    bare = _unpadded(text, separator)
+    if (end := _end_of_good_quotes(bare, separator)) == len(bare):
+        return bare, True, len(bare) < len(text)
+    escaped = bare.replace(b'\\"', b'""')  # as R and databases write a quote
+    if _end_of_good_quotes(escaped, separator) == len(escaped):
+        return escaped, True, len(bare) < len(text)
+    if separator == "\t" and len({line.count(b"\t") for line in text.splitlines() if line}) == 1:
+        return text, False, True  # between tabs, most programs quote nothing
+    raise InputError(
+        f"line {_count_breaks(bare[:end]) + 1} has a stray or unclosed quote. Mend it, or set "
+        "--separator."
     )
-    line = 1
-    try:
-        for cells in reader:
-            if watch_quotes and (breaks := reader.line_num - line):
-                watch_quotes = not _report_swallowed(line, breaks, cells, separator)
-            yield line, cells
-            line = reader.line_num + 1
-    except csv.Error as error:
-        raise InputError(
-            f"line {line} has a stray or unclosed quote, or a cell of more than "
-            f"{csv.field_size_limit():,} characters ({error}). Mend it, or set --separator."
-        ) from None
 
 
-def _report_swallowed(line: int, breaks: int, cells: list[str], separator: str) -> bool:
+def _unpadded(text: bytes, separator: str) -> bytes:
+    """Without the spaces around quoted cells."""
+    mark = re.escape(separator.encode())
+    if separator == " " or not (b' "' in text or b'" ' in text):
+        return text
+    return re.sub(rb"(?<![^%s\r\n]) *+(%s) *+(?![^%s\r\n])" % (mark, _QUOTED, mark), rb"\1", text)
+
+
+def _end_of_good_quotes(text: bytes, separator: str) -> int:
+    """A quote must enclose a whole cell, or else stand within one, as in 5" disk."""
+    inner = rb"[^%s\r\n]" % re.escape(separator.encode())
+    found = re.match(
+        rb'(?:[^"]++|(?<!%s)%s(?!%s)|(?<=%s)")*+' % (inner, _QUOTED, inner, inner), text
+    )
+    return found.end() if found else 0
+
+
+def _count_breaks(text: bytes) -> int:
+    lone = text.count(b"\r") - text.count(b"\r\n") if b"\r" in text else 0
+    return text.count(b"\n") + lone
+
+
+def _occurrences(columns: list[pa.Array], pattern: str) -> np.ndarray:
+    return np.asarray(sum(pc.count_substring_regex(own, pattern).to_numpy() for own in columns))
+
+
+def _report_swallowed(
+    columns: list[pa.Array], lines: np.ndarray, breaks: np.ndarray, widths: np.ndarray, mark: str
+) -> None:
     """Two stray quotes make one valid cell of all the rows between them."""
-    if swallowed := "".join(cells).count(separator) == breaks * (len(cells) - 1) > 0:
+    rows = np.flatnonzero((breaks > 0) & (widths > 1))
+    marks = _occurrences([cells.take(rows) for cells in columns], f"\\x{ord(mark):02x}")
+    swallowed = rows[marks == breaks[rows] * (widths[rows] - 1)]
+    # In a column of prose, some cells have that many separators by chance.
+    if 2 * len(swallowed) > len(rows):
+        row = swallowed[0]
         warnings.warn(
-            f"lines {line} to {line + breaks} are read as one row, since a quoted cell spans them. "
-            "If they are separate rows, remove the stray quotes.",
+            f"lines {lines[row]} to {lines[row] + breaks[row]} are read as one row, since a quoted "
+            "cell spans them. If they are separate rows, remove the stray quotes.",
             stacklevel=2,
         )
-    return swallowed
-
-
-def _lines(text: bytes, separator: str) -> Iterator[str]:
-    spaces_after_quote = re.compile(rf'" +(?={re.escape(separator)}|[\r\n]|$)')
-    stream = io.TextIOWrapper(io.BytesIO(text), encoding="utf-8", newline="")
-    while line := stream.readline(MAX_LINE + 1):
-        if len(line) > MAX_LINE:
-            raise InputError(f"a line has more than {MAX_LINE:,} characters, which is the limit.")
-        spaced = '"' in line and '" ' in line and separator != " "  # the first test is far faster
-        yield spaces_after_quote.sub('"', line) if spaced else line

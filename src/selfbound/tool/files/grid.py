@@ -1,41 +1,54 @@
-"""A file as named columns of text, without the rows that are no data."""
+"""A file, in any format, as named columns of text."""
 
 import re
 import sys
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
-from itertools import chain, islice
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from selfbound.errors import InputError
-from selfbound.tool.files.arff import arff_rows, is_arff
-from selfbound.tool.files.binary import ADDED_ZERO, as_text, excel_rows, gunzip, parquet_table
-from selfbound.tool.files.cells import loose, tidy
-from selfbound.tool.files.delimited import Row, delimited_rows, regular_columns, to_utf8
-from selfbound.tool.files.header import split_header
+from selfbound.tool.files.arff import is_arff, parse_arff
+from selfbound.tool.files.binary import ADDED_ZERO, as_text, gunzip, parquet_table, read_workbook
+from selfbound.tool.files.cells import AMBIGUOUS_NUMBER, MISSING_WORDS, loose, tidy
+from selfbound.tool.files.delimited import read_delimited, to_utf8
 from selfbound.tool.files.messages import listing, report_dropped
-from selfbound.tool.files.numbers import PlainNumbers, plain_numbers
-from selfbound.tool.files.options import MAX_BYTES, MAX_COLUMNS, ReadOptions, check_size
+from selfbound.tool.files.options import MAX_BYTES, ReadOptions, check_size
+from selfbound.tool.files.sheet import find_table
 
 UNNAMED = "(column {})"
 _TOTAL = re.compile(r"(grand )?totals?:?|sum(me)?:?|gesamt:?")
 _EXPONENT = re.compile(r"-?\d(\.\d+)?e\+\d\d")
+_GAPS = pa.array(sorted(MISSING_WORDS), pa.large_string())
+_LONGEST_AMBIGUOUS = len("-123.456")
+
+
+class PlainNumbers(NamedTuple):
+    values: np.ndarray  # NaN for a gap
+    mark: str  # "point", "comma", or "" if no cell has either
+    n_telling: int  # the cells that can be read with that mark only
+    doubtful: str  # a cell that can be read with both
 
 
 @dataclass(frozen=True)
 class Grid:
+    """The rows of data of a table, without its titles, notes and blank rows."""
+
     columns: dict[str, pa.Array]
     lines: np.ndarray  # of each row in the file, for messages
     separator: str  # "" for Excel, Parquet and a single column
     # Of the columns that were stored as numbers, booleans or durations, and not as text.
     types: dict[str, pa.DataType] = field(default_factory=dict)
     row_names: tuple[str, ...] = ()  # the columns in which pandas stored its index
+    nominal: tuple[str, ...] = ()  # the columns that the file declares to hold categories
+    skipped: Sequence[int] = ()  # the lines among the rows that hold no data
     in_memory: bool = False
     _numbers: dict[str, PlainNumbers | None] = field(default_factory=dict, init=False)
 
@@ -91,6 +104,20 @@ class Grid:
         columns = {name: cells.take(positions) for name, cells in self.columns.items()}
         return replace(self, columns=columns, lines=self.lines[rows])
 
+    def keeping(self, is_kept: np.ndarray) -> "Grid":
+        """The other rows count as blank from now on."""
+        if is_kept.all():
+            return self
+        skipped = [*self.skipped, *self.lines[~is_kept].tolist()]
+        return replace(self.take(np.flatnonzero(is_kept)), skipped=skipped)
+
+    def spread(self, values: Sequence[Any]) -> list[Any]:
+        """A value for each row, with None in the place of each blank row of the file."""
+        if not self.skipped:
+            return list(values)
+        padded = [*values, *[None] * len(self.skipped)]
+        return [padded[at] for at in np.append(self.lines, self.skipped).argsort().tolist()]
+
     def match(self, name: str) -> str | None:
         """The column of that name, or else the only one that differs in letter case alone."""
         if tidy(name) in self.columns:
@@ -118,29 +145,29 @@ def read_grid(
     raw = _read_bytes(path)
     if raw.startswith(b"PAR1") and b"\x15" in raw[:8]:
         table, index = parquet_table(raw)
-        arrays = dict(zip(_unique(table.column_names), table.columns, strict=True))
-        grid = replace(Grid.of_arrow(arrays), row_names=tuple(map(tidy, index)), in_memory=False)
+        return replace(_of_table(table), row_names=tuple(map(tidy, index)))
+    if raw.startswith(b"\xd0\xcf\x11\xe0"):
+        raise InputError("this is an old (.xls) or encrypted workbook. Save it as .xlsx or CSV.")
+    if raw.startswith(b"PK\x03\x04"):
+        sheet, separator = read_workbook(raw, options.sheet, wanted), ""
+    elif is_arff(raw := to_utf8(raw, options.encoding, likely_encoding)):
+        table, lines, attributes = parse_arff(raw)
+        nominal = tuple(tidy(own.name) for own in attributes if own.kind == "nominal")
+        return replace(_of_table(table), lines=lines, separator=",", nominal=nominal)
     else:
-        rows, separator, text = _rows(raw, options, wanted, likely_encoding)
-        empty: list[int] = []
-        (header_line, names), body = split_header(_filled(rows, empty), options, wanted)
-        first = list(islice(body, 1))
-        if text and first and (regular := regular_columns(text, separator, first[0][0], names)):
-            columns, lines = regular, first[0][0] + np.arange(len(regular[0]))
-        else:
-            columns, lines = _collect(chain(first, body), names, ragged=not separator)
-        last_line = lines.max(initial=0)
-        report_dropped([n for n in empty if header_line < n < last_line], "with no content")
-        named = dict(zip(_unique(names), columns, strict=True))
-        grid = Grid(named, lines, separator if len(names) > 1 else "")
-    if not len(grid.lines):
+        sheet, separator = read_delimited(raw, options.separator)
+    names, body, skipped = find_table(sheet, options, wanted)
+    columns = {name: body.columns[j] for j, name in _unique(names).items()}
+    if not columns:
         raise InputError("the table has no rows of data.")
-    blank = {
-        name
-        for position, (name, cells) in enumerate(grid.columns.items(), 1)
-        if name == UNNAMED.format(position) and not any(map(tidy, cells.unique().to_pylist()))
-    }
-    return grid.renamed({name: name for name in grid.columns if name not in blank})
+    return Grid(columns, body.lines, separator * (len(names) > 1), skipped=skipped.tolist())
+
+
+def _of_table(table: pa.Table) -> Grid:
+    if not table.num_rows or not table.num_columns:
+        raise InputError("the table has no rows of data.")
+    names = _unique(dict(enumerate(table.column_names))).values()
+    return replace(Grid.of_arrow(dict(zip(names, table.columns, strict=True))), in_memory=False)
 
 
 def _is_quantity(kind: pa.DataType) -> bool:
@@ -164,79 +191,50 @@ def _read_bytes(path: str | Path) -> bytes:
     return gunzip(bytes(raw)) if raw.startswith(b"\x1f\x8b") else bytes(raw)
 
 
-def _rows(
-    raw: bytes, options: ReadOptions, wanted: Sequence[str], likely_encoding: str
-) -> tuple[Iterator[Row], str, bytes]:
-    """The rows, their separator, and the text if it is CSV."""
-    if raw.startswith(b"PK\x03\x04"):
-        return excel_rows(raw, options.sheet, wanted), "", b""
-    if raw.startswith(b"\xd0\xcf\x11\xe0"):
-        raise InputError("this is an old (.xls) or encrypted workbook. Save it as .xlsx or CSV.")
-    text = to_utf8(raw, options.encoding, likely_encoding)
-    if is_arff(text):
-        return arff_rows(text), ",", b""
-    return *delimited_rows(text, options.separator), text
-
-
-def _filled(rows: Iterable[Row], empty: list[int]) -> Iterator[Row]:
-    """Skip the empty rows, and note their lines in ``empty``."""
-    for line, cells in rows:
-        if len(cells) > MAX_COLUMNS:
-            check_size(columns=len(cells))
-        if any(map(tidy, cells)):
-            yield line, cells
-        else:
-            empty.append(line)
-
-
-def _collect(
-    rows: Iterable[Row], names: list[str], *, ragged: bool
-) -> tuple[list[pa.Array], np.ndarray]:
-    """Pack the cells into columns. Only a ``ragged`` format may omit cells at a row's end."""
-    width = len(names)
-    needed = 0 if ragged else max(j + 1 for j, name in enumerate(names) if tidy(name))
-    lines: list[int] = []
-    repeats: list[int] = []
-    footer: list[Row] = []
-    blocks, pending = [], []
-    for line, cells in rows:
-        if len(cells) == 1 and needed > 2:
-            footer.append((line, cells))
-            if len(footer) > 100:
-                raise _uneven(*footer[0], width)
-        elif footer:
-            raise _uneven(*footer[0], width)
-        elif len(cells) < needed or (len(cells) > width and tidy("".join(cells[width:]))):
-            raise _uneven(line, cells, width)
-        elif cells == names and not names[-1].isdigit():
-            repeats.append(line)
-        else:
-            lines.append(line)
-            pending += cells if len(cells) == width else (cells + [""] * width)[:width]
-            if len(pending) > 50_000:
-                check_size(rows=len(lines), columns=width)
-                blocks.append(pa.array(pending, pa.large_string()))
-                check_size(n_bytes=sum(block.buffers()[2].size for block in blocks))
-                pending = []
-    report_dropped(repeats, "repeating the header")
-    report_dropped([line for line, _ in footer], "below the table")
-    flat = pa.concat_arrays([*blocks, pa.array(pending, pa.large_string())])
-    blocks.clear()
-    return [flat.take(np.arange(j, len(flat), width)) for j in range(width)], np.array(lines)
-
-
-def _uneven(line: int, cells: list[str], width: int) -> InputError:
-    return InputError(
-        f"line {line} has {len(cells):,} cells where the table has {width:,} columns: "
-        f"{listing(cells)}. Mend that line, or set --separator or --header-row."
-    )
-
-
-def _unique(names: list[str]) -> list[str]:
-    names = [tidy(name) or UNNAMED.format(position) for position, name in enumerate(names, 1)]
-    if twice := [name for name, count in Counter(names).items() if count > 1]:
+def _unique(given: dict[int, str]) -> dict[int, str]:
+    names = {j: tidy(name) or UNNAMED.format(j + 1) for j, name in given.items()}
+    if twice := [name for name, count in Counter(names.values()).items() if count > 1]:
         raise InputError(
             f"two columns are called {twice[0]!r}. Rename one; if the names are on another line, "
             "set --header-row or --no-header."
         )
     return names
+
+
+def plain_numbers(cells: pa.Array) -> PlainNumbers | None:
+    """None unless the cells are gaps, and bare numbers with one decimal mark.
+
+    Cell by cell, reading them would take fifty times as long.
+    """
+    mark, character = "point", "."
+    if (values := _parsed(cells)) is None:
+        cells = pc.ascii_trim_whitespace(cells)
+        cells = pc.if_else(pc.is_in(pc.ascii_lower(cells), _GAPS), None, cells)
+        if (values := _parsed(cells)) is None:
+            mark, character = "comma", ","
+            if pc.match_substring(cells, ".").true_count:
+                return None
+            if (values := _parsed(pc.replace_substring(cells, ",", "."))) is None:
+                return None
+    n_marked = pc.match_substring(cells, character).true_count
+    if not n_marked:
+        return PlainNumbers(values, "", 0, "")
+    # Only a number from 1 to 999 with three decimals reads both ways, which few are.
+    size, lengths = np.abs(values), pc.binary_length(cells).to_numpy(zero_copy_only=False)
+    suspects = np.flatnonzero(
+        (size >= 1) & (size < 1000) & (lengths >= 5) & (lengths <= _LONGEST_AMBIGUOUS)
+    )
+    doubts = cells.take(suspects)
+    if len(doubts):
+        doubts = doubts.filter(pc.match_substring_regex(doubts, f"^{AMBIGUOUS_NUMBER.pattern}$"))
+    return PlainNumbers(values, mark, n_marked - len(doubts), str(doubts[0]) if len(doubts) else "")
+
+
+def _parsed(cells: pa.Array) -> np.ndarray | None:
+    try:
+        if len(cells) > 2_000:
+            cells[:20].cast(pa.float64())  # a failing cast is slow, so fail early
+        values = cells.cast(pa.float64()).to_numpy(zero_copy_only=False)
+    except pa.ArrowInvalid:
+        return None
+    return values if np.isfinite(values).sum() == len(cells) - cells.null_count else None

@@ -1,7 +1,7 @@
 """Parts of what the readers tell the user."""
 
 import warnings
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
@@ -17,7 +17,7 @@ def listing(values: Iterable[object], limit: int = 5) -> str:
     return ", ".join(shown[:limit] + ["..."] * (len(shown) > limit))
 
 
-def report_dropped(lines: Sequence[int], reason: str) -> None:
+def report_dropped(lines: Collection[int], reason: str) -> None:
     if len(lines):
         rows = "1 row" if len(lines) == 1 else f"{len(lines):,} rows"
         warnings.warn(f"left out {rows} {reason} (line {listing(map(int, lines))}).", stacklevel=2)
