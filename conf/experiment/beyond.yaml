@@ -47,6 +47,6 @@ reports:
             networks.md, networks.tex, networks.csv, networks.pdf, networks.png,
             diversity.md, diversity.tex, diversity.csv, diversity.pdf, diversity.png]
     options:
-      published: # for comparison only
-        Pick-to-Learn: {mnist_4_9: 0.0253, mnist_5_6: 0.0135, mnist_1_7: 0.0129, mnist: 0.0152}
+      published: # for comparison only; docs/background/beyond.md gives the sources
+        Pick-to-Learn: {mnist_4_9: 0.0283, mnist_5_6: 0.0159, mnist_1_7: 0.0151, mnist: 0.0167}
         Bound to Disagree: {mnist: 0.0178}

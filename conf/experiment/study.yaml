@@ -1,4 +1,8 @@
 # The paper's tasks over many splits, with every method that certifies one deterministic vote.
+defaults:
+  - paper/claims@_here_
+  - _self_
+
 title: A study over many splits
 seeds: 10
 ablation_seeds: 3
@@ -73,7 +77,7 @@ reports:
     files: [report.html, verdicts.md, verdicts.tex, verdicts.csv, claims.md, claims.tex, claims.csv,
             means.md, means.tex, means.csv, by_task.md, by_task.tex, by_task.csv,
             tests.md, tests.tex, tests.csv, tests.pdf, tests.png, ranks.pdf, ranks.png,
-            pareto.pdf, pareto.png, convergence.pdf, convergence.png,
+            wins.md, wins.tex, wins.csv, pareto.pdf, pareto.png, convergence.pdf, convergence.png,
             ablations.md, ablations.tex, ablations.csv, ablations.pdf, ablations.png]
     options:
       level: 0.05 # of every test; intervals have confidence 1 - level
@@ -82,20 +86,4 @@ reports:
         share: Share of rows for the voters
         delta: δ
         rows: Rows that certify
-      # Each says that, in `metric`, `algorithm` minus each of `against` lies in an interval:
-      # below `high` and above `low`. The paper gives no margin for "comparable"; these are ours.
-      claims:
-        - {text: "Alg.3's bound is tighter than Alg.1's and Alg.2's", metric: bound,
-           algorithm: lacasse, against: [mcallester, seeger], high: 0}
-        - {text: 2r has the lowest bounds, metric: bound, algorithm: first_order,
-           against: [mcallester, seeger, lacasse, cb_boost, mincq, tandem], high: 0}
-        - {text: 2r has the highest test risks, metric: test_risk, algorithm: first_order,
-           against: [mcallester, seeger, lacasse, cb_boost, mincq, tandem], low: 0}
-        - {text: Alg.3 and Masegosa have comparable bounds, metric: bound,
-           algorithm: lacasse, against: [tandem], low: -0.05, high: 0.05}
-        - {text: Alg.3 and Masegosa have comparable test risks, metric: test_risk,
-           algorithm: lacasse, against: [tandem], low: -0.01, high: 0.01}
-        - {text: Alg.3 beats CB-Boost and MinCq in bound, metric: bound,
-           algorithm: lacasse, against: [cb_boost, mincq], high: 0}
-        - {text: Alg.3 beats CB-Boost and MinCq in test risk, metric: test_risk,
-           algorithm: lacasse, against: [cb_boost, mincq], high: 0}
+      claims: ${experiment.claims}

@@ -7,8 +7,7 @@ from support.made_up_results import record, results
 
 from selfbound.experiments.locations import CONF
 from selfbound.reports.beyond import networks, regions
-from selfbound.reports.beyond.means import fits_of
-from selfbound.reports.beyond.report import write_beyond
+from selfbound.reports.beyond.report import fits_of, write_beyond
 
 REPORT = yaml.safe_load((CONF / "experiment/beyond.yaml").read_bytes())["reports"]["beyond"]
 
@@ -50,7 +49,7 @@ def test_the_best_k_is_chosen_for_each_seed_and_pays_with_delta(tmp_path):
     best = table.loc["bent", "best"]
     assert [best["δ"], best["Dirichlet* Certificate"]] == pytest.approx([0.03, 0.15])
     [row] = pd.read_csv(tmp_path / "networks.csv").to_dict("records")
-    assert (row["Certificate Hold-out"], row["Published Pick-to-Learn"]) == (0.015, 0.0253)
+    assert (row["Certificate Hold-out"], row["Published Pick-to-Learn"]) == (0.015, 0.0283)
     page = files[0].read_text(encoding="utf-8")
     assert "Regions pay for Dirichlet on bent." in page
     assert "This part was not run." in page

@@ -10,10 +10,10 @@ from support.pipeline import ROOT, SELFBOUND, run
 from selfbound.core.methods.registry import METHODS
 from selfbound.core.vote import Vote
 from selfbound.reports.followups import comparison, ladder, table
-from selfbound.reports.followups.fits import named_fits
+from selfbound.reports.followups.figures import bar_panels
 from selfbound.reports.followups.means import NOTEBOOKS, means
 from selfbound.reports.followups.moons import chance_of_second_class
-from selfbound.reports.followups.panels import bar_panels
+from selfbound.reports.followups.table import named_fits
 
 CONF = ROOT / "conf/experiment"
 SCRIPT = runpy.run_path(str(ROOT / "scripts/check_followups.py"))
@@ -43,7 +43,7 @@ def test_the_table_gives_mean_and_sd_of_clipped_certificates_and_what_they_cover
     assert "| Second order | deterministic | certificate | 0.800 ± 0.283 |" in stumps.markdown()
     assert "| test error | 0.200 ± 0.141 |" in stumps.markdown()
     assert "| Dirichlet | stochastic | certificate | 0.250 |" in stumps.markdown()
-    assert not any(mark in stumps.markdown() for mark in "†‡")
+    assert not any(mark in stumps.markdown() for mark in "†§")
 
 
 def test_what_is_no_certificate_or_no_plain_error_is_footnoted(two_seeds):
@@ -51,7 +51,7 @@ def test_what_is_no_certificate_or_no_plain_error_is_footnoted(two_seeds):
     assert published.rows[0][2] == "bound†"
     assert "† Not a certificate: it peeked." in published.notes
     [halves] = table.wide_tables(two_seeds, "halves")
-    assert halves.rows[1][2] == "test error‡"
+    assert halves.rows[1][2] == "test error§"
     assert (
         "stumps_published,a,Second order,deterministic,False" in table.long_table(two_seeds).csv()
     )

@@ -1,6 +1,5 @@
 """The options of reports, in config and as flags, and the way into a paper."""
 
-import re
 from pathlib import Path
 
 import matplotlib
@@ -10,17 +9,16 @@ import yaml
 from PIL import Image
 from support.commands import run
 from support.latex import has_package, needs_latex, typeset
-from support.made_up_results import record, results
+from support.made_up_results import record, results, svg_text, sweep
 from support.pipeline import ROOT, SELFBOUND
 from support.pipeline import run as run_process
 
 from selfbound.errors import InputError
 from selfbound.experiments.cache.importing import import_function
-from selfbound.experiments.results.records import write_records
 from selfbound.experiments.results.report_options import ReportOptions
 from selfbound.rendering import plots
 from selfbound.rendering.saving import write_figure
-from selfbound.reports import charts
+from selfbound.reports import curves
 from selfbound.reports.fits import Fits
 from selfbound.reports.pairwise import Pairs
 from selfbound.reports.paper import figures, tables
@@ -42,18 +40,6 @@ def fits(trees=(10,), seeds=(0,), algorithms=("lacasse", "mine"), task="t", **co
         for seed in seeds
         for k, name in enumerate(algorithms)
     ]
-
-
-def sweep(folder, records):
-    for number, fit in enumerate(records):
-        row = {key: value for key, value in fit["row"].items() if key != "grid"}
-        write_records([fit | {"row": row}], folder / str(number) / "result.json")
-    return folder
-
-
-def svg_text(path):
-    """Matplotlib draws letters as paths, and notes each text in a comment."""
-    return " ".join(re.findall(r"<!-- (.*?) -->", path.read_text("utf-8"), re.S))
 
 
 def test_folders_merge_and_a_repeated_fit_counts_once(tmp_path):
@@ -178,6 +164,7 @@ def test_a_declared_svg_is_written_in_its_size_and_style_whatever_the_matplotlib
     assert not (tmp_path / "f.pdf").exists()
 
 
+@pytest.mark.slow
 def test_a_notebooks_backend_and_usetex_do_not_stop_the_command(tmp_path):
     sweep(tmp_path / "a", fits())
     (tmp_path / "matplotlibrc").write_text("text.usetex: True\n")
@@ -194,6 +181,7 @@ def test_pgf_keeps_users_text_as_text(tmp_path):
     assert r"a\#b risk" in text
 
 
+@pytest.mark.slow
 @needs_latex
 def test_pgf_figures_compile_with_the_pgf_package_alone(tmp_path):
     if not has_package("pgf"):
@@ -231,7 +219,7 @@ def test_changed_settings_are_marked_in_every_file(tmp_path):
 def test_trends_are_sorted_and_their_bands_whole(tmp_path):
     scores = Scores(Fits.of(results(tmp_path, fits([50, 10, 30], [0, 1], ["x"]))))
     _, [axes] = plots.new_figure(1, 2)
-    charts.trend(axes, charts.trend_points(scores, "voters.n_trees"), "Trees")
+    curves.trend(axes, curves.trend_points(scores, "voters.n_trees"), "Trees")
     assert list(axes[0].lines[0].get_xdata()) == [10, 30, 50]
     top = axes[0].collections[0].get_paths()[0].vertices[:, 1].max()
     assert top == pytest.approx(0.4 + 12.706 * 0.1, abs=1e-3)
@@ -244,5 +232,5 @@ def test_too_few_tasks_for_any_significant_test_are_pointed_out(tmp_path):
         return " ".join(Scores(Fits.of(results(tmp_path, records))).tests_table().notes)
 
     assert "left out" in notes(1)
-    assert "no difference can be significant" in notes(5)
-    assert "no difference" not in notes(6)
+    assert "too few to separate" in notes(5)
+    assert "too few" not in notes(6)

@@ -5,6 +5,7 @@ from itertools import combinations
 
 import matplotlib
 import numpy as np
+from PIL import Image
 
 from selfbound.rendering import plots
 from selfbound.rendering.names import METHOD_NAMES
@@ -48,6 +49,13 @@ def test_figures_are_reproducible_and_users_text_is_no_formula(tmp_path):
         plots.save(figure, tmp_path, name)
     for suffix in "png", "pdf":
         assert (tmp_path / f"a.{suffix}").read_bytes() == (tmp_path / f"b.{suffix}").read_bytes()
+
+
+def test_notes_stand_below_the_figure_and_within_the_picture(tmp_path):
+    figure, _ = plots.new_figure(size=(2, 1))
+    pixels = np.asarray(Image.open(plots.save(figure, tmp_path, "f", ["Wy " * 40])).convert("L"))
+    assert pixels[200:].min() < 128
+    assert pixels[-2:].min() == 255
 
 
 def test_labels_of_crowded_points_do_not_overlap():

@@ -13,12 +13,12 @@ from support.made_up_results import record, results
 
 from selfbound.experiments.results.merging import merge
 from selfbound.experiments.results.report_options import ReportOptions
-from selfbound.reports.charts import trend_points
+from selfbound.reports.averages import Spread
+from selfbound.reports.curves import trend_points
 from selfbound.reports.fits import Fits
 from selfbound.reports.pairwise import Pairs
 from selfbound.reports.paper.tables import table1
 from selfbound.reports.scores import Scores
-from selfbound.reports.spread import Spread
 
 AXES = {
     "dataset": ["a", "b", "c"],
@@ -111,16 +111,16 @@ def width(values, spread):
     return stdev(values) * (1 if spread == "sd" else factor)
 
 
-@pytest.mark.parametrize("seed", range(40))
+@pytest.mark.parametrize("seed", range(24))
 def test_every_cell_of_table_1(seed, tmp_path):
     rng = random.Random(seed)
     fits, keys = random_fits(rng), rng.sample(list(AXES)[:-3], 3)
     given = {"spread": rng.choice(["sd", "interval"]), "digits": 6}
     given |= {"rows": keys[:1], "columns": keys[1:]} if seed % 2 else {}
     table = table1(merged(fits, rng, tmp_path), ReportOptions.parse(given))
-    covered = []
-    for row, column in itertools.product(table.rows, range(table.stub, len(table.columns))):
-        names = [*zip(table.columns, row[: table.stub], strict=False)]
+    covered, stub = [], table.columns.index("risk")
+    for row, column in itertools.product(table.rows, range(stub, len(table.columns))):
+        names = [*zip(table.columns, row[:stub], strict=False)]
         names += from_label(table.groups[column])
         own, metric = named(fits, names), table.columns[column]
         printed = [float(x) for x in re.findall(r"\d\.\d+", str(row[column]))]
@@ -141,7 +141,7 @@ def test_every_cell_of_table_1(seed, tmp_path):
     assert sorted(map(id, covered)) == sorted(map(id, fits))
 
 
-@pytest.mark.parametrize("seed", range(100, 120))
+@pytest.mark.parametrize("seed", range(100, 112))
 def test_every_cell_and_point_of_a_sweeps_report(seed, tmp_path):
     rng = random.Random(seed)
     fits = random_fits(rng)

@@ -1,4 +1,4 @@
-from itertools import product
+from itertools import combinations, product
 
 import numpy as np
 import pandas as pd
@@ -6,7 +6,7 @@ import pytest
 from scipy import stats
 
 from selfbound.reports import statistics
-from selfbound.reports.spread import Spread
+from selfbound.reports.averages import Spread
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -50,8 +50,41 @@ def test_interval_matches_scipy_and_needs_two_values():
     assert widths == pytest.approx([(high - low) / 2, np.nan], nan_ok=True)
 
 
-def test_critical_difference_of_demsars_example():
-    assert statistics.critical_difference(4, 14, 0.05) == pytest.approx(1.25, abs=0.005)
+@pytest.mark.parametrize("seed", range(5))
+def test_friedman_matches_scipy_with_ties(seed):
+    means = pd.DataFrame(np.random.default_rng(seed).integers(0, 4, (12, 5)) / 7)
+    expected = stats.friedmanchisquare(*means.to_numpy().T)
+    assert statistics.friedman(means) == pytest.approx(tuple(expected))
+    assert statistics.friedman(means * 0) == (0, 1)
+
+
+def test_no_pair_is_separated_unless_friedmans_test_finds_a_difference():
+    # One method is always a hair above another, while the rest jump about.
+    means = pd.DataFrame(np.random.default_rng(3).random((12, 5)), columns=list("abcde"))
+    comparison = statistics.Comparison(means.assign(f=means["a"] + 0.001), 0.05)
+    assert comparison.pairs["p_holm"].min() < 0.05 < comparison.friedman[1]
+    assert not comparison.pairs["significant"].any()
+    assert len(comparison.groups) == 1
+    assert "finds no difference" in comparison.verdict
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_two_methods_share_a_bar_exactly_if_no_test_separates_them(seed):
+    rng = np.random.default_rng(seed)
+    means = rng.normal(0, rng.uniform(0.1, 2, 7), (16, 7)) + np.arange(7) / 2
+    comparison = statistics.Comparison(pd.DataFrame(means, columns=list("abcdefg")), 0.05)
+    joined = {frozenset(pair) for group in comparison.groups for pair in combinations(group, 2)}
+    alike = comparison.pairs.query("not significant")[["lower", "higher"]].to_numpy()
+    assert joined == set(map(frozenset, alike))
+    assert 0 < len(joined) < 21
+
+
+def test_a_solvers_tolerance_is_a_tie():
+    gaps = np.array([-0.1, -1e-5, -3e-8, 0, 2e-7, 0.2])
+    assert statistics.wins_ties_losses(gaps) == (2, 3, 1)
+    means = pd.DataFrame({"a": np.linspace(0.1, 0.5, 16)}).eval("b = a + 1e-8")
+    assert statistics.average_ranks(means).tolist() == [1.5, 1.5]
+    assert not statistics.Comparison(means, 0.05).pairs["significant"].any()
 
 
 def test_ranks_share_ties_and_pairs_name_the_lower_method():
@@ -59,10 +92,6 @@ def test_ranks_share_ties_and_pairs_name_the_lower_method():
     assert statistics.average_ranks(means).to_dict() == {"better": 3.5 / 3, "worse": 5.5 / 3}
     (test,) = statistics.pairwise_tests(means).itertuples()
     assert (test.lower, test.higher, test.difference, test.p) == ("better", "worse", -1, 0.5)
-
-
-def test_cliques_are_the_largest_groups_within_the_difference():
-    assert statistics.cliques([1, 1.5, 2.2, 2.4, 5], 1) == [(0, 1), (1, 3)]
 
 
 def test_pareto_front_keeps_equal_points_and_drops_dominated_ones():

@@ -1,5 +1,3 @@
-from pathlib import Path
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,12 +5,14 @@ import yaml
 from support.made_up_results import record, results
 
 from selfbound.core.methods.registry import METHODS
+from selfbound.experiments.locations import CONF
 from selfbound.reports.fits import Fits
 from selfbound.reports.scores import Scores
 from selfbound.reports.study import claims
 from selfbound.reports.study.report import write_study
 
-STUDY = yaml.safe_load((Path(__file__).parents[2] / "conf/experiment/study.yaml").read_bytes())
+STUDY = yaml.safe_load((CONF / "experiment/study.yaml").read_bytes())
+CLAIMS = yaml.safe_load((CONF / "experiment/paper/claims.yaml").read_bytes())
 
 
 def verdict(against, **ends):
@@ -47,9 +47,9 @@ def test_means_are_paired_clipped_and_vary_over_seeds_only(tmp_path):
     bounds = {("a", 0): 0.1, ("a", 1): 0.3, ("b", 0): 1.5, ("b", 1): 1.0}
     fits = [record(task, "x", 0.1, bound, seed=seed) for (task, seed), bound in bounds.items()]
     fits += [record(task, "y", 0.2, 0.9, seed=seed) for task, seed in [*bounds, ("only y", 0)]]
-    means = Scores(Fits.of(results(tmp_path, fits))).means()
+    means = Scores(Fits.of(results(tmp_path, fits))).means
     # The seeds' means are 0.55 and 0.65; Student's quantile at one degree of freedom is 12.706.
-    assert means.loc["x", ["bound", "bound_margin"]].tolist() == pytest.approx([0.6, 0.6353], 1e-4)
+    assert means.loc["x", ["bound", "bound_width"]].tolist() == pytest.approx([0.6, 0.6353], 1e-4)
     assert means["bound_rank"].tolist() == [1.5, 1.5]
     assert means["front"].to_dict() == {"x": True, "y": False}
 
@@ -76,7 +76,7 @@ def test_a_partial_study_writes_exactly_the_files_that_it_declares(tmp_path, gri
     ]
     run = results(tmp_path, fits, experiment=STUDY, left_out={"grids": ["rows"]})
     job = STUDY["reports"]["study"]
-    write_study(run, [tmp_path / name for name in job["files"]], **job["options"])
+    write_study(run, [tmp_path / name for name in job["files"]], **job["options"] | CLAIMS)
     assert {path.name for path in tmp_path.iterdir()} == set(job["files"])
     first_claim = pd.read_csv(tmp_path / "verdicts.csv")["As published"][0]
     assert first_claim == ("supported" if "published" in grids else "not run")

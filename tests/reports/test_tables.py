@@ -64,9 +64,9 @@ def hard_tables():
     settings = ["Task", "Method", "algorithm.options.stochastic", "voters.n_trees", "dataset.path"]
     return [
         awkward_table(),
-        Table("wide", "Wide", ["Task", *["risk", "bound"] * 7], pairs, groups, stub=1),
+        Table("wide", "Wide", ["Task", *["risk", "bound"] * 7], pairs, groups),
         Table("text", "Text", ["A", "n", "B"], [["a claim " * 20, 1, address], ["x" * 99, 2, ""]]),
-        Table("stubs", "Stubs", [*settings, "mean"], [[*["Biggs–Guedj+ on 2r"] * 5, 0.5]], stub=5),
+        Table("stubs", "Stubs", [*settings, "mean"], [[*["Biggs–Guedj+ on 2r"] * 5, 0.5]]),
         Table("empty", "Empty", ["Task"], [], notes=["Nothing was run."]),
     ]
 
@@ -78,15 +78,11 @@ def test_latex_fits_any_line_of_a_paper_and_loses_no_cell(tmp_path, columns):
     for table in hard_tables():
         table.write(tmp_path, "tex")
         body.append(rf"Before \input{{{table.name}}} Afterwards")
-        if table.name != "wide":  # in one column, that is more than a page
-            body.append(rf"\begin{{table}}\centering\input{{{table.name}}}\end{{table}}")
-        body.append(
-            rf"\begin{{table*}}\input{{{table.name}}}\end{{table*}}\clearpage"
-            * (table.name != "wide" or columns == "twocolumn")
-        )
+        body.append(rf"\begin{{table}}\centering\input{{{table.name}}}\end{{table}}")
+        body.append(rf"\begin{{table*}}\input{{{table.name}}}\end{{table*}}\clearpage")
     Table("long", "Long", ["n", "x"], [[n, 0.125] for n in range(200)]).write(tmp_path, "tex")
     (tmp_path / "paper.tex").write_text(
-        rf"\documentclass[{columns}]{{article}}\usepackage{{booktabs}}\begin{{document}}"
+        rf"\documentclass[{columns}]{{article}}\usepackage{{booktabs,graphicx}}\begin{{document}}"
         + "\n".join(body)
         + r"\input{long}\end{document}"
     )
@@ -95,5 +91,5 @@ def test_latex_fits_any_line_of_a_paper_and_loses_no_cell(tmp_path, columns):
         r"Overfull.*|Float too large.*", (tmp_path / "paper.log").read_text("latin-1")
     )
     assert text.count("Afterwards") == len(hard_tables())
-    assert text.count("0.523") == 17 * 14 * (1 + (columns == "twocolumn"))
+    assert text.count("0.523") == 17 * 14 * 3
     assert (text.count("0.125"), text.count("=1+1")) == (200, 3)

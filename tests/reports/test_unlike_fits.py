@@ -5,7 +5,8 @@ from support.made_up_results import record, results
 
 from selfbound.errors import InputError
 from selfbound.experiments.results.merging import merge
-from selfbound.reports.fits import Fits, over_repeats
+from selfbound.reports.averages import over_repeats
+from selfbound.reports.fits import Fits
 from selfbound.reports.followups import ladder
 from selfbound.reports.followups.table import wide_tables
 from selfbound.reports.paper import tables

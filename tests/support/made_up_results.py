@@ -1,8 +1,10 @@
 """Results with chosen numbers, for testing reports without fitting anything."""
 
+import re
+
 from selfbound.experiments.fits.fitting import COLUMNS
 from selfbound.experiments.results.folder import Results
-from selfbound.experiments.results.records import new_record
+from selfbound.experiments.results.records import new_record, write_records
 
 
 def record(dataset, algorithm, test_risk, bound, *, large=False, settings=None, draw=0, **columns):
@@ -28,3 +30,16 @@ def record(dataset, algorithm, test_risk, bound, *, large=False, settings=None, 
 
 def results(folder, records, swept=(), **run):
     return Results(folder, records, "made up", list(swept), **run)
+
+
+def sweep(folder, records):
+    """As Hydra lays them out: a folder for each."""
+    for number, fit in enumerate(records):
+        row = {key: value for key, value in fit["row"].items() if key != "grid"}
+        write_records([fit | {"row": row}], folder / str(number) / "result.json")
+    return folder
+
+
+def svg_text(path):
+    """Matplotlib draws letters as paths, and notes each text in a comment."""
+    return " ".join(re.findall(r"<!-- (.*?) -->", path.read_text("utf-8"), re.S))

@@ -1,15 +1,17 @@
-"""Keeping users' text as text in Markdown, LaTeX and spreadsheets."""
+"""Keeping users' text as text in Markdown, HTML, LaTeX and spreadsheets."""
 
+import html
 import re
 import unicodedata
+
+from selfbound.rendering.formulas import GREEK, mathml, rendered
 
 _PLAIN_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
 # An underscore between letters or digits cannot open emphasis, so `first_order` stays readable.
 _MARKDOWN_SPECIAL = re.compile(r"[\\`*\[\]|$~#]|(?<![^\W_])_|_(?![^\W_])")
 _STEERING = re.compile(r"[\0-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]|\r(?!\n)")
 
-_GREEK = {"α": "alpha", "β": "beta", "γ": "gamma", "δ": "delta", "θ": "theta", "λ": "lambda"}
-_MATH = {"μ": "mu", "±": "pm", "≤": "leq", "≥": "geq", "×": "times", "†": "dagger", **_GREEK}
+_MATH = {"±": "pm", "≤": "leq", "≥": "geq", "×": "times", "†": "dagger", "‡": "ddagger", **GREEK}
 _LATEX = {
     **{character: "\\" + character for character in "&%$#_{}"},
     **{character: f"$\\{command}$" for character, command in _MATH.items()},
@@ -25,6 +27,8 @@ _LATEX = {
     "−": "$-$",
     "–": "--",
     "½": "1/2",
+    "²": "$^2$",
+    "§": r"\S{}",
     "ß": r"\ss{}",
     "ø": r"\o{}",
     "’": "'",
@@ -43,15 +47,21 @@ def visible_text(text: str) -> str:
     return _STEERING.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
+def html_text(text: str) -> str:
+    return rendered(text, html.escape, mathml)
+
+
 def markdown_text(text: str) -> str:
-    text = _MARKDOWN_SPECIAL.sub(r"\\\g<0>", " ".join(text.split()))
-    return text.replace("&", "&amp;").replace("<", "&lt;")
+    def escaped(part: str) -> str:
+        return _MARKDOWN_SPECIAL.sub(r"\\\g<0>", part).replace("&", "&amp;").replace("<", "&lt;")
+
+    return rendered(" ".join(text.split()), escaped, "${}$".format)
 
 
 def latex_text(text: str) -> str:
     """ASCII that pdflatex sets with its default fonts. Other scripts appear as code points."""
     characters = unicodedata.normalize("NFC", " ".join(text.split()))
-    return "".join(map(_latex_character, characters))
+    return rendered(characters, lambda part: "".join(map(_latex_character, part)), "${}$".format)
 
 
 def _latex_character(character: str) -> str:

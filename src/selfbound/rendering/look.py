@@ -18,6 +18,7 @@ class Look:
     formats: Mapping[str, Sequence[str]] = field(default_factory=dict)
     default_formats: Sequence[str] = ("pdf",)
     warning: str = ""
+    banner: bool = True  # whether the warning stands above each figure, or only in its metadata
 
     @classmethod
     def of(cls, files: Iterable[Path], warning: str) -> "Look":

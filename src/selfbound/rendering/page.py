@@ -12,7 +12,9 @@ from jinja2 import Environment, StrictUndefined
 from markupsafe import Markup
 
 from selfbound.files import write_text
-from selfbound.rendering.nested import flatten
+from selfbound.rendering.escaping import html_text
+from selfbound.rendering.formulas import as_typed
+from selfbound.rendering.names import flatten
 from selfbound.rendering.tables import Cell, Table
 
 # Figures are saved at 200 dots an inch; this shows their type at about the size of the page's.
@@ -68,7 +70,9 @@ def render_page(
         rows = [[step, Cell(seconds, f"{seconds:.2f}")] for step, seconds in timings.items()]
         timings = Table("timings", "Time taken", ["Step", "Seconds"], rows)
     template = files("selfbound.rendering").joinpath("report.html.jinja").read_text("utf-8")
-    environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True)
+    environment = Environment(
+        autoescape=True, undefined=StrictUndefined, trim_blocks=True, finalize=_with_formulas
+    )
     return environment.from_string(template).render(
         title=title,
         summary=summary,
@@ -79,6 +83,11 @@ def render_page(
             "Versions": dict(flatten(versions or {})),
         },
     )
+
+
+def _with_formulas(value: Any) -> Any:
+    marked = type(value) is str and as_typed(value) != value
+    return Markup(html_text(value)) if marked else value
 
 
 def write_page(path: Path, *content: Any, **records: Any) -> None:

@@ -3,7 +3,7 @@ can tell apart. Figures are made without pyplot, so no display is needed."""
 
 import re
 import textwrap
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -13,12 +13,14 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
-from matplotlib.transforms import Affine2D
+from matplotlib.text import Text
+from matplotlib.transforms import Affine2D, Bbox
 from numpy.typing import ArrayLike
 
 from selfbound.errors import InputError
+from selfbound.rendering.formulas import printed_length, rendered
 from selfbound.rendering.look import current_look
-from selfbound.rendering.names import METHOD_NAMES
+from selfbound.rendering.names import METHOD_NAMES, footnotes
 from selfbound.rendering.saving import write_figure
 
 # Okabe and Ito's palette, without the yellow that vanishes on white.
@@ -28,6 +30,7 @@ _MARKERS = "v^osDPX<>ph"
 _LABEL_POINTS = 6.5
 _STYLE: dict[Any, Any] = {
     "axes.linewidth": 0.6,
+    "axes.titley": 1.0,  # spares each drawing a search for the title's place
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.prop_cycle": f"cycler(color={_CYCLE})",
@@ -55,7 +58,7 @@ def new_figure(
     look = current_look()
     use_style()
     width, height = look.sized(*size)
-    lines = wrapped(look.warning, width, 9.5).splitlines()
+    lines = wrapped(look.warning * look.banner, width, 9.5).splitlines()
     if len(look.size) < 2:
         height += len(lines) * type_size(10) / 72
     figure = Figure(figsize=(width, height), layout="constrained")
@@ -64,13 +67,26 @@ def new_figure(
     return figure, figure.subplots(rows, columns, squeeze=False, **shared)
 
 
-def save(figure: Figure, folder: Path, name: str) -> Path:
-    """Write the figure in the report's formats and as a PNG for pages; return the PNG's path."""
+def save(figure: Figure, folder: Path, name: str, notes: Sequence[str] = ()) -> Path:
+    """Write the figure in the report's formats and as a PNG for pages; return the PNG's path.
+
+    Below it stand the ``notes``, and the meaning of each mark that follows a name in it.
+    """
     look = current_look()
     _fix_layout(figure)
+    texts = [text.get_text() for text in figure.findobj(Text) if text.get_visible()]
+    frame = _add_below(figure, [*notes, *footnotes(texts)])
     for suffix in dict.fromkeys(["png", *look.formats.get(name, look.default_formats)]):
-        write_figure(figure, Path(folder) / f"{name}.{suffix}")
+        write_figure(figure, Path(folder) / f"{name}.{suffix}", look.warning, frame)
     return Path(folder) / f"{name}.png"
+
+
+def placeholder(text: str) -> Figure:
+    """For a figure that cannot be drawn, since a target must still write each of its files."""
+    figure, [[axis]] = new_figure(size=(5, 0.8))
+    axis.set_axis_off()
+    axis.text(0.5, 0.5, plain(wrapped(text, figure.get_figwidth(), 8)), ha="center", va="center")
+    return figure
 
 
 def style(series: str | int) -> dict[str, Any]:
@@ -96,18 +112,21 @@ def type_size(points: float) -> float:
 
 def wrapped(text: str, inches: float, points: float) -> str:
     """``text`` in lines of about this width, at this `type_size`."""
-    return textwrap.fill(text, max(8, int(inches * 72 / (0.58 * type_size(points)))))
+    width = max(8, int(inches * 72 / (0.58 * type_size(points))))
+    if unseen := len(text) - printed_length(text):  # no line may break inside a formula
+        return textwrap.fill(text, width + unseen, break_long_words=False, break_on_hyphens=False)
+    return textwrap.fill(text, width)
 
 
 def key_columns(names: Iterable[object], inches: float, points: float) -> int:
     """How many columns of a legend with these names fit in this width."""
-    longest = max((len(str(name)) for name in names), default=0)
+    longest = max((printed_length(str(name)) for name in names), default=0)
     return max(1, int(inches * 72 / (type_size(points) * (4 + 0.58 * longest))))
 
 
 def plain(text: object) -> str:
-    """Keep a user's text from being set as a formula."""
-    return str(text).replace("$", r"\$")
+    """Keep a user's text from being set as a formula, but for those that a title has marked."""
+    return rendered(str(text), lambda part: part.replace("$", r"\$"), "${}$".format)
 
 
 def legend_below(figure: Figure, axis: Axes, columns: int = 4) -> None:
@@ -133,7 +152,7 @@ def label_points(axis: Axes, xs: ArrayLike, ys: ArrayLike, labels: Iterable[str]
     centres, halves, leaders = points, np.full(points.shape, 2.2), []
     along = np.linspace(0.1, 1, 10)[:, None]
     for point, label in zip(points, labels, strict=True):
-        half = np.array([0.29 * len(label) + 0.25, 0.55]) * type_size(_LABEL_POINTS)
+        half = np.array([0.29 * printed_length(label) + 0.25, 0.55]) * type_size(_LABEL_POINTS)
         # Where a line of each length and direction ends, and the centre of the label beyond it.
         ends = point + directions * gaps[:, None]
         places = ends + half * directions / np.abs(directions).max(axis=1, keepdims=True)
@@ -190,6 +209,19 @@ def _read_style(path: Path) -> dict[str, Any]:
             f"Remove text.usetex from {path}. For text set by LaTeX, use the format pgf."
         )
     return {key: value for key, value in dict.items(own) if key not in _NOT_STYLE}
+
+
+def _add_below(figure: Figure, notes: Sequence[str]) -> Bbox | None:
+    """Put notes under a figure that is laid out, and return the frame that holds both."""
+    if not notes:
+        return None
+    width, height = figure.get_size_inches()
+    text = plain("\n".join(wrapped(note, width - 0.1, 6.2) for note in notes))
+    figure.text(0.06 / width, 0, text, va="top", color="0.25", size=type_size(6.5), linespacing=1.3)
+    for legend in figure.legends:  # it would follow the frame's edge
+        legend.set_bbox_to_anchor((0, 0, 1, 1), figure.transFigure)
+    depth = (text.count("\n") + 1) * type_size(8.8) / 72 + 0.06
+    return Bbox([[0, -depth], [width, height]])
 
 
 def _fix_layout(figure: Figure) -> None:

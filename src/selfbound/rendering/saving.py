@@ -12,6 +12,7 @@ import matplotlib
 from matplotlib.figure import Figure
 from matplotlib.text import Text
 from matplotlib.ticker import FixedFormatter, Formatter, FuncFormatter
+from matplotlib.transforms import Bbox
 
 from selfbound.errors import InputError
 from selfbound.files import replacing
@@ -23,14 +24,17 @@ _FORMULA = re.compile(r"((?<!\\)\$.*?(?<!\\)\$)")
 _PGF_PRELUDE = b"\\providecommand{\\mathdefault}[1]{#1}%\n"
 
 
-def write_figure(figure: Figure, path: Path) -> None:
+def write_figure(figure: Figure, path: Path, note: str = "", frame: Bbox | None = None) -> None:
+    """``note`` goes into the file's metadata. ``frame``, in inches, may reach past the figure."""
     if path.suffix == ".pgf":
-        return _write_pgf(figure, path)
+        return _write_pgf(figure, path, note, frame)
+    described = {"Subject" if path.suffix == ".pdf" else "Description": note} if note else {}
+    metadata = _UNDATED.get(path.suffix, {}) | described
     with replacing(path) as scratch:
-        figure.savefig(scratch, metadata=_UNDATED.get(path.suffix))
+        figure.savefig(scratch, metadata=metadata, bbox_inches=frame)
 
 
-def _write_pgf(figure: Figure, path: Path) -> None:
+def _write_pgf(figure: Figure, path: Path, note: str, frame: Bbox | None) -> None:
     from matplotlib.backends.backend_pgf import LatexError
 
     program = matplotlib.rcParams["pgf.texsystem"]
@@ -39,11 +43,12 @@ def _write_pgf(figure: Figure, path: Path) -> None:
     # Pictures inside the figure become further files, which it refers to by name.
     with TemporaryDirectory() as folder, _text_for_latex(figure):
         try:
-            figure.savefig(Path(folder) / path.name)
+            figure.savefig(Path(folder) / path.name, bbox_inches=frame)
         except (LatexError, RuntimeError) as error:
             raise InputError(f"{program} could not set the text of {path.name}: {error}") from None
         for made in Path(folder).iterdir():
-            prelude = _PGF_PRELUDE if made.name == path.name else b""
+            comment = f"% {latex_text(note)}\n".encode() if note else b""
+            prelude = comment + _PGF_PRELUDE if made.name == path.name else b""
             with replacing(path.with_name(made.name)) as scratch:
                 scratch.write_bytes(prelude + made.read_bytes())
 
@@ -72,7 +77,7 @@ class _Escaping(Formatter):
 
 
 def _escaped(text: str) -> str:
-    """Formulas are our own: `plots.plain` leaves none in a user's text."""
+    """Formulas are our own or checked: `plots.plain` leaves no other in a user's text."""
 
     def piece(part: str) -> str:
         if _FORMULA.fullmatch(part):

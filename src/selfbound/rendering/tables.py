@@ -4,19 +4,38 @@ import csv
 import html
 import io
 import math
-from collections.abc import Callable, Mapping, Sequence
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import groupby, takewhile
+from itertools import groupby
 from numbers import Integral, Real
 from pathlib import Path
 from typing import Any
 
 from selfbound.files import write_text
-from selfbound.rendering.escaping import markdown_text, spreadsheet_text
-from selfbound.rendering.latex import breakable_text, fitting_table
+from selfbound.rendering.escaping import html_text, latex_text, markdown_text, spreadsheet_text
+from selfbound.rendering.formulas import as_typed, printed_length
 
 # On screen, a longer table scrolls in its own box.
 _ROWS_IN_VIEW = 22
+# In LaTeX, a longer table is set in parts, so that a page can break between them.
+_LINES_IN_A_PART = 40
+_LONGEST_LINE = 48  # characters in a cell
+# Inside a document LaTeX gives the first two commands one meaning, so a file serves both uses.
+_LATEX_OPENING = r"""% Compile this file alone, or \input it with booktabs and graphicx loaded.
+\ifx\documentclass\usepackage \def\endtablefile{}\else
+\documentclass{article}\usepackage{booktabs,graphicx,amsfonts}
+\usepackage[a4paper,landscape,margin=15mm]{geometry}\pagestyle{empty}
+\def\endtablefile{\end{document}}\begin{document}\fi
+\par\begingroup\footnotesize\setlength{\tabcolsep}{4pt}\providecommand{\mathbb}{\mathbf}"""
+_LATEX_PART = r"""{\centering\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%%
+\begin{tabular}{%s}
+\toprule
+%s
+\midrule
+%s
+\bottomrule
+\end{tabular}}\par}\smallskip"""
 
 
 @dataclass(frozen=True)
@@ -69,7 +88,6 @@ class Cell:
 class Table:
     """Rows of values or cells. ``groups`` optionally gives a heading above each column.
 
-    The first ``stub`` columns name the rows; by default, the leading columns of text do.
     ``caveats`` come before the notes, and are the one text that a CSV file keeps too.
     """
 
@@ -79,7 +97,6 @@ class Table:
     rows: Sequence[Sequence[Any]]
     groups: Sequence[str] = ()
     notes: Sequence[str] = ()
-    stub: int | None = None
     caveats: Sequence[str] = ()
 
     @classmethod
@@ -103,19 +120,42 @@ class Table:
         return "\n\n".join(parts) + "\n"
 
     def latex(self) -> str:
-        numeric = self._right_aligned()
-        leading_text = len(list(takewhile(lambda right: not right, numeric[:-1])))
-        stub = max(leading_text * any(numeric), 1) if self.stub is None else self.stub
-        body = self._styled(breakable_text, r"\textbf{%s}", r"\textit{%s}", r"\underline{%s}")
-        return fitting_table(
-            self.title, self.columns, self.groups, numeric, stub, body, self._notes()
+        def line(cells: Iterable[str]) -> str:
+            return " & ".join(cells) + r" \\"
+
+        spans = [rf"\multicolumn{{{n}}}{{c}}{{{_latex_cell(text)}}}" for text, n in self._spans()]
+        head = "\n".join(map(line, filter(None, [spans, list(map(_latex_cell, self.columns))])))
+        parts: list[list[str]] = [[]]
+        height = 0
+        body = self._styled(_latex_cell, r"\textbf{%s}", r"\textit{%s}", r"\underline{%s}")
+        for row, cells in zip(body, self._cells(), strict=True):
+            lines = 1 + max(printed_length(str(cell)) for cell in cells) // (_LONGEST_LINE + 1)
+            if parts[-1] and height + lines > _LINES_IN_A_PART:
+                parts, height = [*parts, []], 0
+            parts[-1].append(line(row))
+            height += lines
+        columns = "".join("r" if right else "l" for right in self._right_aligned())
+        unnumbered = re.sub(r"^Table \d+: ", "", self.title)
+        # In a float the author writes the caption, so the title joins the notes.
+        in_float = r"\ifcsname @captype\endcsname "
+        title = rf"\medskip{{\centering {_breakable(self.title)}\par}}\nopagebreak\smallskip"
+        return "\n".join(
+            [
+                _LATEX_OPENING,
+                rf"{in_float}\else{title}\fi",
+                *(_LATEX_PART % (columns, head, "\n".join(part)) for part in parts),
+                r"\nopagebreak\raggedright",
+                rf"{in_float}{_breakable(unnumbered[:1].upper() + unnumbered[1:])}.\par\fi",
+                *(rf"{_breakable(note)}\par" for note in self._notes()),
+                "\\endgroup\\endtablefile\n",
+            ]
         )
 
     def csv(self) -> str:
         def entry(value: Any) -> Any:
             if (cell := Cell(value)).missing:
                 return ""
-            return value if cell.numeric else spreadsheet_text(str(value))
+            return value if cell.numeric else spreadsheet_text(as_typed(str(value)))
 
         rows, columns = self._cells(), []
         if self.caveats and not rows:
@@ -139,19 +179,19 @@ class Table:
             pairs = zip(alignment, cells, strict=True)
             return f"<tr>{''.join(f'<{tag}{a}>{text}</{tag}>' for a, text in pairs)}</tr>"
 
-        spans = "".join(f'<th colspan="{n}">{html.escape(text)}</th>' for text, n in self._spans())
-        body = self._styled(html.escape, "<b>%s</b>", "<i>%s</i>", "<u>%s</u>")
+        spans = "".join(f'<th colspan="{n}">{html_text(text)}</th>' for text, n in self._spans())
+        body = self._styled(html_text, "<b>%s</b>", "<i>%s</i>", "<u>%s</u>")
         length = f" <small>({len(body)} rows)</small>" if len(body) > _ROWS_IN_VIEW else ""
         lines = [
             f'<figure id="{html.escape(self.name)}">',
-            f"<figcaption>{html.escape(self.title)}{length}</figcaption>",
+            f"<figcaption>{html_text(self.title)}{length}</figcaption>",
             '<div class="scroll" tabindex="0"><table><thead>',
             f'<tr class="groups">{spans}</tr>' if spans else "",
-            line("th", [html.escape(column) for column in self.columns]),
+            line("th", [html_text(column) for column in self.columns]),
             "</thead><tbody>",
             *(line("td", row) for row in body),
             "</tbody></table></div>",
-            *(f'<p class="note">{html.escape(note)}</p>' for note in self._notes()),
+            *(f'<p class="note">{html_text(note)}</p>' for note in self._notes()),
             "</figure>",
         ]
         return "\n".join(lines)
@@ -175,3 +215,18 @@ class Table:
 
     def _spans(self) -> list[tuple[str, int]]:
         return [(text, len(list(run))) for text, run in groupby(self.groups)]
+
+
+def _latex_cell(text: str) -> str:
+    if printed_length(text) <= _LONGEST_LINE:
+        return latex_text(text)
+    return rf"\parbox[t]{{{_LONGEST_LINE // 2}em}}{{\raggedright {_breakable(text)}\strut}}"
+
+
+def _breakable(text: str) -> str:
+    """As `latex_text`, but a line may break inside a long word, such as an address."""
+    words = (
+        re.findall(r".{1,12}", word) if len(word) > 24 and word == as_typed(word) else [word]
+        for word in text.split()
+    )
+    return " ".join(r"\allowbreak{}".join(map(latex_text, pieces)) for pieces in words)

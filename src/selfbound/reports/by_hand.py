@@ -12,7 +12,7 @@ from selfbound.experiments.studies.by_hand import BY_HAND
 from selfbound.rendering import plots
 from selfbound.rendering.page import Figure, Section
 from selfbound.rendering.tables import Cell, Table
-from selfbound.reports.fits import over_repeats
+from selfbound.reports.averages import over_repeats
 from selfbound.reports.jobs import report
 from selfbound.reports.provenance import write_report, write_tables
 

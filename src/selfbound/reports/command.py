@@ -3,6 +3,7 @@
 import argparse
 import os
 import shutil
+import warnings
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
@@ -28,6 +29,8 @@ def main(argv: list[str]) -> int:
 
     from selfbound.experiments.results.folder import Results
     from selfbound.experiments.results.merging import merge
+    from selfbound.experiments.results.supplement import write_supplement
+    from selfbound.reports.provenance import caveats
     from selfbound.reports.sweep import write_sweep_report
 
     folders = list({folder.resolve(): folder for folder in arguments.folders}.values())
@@ -38,7 +41,7 @@ def main(argv: list[str]) -> int:
     with TemporaryDirectory() as name:
         draft = Path(name)
         results = merge(parts, out)
-        write_sweep_report(results, draft, options=options)
+        write_sweep_report(results, draft, options)
         if len(parts) > 1:
             replace(results, folder=draft).write()
         elif out.resolve() != results.folder.resolve():
@@ -47,7 +50,12 @@ def main(argv: list[str]) -> int:
             for preview in draft.glob("*.png"):
                 if "-img" not in preview.name:  # those are pictures within a PGF figure
                     preview.unlink()
+        if arguments.supplement:
+            drawn = [path for path in sorted(draft.iterdir()) if path.name not in _RESULTS]
+            write_supplement(results, draft / "supplement.zip", drawn)
         _publish(draft, out, keeps_results=out.resolve() == folders[0].resolve())
+    if results.partial:
+        warnings.warn(caveats(results)[0], stacklevel=1)
     print(out / "report.html")
     return 0
 
@@ -60,13 +68,11 @@ def _of_grid(results: "Results", grid: str) -> "Results":
 
 def _destination(parts: list["Results"], out: Path | None) -> Path:
     """A folder in which the report mixes with no other run."""
-    from selfbound.experiments.results.repeats import is_fit
-
     for part in parts:
-        if not part.records or not all(map(is_fit, part.records)):
-            raise InputError(
-                f"{part.folder} holds rows that are not fits. See its own report.html."
-            )
+        if not any(part.fit_keys):
+            raise InputError(f"{part.folder} holds no fits. See its own report.html.")
+    if out is not None and os.path.lexists(out) and not out.is_dir():
+        raise InputError(f"{out} is a file. Give --out a folder.")
     first = parts[0].folder
     if len(parts) == 1 and (out is None or out.resolve() == first.resolve()):
         if "grid" in parts[0].table and "run.json" not in _earlier(first):
@@ -142,6 +148,11 @@ def _parser() -> argparse.ArgumentParser:
         help="of a sweep or a target; several are merged",
     )
     add("--out", type=Path, help="where to write (default: the FOLDER of a single sweep)")
+    add(
+        "--supplement",
+        action="store_true",
+        help="also write supplement.zip: the report, the records, and your own configs and code",
+    )
     add = parser.add_argument_group("which fits").add_argument
     add("--grid", metavar="NAME", help="of a target, only this grid")
     add(
@@ -171,4 +182,11 @@ def _parser() -> argparse.ArgumentParser:
     add("--size", metavar="W[xH]", help="of each figure, in inches")
     add("--style", metavar="FILE", help="a matplotlib style file")
     add("--format", metavar="F,F", help="of pdf, png, svg and pgf (default: pdf,png)", **many)
+    add(
+        "--no-banner",
+        dest="banner",
+        action="store_false",
+        help="say that settings were changed, or the run is partial, in the notes but not above "
+        "each figure",
+    )
     return parser

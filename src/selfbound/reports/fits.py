@@ -1,9 +1,11 @@
-"""Fits as tables and figures name them, and the one place where they are averaged."""
+"""Fits as tables and figures name them, and the choice of fits by their settings."""
 
 import json
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
+from itertools import compress
 from typing import Any
 
 import pandas as pd
@@ -13,13 +15,10 @@ from selfbound.experiments.cache.cache import digest
 from selfbound.experiments.results import repeats
 from selfbound.experiments.results.folder import Results
 from selfbound.experiments.results.merging import refuse_disagreement
-from selfbound.rendering.names import method_name
+from selfbound.experiments.results.records import Record
+from selfbound.rendering.formulas import with_formulas
+from selfbound.rendering.names import MARKS, method_name
 
-METRICS = {"bound": "Certificate", "test_risk": "Test risk"}
-MARKS = {
-    "†": "† No certificate: the method has none, or the protocol breaks its conditions.",
-    "*": "* Covers a stochastic vote, not one deterministic vote.",
-}
 _SYNONYMS = {"voters.name": "voters", "task": "dataset", "method": "algorithm"}
 _NONE = "–"
 
@@ -41,14 +40,17 @@ class Fits:
         rows = results.table if rows is None else rows
         once: dict[str, int] = {}
         for index in rows.index[rows["status"] == "ok"]:
+            if not results.fit_keys[index]:  # a row of a grid's own function
+                continue
             first = once.setdefault(results.fit_keys[index], index)
             refuse_disagreement(*((results.records[i], results.folder) for i in (first, index)))
-        table = rows.loc[list(once.values())].astype({"certified": bool})
+        table = rows.loc[list(once.values())].astype({"certified": bool, "seed": int})
         records = [results.records[index] for index in table.index]
         identities = [results.identities[index] for index in table.index]
         table["repeat"] = list(map(digest, identities))
         table["draw"] = list(map(repeats.draw_of, records))
         table["large"] = [bool(record["settings"]["dataset"].get("large")) for record in records]
+        table["own_bound"] = list(map(repeats.has_own_bound, records))
         texts = {"dataset": _task_names(table)}
         for key in repeats.differences(identities, results.swept):
             name = _SYNONYMS.get(key, key)
@@ -56,7 +58,7 @@ class Fits:
             table[name] = pd.Series(values, table.index, dtype=object).infer_objects()
             texts[name] = _distinct_texts(values, short=key.startswith("inputs."))
         fits = cls(table, pd.DataFrame(texts, table.index, dtype=str))
-        fits.texts["algorithm"] = _method_names(fits)
+        fits.texts["algorithm"] = _method_names(fits, records)
         _refuse_unknown_changes(
             fits, ["data" not in record.get("inputs", {}) for record in records]
         )
@@ -84,7 +86,7 @@ class Fits:
             if key != owner:
                 text = f"{end if ends.count(end) == 1 else key}=" + text
                 if owner in keys:
-                    names = self.texts[owner].str.rstrip("†*" if owner == "algorithm" else "")
+                    names = self.texts[owner].map(unmarked if owner == "algorithm" else str)
                     text = text.where(text.groupby(names).transform("nunique") > 1, "")
             parts.append(text)
         labels = [", ".join(filter(None, row)) for row in zip(*parts, strict=True)]
@@ -108,42 +110,15 @@ class Fits:
         return Fits(self.table.loc[rows], self.texts.loc[rows])
 
     def clipped(self) -> "Fits":
-        """With bounds of at most 1, as users get them."""
-        return replace(self, table=self.table.assign(bound=self.table["bound"].clip(upper=1)))
+        """With bounds of at most 1, as users get them. Say so with `clipping_notes`."""
+        bounds = self.table["bound"]
+        return replace(
+            self, table=self.table.assign(bound=bounds.clip(upper=1), clipped=bounds > 1)
+        )
 
     def named(self, **keys: Sequence[str]) -> pd.DataFrame:
         """``table``, with a column of `labels` for each list of keys."""
         return self.table.assign(**{name: self.labels(each) for name, each in keys.items()})
-
-
-def over_repeats(
-    fits: pd.DataFrame, by: Sequence[str], metrics: Sequence[str] = tuple(METRICS)
-) -> pd.DataFrame:
-    """Means of the rows of a `Fits` table, for each group of ``by`` in order of appearance.
-
-    Every mean of fits starts here, and a group of unlike fits is refused. Draws are averaged within
-    their seed. ``METRIC_sd`` is the standard deviation over ``count`` of the ``unit``: seeds, or
-    draws where there is one seed. Put `seed` in ``by`` for a mean of each seed.
-    """
-    by, metrics = list(by), list(metrics)
-    groups = fits.groupby(by, sort=False, dropna=False)
-    if (mixed := groups["repeat"].transform("nunique") > 1).any():
-        where = ", ".join(map(str, fits.loc[mixed, by].iloc[0]))
-        raise InputError(
-            f"The fits of {where} differ in more than their seed and draw, and this report has no "
-            "place for the difference. Put them in separate grids, or use `selfbound report`."
-        )
-    one_seed = groups["seed"].transform("nunique") == 1
-    units = fits.assign(
-        unit=one_seed.map({True: "draws", False: "seeds"}),
-        each=fits["draw"].where(one_seed, fits["seed"]),
-    )
-    keys = [*by, "unit"]
-    within = _whole_means(units.groupby([*keys, "each"], sort=False, dropna=False)[metrics])
-    groups = within.groupby(keys, sort=False, dropna=False)
-    means = _whole_means(groups)
-    spreads = groups.std().where(means.notna()).add_suffix("_sd")
-    return pd.concat([means, spreads], axis=1).assign(count=groups.size()).reset_index("unit")
 
 
 def chosen_rows(results: Results, where: Sequence[Mapping[str, Sequence[Any]]]) -> pd.DataFrame:
@@ -192,19 +167,20 @@ def input_notes(fits: Fits) -> list[str]:
     return [note] * bool(changed)
 
 
-def footnotes(names: Sequence[str]) -> list[str]:
-    return [note for mark, note in MARKS.items() if any(mark in name for name in names)]
+def unmarked(name: str) -> str:
+    return name.rstrip("".join(MARKS))
+
+
+def title_of(record: Record) -> str:
+    """How tables name the algorithm of a record."""
+    title = record["settings"]["algorithm"].get("title")
+    return with_formulas(str(title)) if title else method_name(record["row"]["algorithm"])
 
 
 def setting_text(value: object) -> str:
     if value is None or (isinstance(value, float) and pd.isna(value)):
         return _NONE
     return f"{value:.10g}" if isinstance(value, float) else str(value)
-
-
-def _whole_means(groups: Any) -> pd.DataFrame:
-    """A mean that lacks one of its values is no number."""
-    return groups.mean().where(groups.count().eq(groups.size(), axis="index"))
 
 
 def _plainly(value: Any) -> Any:
@@ -233,36 +209,45 @@ def _task_names(table: pd.DataFrame) -> list[str]:
     ]
 
 
-def _method_names(fits: Fits) -> pd.Series:
+def _method_names(fits: Fits, records: list[Record]) -> pd.Series:
+    """``A on B`` is the bound A, of the weights that B learned."""
     table = fits.table
-    pairs = list(zip(table["algorithm"], table["certificate"], strict=True))
-    names = {
-        (learner, label): method_name(learner)
-        if label == "own"
-        else f"{method_name(label)} on {method_name(learner)}"
-        for learner, label in pairs
-    }
-    if len(set(names.values())) < len(names):
-        names = {pair: f"{name} ({pair[0]})" for pair, name in names.items()}
-    texts = pd.Series([names[pair] for pair in pairs], table.index, dtype=str)
+    # A learner of the user's has no bound of its own, and gets that of its `method`.
+    borrowed: dict[tuple[str, str, Any], dict[str, None]] = defaultdict(dict)
+    kinds = []
+    for record in records:
+        row, algorithm = record["row"], record["settings"]["algorithm"]
+        kinds.append((row["algorithm"], row["certificate"], algorithm.get("method")))
+        if "." in (algorithm.get("learn") or "") and row["certificate"] == "own" and row["method"]:
+            borrowed[kinds[-1]][method_name(row["method"])] = None
+    firsts = {record["row"]["algorithm"]: record for record in reversed(records)}
+    titles = {name: title_of(record) for name, record in firsts.items()}
+    names = {}
+    for kind in dict.fromkeys(kinds):
+        bound = " or ".join(sorted(borrowed[kind])) if kind[1] == "own" else method_name(kind[1])
+        names[kind] = f"{bound} on {titles[kind[0]]}" if bound else titles[kind[0]]
+    # Two algorithms may have one title.
+    owners = Counter(name for name, _ in {(name, kind[:2]) for kind, name in names.items()})
+    names = {k: f"{name} ({k[0]})" if owners[name] > 1 else name for k, name in names.items()}
+    texts = pd.Series([names[kind] for kind in kinds], table.index, dtype=str)
     # One fit without a certificate is enough for the mark on all the means that it enters.
     variants = [texts, *(fits.texts[key] for key in fits.settings("shared", "algorithm"))]
-    void = (~table["certified"]).groupby(variants).transform("any")
-    drawn = (table["covers"] == "stochastic vote").groupby(variants).transform("any")
-    return (
-        texts
-        + void.map({True: "†", False: ""}).astype(str)
-        + drawn.map({True: "*", False: ""}).astype(str)
-    )
+    own = table["own_bound"].astype(bool)
+    marks = {"†": ~table["certified"] & ~own, "‡": own, "*": table["covers"] == "stochastic vote"}
+    marked = pd.DataFrame(marks).groupby(variants).transform("any")
+    ends = ["".join(compress(marks, row)) for row in marked.to_numpy()]
+    return texts + pd.Series(ends, table.index, dtype=str)
 
 
-def _refuse_unknown_changes(fits: Fits, released: list[bool]) -> None:
-    """Records of version 1 do not say what data and code made them, but may betray a change."""
-    table = fits.named(task=fits.keys("dataset"), method=fits.keys("shared", "algorithm"))
+def _refuse_unknown_changes(fits: Fits, unknown: list[bool]) -> None:
+    """Records that do not say what data made them may still betray a change."""
+    if not any(unknown):
+        return
+    table = fits.named(task=fits.keys("dataset"))
     # Later ones may differ for another reason: some voters take their task unscaled.
-    prints = table["fingerprint"].where(released)
+    prints = table["fingerprint"].where(unknown)
     data = prints.groupby([table["task"], table["seed"]]).transform("nunique") > 1
-    for _, fit in table[data | table.duplicated(["repeat", "seed", "draw"])].head(1).iterrows():
+    for _, fit in table[data].head(1).iterrows():
         raise InputError(
             f"The results for {fit['task']} with seed {fit['seed']} were made from different data "
             "or code under the same settings. Report their folders apart, or run the older again."

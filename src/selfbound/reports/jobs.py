@@ -21,6 +21,7 @@ from selfbound.rendering.look import Look, using
 from selfbound.reports.fits import chosen_rows
 
 Job = Callable[..., None]
+TABLE_FORMATS = ("md", "tex", "csv")
 
 
 def report(*honoured: str) -> Callable[[Job], Job]:
@@ -47,7 +48,8 @@ def report(*honoured: str) -> Callable[[Job], Job]:
 
 
 def look_of(results: Results, files: Sequence[Path], options: ReportOptions) -> Look:
-    look = replace(Look.of(files, results.warning), style=options.style, size=options.size)
+    look = Look.of(files, results.warning)
+    look = replace(look, style=options.style, size=options.size, banner=options.banner)
     return replace(look, default_formats=options.format) if options.format else look
 
 

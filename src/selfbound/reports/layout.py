@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
@@ -10,13 +11,13 @@ from selfbound.experiments.results.folder import Results
 from selfbound.experiments.results.repeats import owner
 from selfbound.experiments.results.report_options import ReportOptions
 from selfbound.rendering.tables import Cell, Table
-from selfbound.reports.fits import MARKS, Fits, footnotes, input_notes, known_key, over_repeats
-from selfbound.reports.provenance import caveats
-from selfbound.reports.spread import Spread
+from selfbound.reports.averages import Spread, mean_cell, over_repeats, over_tasks
+from selfbound.reports.fits import Fits, input_notes, known_key, unmarked
+from selfbound.reports.provenance import annotated
 
 PAIRS_CAPTION = (
     "One method against another, with a point for each task. Above the diagonal, the method along "
-    "the bottom is the better. Bounds are clipped at 1."
+    "the bottom is the better."
 )
 
 _PAIR = {"test_risk": "risk", "bound": "bound"}
@@ -41,7 +42,7 @@ def risks_and_bounds(
     options, fits = options or ReportOptions(), Fits.of(results, rows)
     down, across = _sides(fits, results, options)
     spread, digits = Spread.of(options), options.digits or 3
-    cells = _cells(fits, down, across, _partial("Mean", results))
+    cells = spread.added_to(_cells(fits, down, across, _partial("Mean", results)))
     repeated = cells[~cells["over_tasks"] & (cells["count"] > 1)]
     counts = cells.loc[~cells["over_tasks"], "count"].astype(int).unique()
     # Where the cells are means of different numbers of fits, each says of how many.
@@ -62,7 +63,7 @@ def risks_and_bounds(
     if len(repeated):
         units = " or ".join(repeated["unit"].unique())
         title += f"; mean ± {spread} over {counts[0] if len(counts) == 1 else 'the'} {units}"
-    return Table(
+    table = Table(
         name,
         _partial(title, results),
         [*(_HEADINGS.get(key, key) for key in down), *[*_PAIR.values()] * len(heads)],
@@ -70,13 +71,13 @@ def risks_and_bounds(
         groups=[*[""] * len(down), *(head for head in heads["across"] for _ in _PAIR)],
         notes=[
             *_legend(cells, across, len(counts) > 1),
-            *_marks(fits, results),
+            *_on_note(fits),
+            *_why_uncertified(fits, results),
             *input_notes(fits),
             *notes,
         ],
-        stub=len(down),
-        caveats=caveats(results),
     )
+    return annotated(table, results)
 
 
 def _sides(fits: Fits, results: Results, options: ReportOptions) -> tuple[list[str], list[str]]:
@@ -115,49 +116,32 @@ def _cells(fits: Fits, down: list[str], across: list[str], mean: str) -> pd.Data
     table[f"{side}_place"] = len(table) + table.groupby(side)[f"{side}_place"].transform("min")
     table[tasks] = [mean if key == "dataset" else "" for key in tasks]
     if len(table) and (not kept or table.groupby(side)["task"].nunique().max() > 1):
-        cells = pd.concat([cells, _task_means(table, by, side)], ignore_index=True)
+        means = over_tasks(table, by, list(_PAIR)).reset_index().assign(over_tasks=True)
+        # A method that lacks one of its line's tasks gets no mean.
+        lacking = means.pop("tasks") < means[side].map(table.groupby(side)["task"].nunique())
+        means.loc[lacking, [*_PAIR, *(f"{metric}_sd" for metric in _PAIR), "count"]] = float("nan")
+        cells = pd.concat([cells, means], ignore_index=True)
     rivals = [cells[key] for key in [*fits.keys("dataset", "shared"), "over_tasks"]]
     contested = cells["bound"].groupby(rivals).transform("size") > 1
     places = cells[list(_PAIR)].round(12).groupby(rivals).rank(method="dense")
     return cells.join(places[contested].add_suffix("_place"))
 
 
-def _task_means(table: pd.DataFrame, by: list[str], side: str) -> pd.DataFrame:
-    """Means over the tasks of a line. A method that lacks one of them gets none."""
-    metrics = list(_PAIR)
-    n_tasks = table.groupby(side)["task"].nunique()
-    tasks = over_repeats(table, [*by, "task"], metrics)[metrics].groupby(by, sort=False)
-    sizes = tasks.size()
-    needed = n_tasks[sizes.index.get_level_values(side)].to_numpy()
-    means = tasks.mean().where(tasks.count().eq(needed, axis="index"))
-    means = means.reindex(columns=[*metrics, *(f"{metric}_sd" for metric in metrics), "count"])
-    if table["seed"].nunique() > 1:
-        seeds = over_repeats(table, [*by, "task", "seed"], metrics)[metrics]
-        for names, own in seeds.groupby(by, sort=False):
-            each_seed = own.groupby("seed")
-            # Only a seed that every task has gives a mean to take the spread of.
-            if (each_seed.size() == n_tasks[names[by.index(side)]]).all():
-                spreads = each_seed.mean().std().where(means.loc[names, metrics].notna())
-                means.loc[names, means.columns[len(metrics) :]] = [*spreads, each_seed.ngroups]
-    return means.reset_index().assign(over_tasks=True)
-
-
 def _pair(cell: dict[Any, Any], spread: Spread, digits: int, counted: bool) -> list[Cell]:
     """The risk and the bound, emphasised together. Ties share a place."""
     risk, bound = cell["test_risk_place"], cell["bound_place"]
+    emphasis = {"bold": risk == 1, "italic": bound == 1, "underline": bound == 2}
     pair = []
     for metric in _PAIR:
-        value, width = cell[metric], float(spread.width(cell[f"{metric}_sd"], cell["count"]))
-        text, more = f"{value:.{digits}f}", {}
-        if pd.notna(width):
-            text += f" ± {width:.{digits}f}"
-            more = {"s.d." if spread.kind == "sd" else "±": width}
-        if (more or counted) and metric == "bound" and pd.notna(cell["count"]):
-            more["repeats"] = int(cell["count"])
-            text += f" ({more['repeats']})" * counted
-        shown = pd.notna(value)
-        bold, italic, underline = (shown and so for so in (risk == 1, bound == 1, bound == 2))
-        pair.append(Cell(value, text if shown else None, bold, italic, underline, more))
+        made = mean_cell(cell[metric], cell[f"{metric}_width"], digits, spread.heading)
+        if made.missing:
+            pair.append(made)
+            continue
+        if (made.more or counted) and metric == "bound" and pd.notna(cell["count"]):
+            count = int(cell["count"])
+            text = f"{made} ({count})" if counted else made.text
+            made = replace(made, text=text, more={**made.more, "repeats": count})
+        pair.append(replace(made, **emphasis))
     return pair
 
 
@@ -171,19 +155,24 @@ def _legend(cells: pd.DataFrame, across: list[str], counted: bool) -> list[str]:
     return [" ".join(sentences)]
 
 
-def _marks(fits: Fits, results: Results) -> list[str]:
+def _on_note(fits: Fits) -> list[str]:
+    named = fits.texts["algorithm"].str.contains(" on ").any()
+    return ["A on B: the bound is that of A, for the weights that B learned."] * bool(named)
+
+
+def _why_uncertified(fits: Fits, results: Results) -> list[str]:
     """Why each † is there."""
     notes: list[str] = []
     affected: dict[str, dict[str, None]] = defaultdict(dict)
-    for index, protocol in fits.table.loc[~fits.table["certified"], "protocol"].items():
+    daggered = ~fits.table["certified"] & ~fits.table["own_bound"].astype(bool)
+    for index, protocol in fits.table.loc[daggered, "protocol"].items():
         if results.records[index]["settings"]["algorithm"].get("published_bound"):
             notes = [_MINCQ]
         elif pd.notna(protocol):
             for reason in protocol.split("; "):
-                affected[reason][fits.texts.at[index, "algorithm"].rstrip("†*")] = None
+                affected[reason][unmarked(fits.texts.at[index, "algorithm"])] = None
     notes += [f"† No certificate for {', '.join(names)}: {why}." for why, names in affected.items()]
-    general = footnotes(list(fits.texts["algorithm"].unique()))
-    return [*notes, *(note for note in general if note != MARKS["†"] or not notes)]
+    return notes
 
 
 def _partial(text: str, results: Results) -> str:

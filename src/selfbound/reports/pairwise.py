@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import product
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,9 +15,10 @@ from selfbound.errors import InputError
 from selfbound.experiments.results.folder import Results
 from selfbound.experiments.results.report_options import ReportOptions
 from selfbound.rendering import plots
+from selfbound.rendering.formulas import as_typed
 from selfbound.rendering.look import current_look
-from selfbound.reports.fits import Fits, footnotes, over_repeats
-from selfbound.reports.spread import Spread
+from selfbound.reports.averages import Spread, clipping_notes, over_repeats
+from selfbound.reports.fits import Fits, unmarked
 
 REFERENCE = "lacasse"
 RIVALS = ["first_order", "tandem", "cb_boost", "mincq"]
@@ -44,9 +46,13 @@ class Pairs:
         by_method, by_task = (table.loc[fits.in_order(k).table.index] for k in (methods, tasks))
         self._texts, self._methods = fits.texts, by_method.drop_duplicates("label")
         self.tasks = by_task.drop_duplicates("task").set_index("task")
-        self._means = over_repeats(table, ["task", "label"])
+        self._table, self._means = table, over_repeats(table, ["task", "label"])
         named = [self._named(*pair, strict=not results.partial) for pair in options.pairs]
         self.pairs = [p for each in named for p in each] if options.pairs else self._default_pairs()
+
+    def save(self, folder: Path, name: str) -> Path:
+        shown = self._table["label"].isin([label for pair in self.pairs for label in pair])
+        return plots.save(self.figure(), folder, name, clipping_notes(self._table[shown]))
 
     def figure(self) -> Figure:
         look, spread = current_look(), Spread.of(self._options)
@@ -124,7 +130,7 @@ class Pairs:
             sentences.append(
                 f"Points are means over the {units}; bars are ± {spread}".rstrip(".") + "."
             )
-        return [*sentences, *footnotes([name for pair in self.pairs for name in pair])]
+        return sentences
 
     def _default_pairs(self) -> list[tuple[str, str]]:
         """Alg.3, or else the first method, against the paper's rivals and then all others."""
@@ -146,9 +152,11 @@ class Pairs:
         """A name that covers several settings gives a panel for each, like with like if it can."""
         methods, found = self._methods, []
         for name in across, up:
-            printed = self._texts.loc[methods.index, "algorithm"].str.rstrip("†*").str.lower()
+            printed = self._texts.loc[methods.index, "algorithm"].map(
+                lambda t: as_typed(unmarked(t))
+            )
             matches = (methods["algorithm"] == name) & (methods["certificate"] == "own")
-            matches |= (printed == name.lower()) | (methods["label"] == name)
+            matches |= (printed.map(str.lower) == name.lower()) | (methods["label"] == name)
             if strict and not matches.any():
                 known = ", ".join(methods["algorithm"].unique())
                 raise InputError(

@@ -8,8 +8,9 @@ from typing import Any
 
 import pandas as pd
 
+from selfbound.experiments.results import repeats
 from selfbound.experiments.results.folder import Results
-from selfbound.rendering.nested import flatten
+from selfbound.rendering.names import MARKS, flatten, footnotes
 from selfbound.rendering.page import Section, write_page
 from selfbound.rendering.tables import Cell, Table
 
@@ -24,13 +25,20 @@ def write_report(
     """Write ``report.html`` for a run. ``notices`` head the page, and default to `caveats`."""
     title = results.experiment.get("title", f"Results in {results.name}")
     records = results.records
+    # The page says its caveats once, at its head.
+    sections = [
+        replace(
+            section, blocks=[annotated(b) if isinstance(b, Table) else b for b in section.blocks]
+        )
+        for section in sections
+    ]
     write_page(
         path,
         f"{title} (partial)" if results.partial else title,
         summary,
         sections,
         notices=caveats(results) if notices is None else notices,
-        settings=_distinct_values(_without_recipes(record["settings"]) for record in records),
+        settings=_distinct_values(_shown_settings(record["settings"]) for record in records),
         versions=_distinct_values(record["versions"] | record["machine"] for record in records),
         timings=_timings(results.table),
     )
@@ -40,17 +48,43 @@ def write_tables(results: Results, sections: Sequence[Section], folder: Path) ->
     """Write the tables of a page as files too, each with the run's `caveats`."""
     for block in (block for section in sections for block in section.blocks):
         if isinstance(block, Table):
-            replace(block, caveats=caveats(results)).write(folder)
+            write_table(results, block, folder)
+
+
+def write_table(results: Results, table: Table, folder: Path, *suffixes: str) -> None:
+    annotated(table, results).write(folder, *suffixes)
+
+
+def annotated(table: Table, results: Results | None = None) -> Table:
+    """With the run's `caveats`, and the meaning of each mark that its notes do not explain."""
+    texts = [*table.groups, *table.columns, *(str(cell) for row in table.rows for cell in row)]
+    explained = {note[:1] for note in table.notes}
+    marks = [note for note in footnotes(texts) if note[0] not in explained]
+    # That a bound is unverified must reach the CSV file too.
+    unverified = [note for note in marks if note == MARKS["‡"]]
+    said = dict.fromkeys([*(caveats(results) if results else []), *table.caveats, *unverified])
+    notes = [*table.notes, *(note for note in marks if note not in unverified)]
+    return replace(table, caveats=list(said), notes=notes)
 
 
 def caveats(results: Results) -> list[str]:
     """Sentences on how this run departs from its experiment file, and on what it assumes."""
-    left_out = "; ".join(", ".join(names) for names in results.left_out.values() if names)
     sentences = []
     if results.partial:
+        left_out = "; ".join(
+            _some(kind, names) for kind, names in results.left_out.items() if names
+        )
         sentences.append(f"Partial run: means cover only what was run. Left out: {left_out}.")
     if results.changes:
         sentences.append(f"Settings changed for this run: {' '.join(results.changes)}")
+    selections = (repeats.selected_keys(record) for record in results.records)
+    for chosen in dict.fromkeys(
+        " and ".join(f"{key} among {repeats.listed(values)}" for key, values in each.items())
+        for each in filter(None, selections)
+    ):
+        sentences.append(
+            f"Selected by the lowest bound, with δ shared by the candidates: {chosen}."
+        )
     stated = {(r["row"].get("voters"), r["row"].get("assumption")): None for r in results.records}
     return sentences + [
         f"The certificates of the voters {name} rest on this, which nothing here checks: {text}"
@@ -63,15 +97,21 @@ def grid_rows(results: Results, grid: str) -> pd.DataFrame:
     return results.table[results.table["grid"] == grid]
 
 
-def _without_recipes(settings: Mapping[str, Any]) -> dict[str, Any]:
-    """Settings with the data set's name in place of its recipe, and options under their owner."""
+def _some(kind: str, names: list[str]) -> str:
+    if kind != "jobs" or len(names) == 1:
+        return ", ".join(names)
+    return f"{len(names):,} jobs of a sweep that was stopped, such as {names[0]}"
+
+
+def _shown_settings(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """With a data set's name in place of its description, and options under their owner."""
     shown = dict(settings)
     if isinstance(dataset := shown.get("dataset"), Mapping):
-        shown["dataset"] = dataset["name"]
+        shown["dataset"] = dataset.get("name")
     for group in "voters", "algorithm":
         if isinstance(shown.get(group), Mapping):
             options = dict(shown.pop(group))
-            shown[group] = options.pop("name")
+            shown[group] = options.pop("name", None)
             shown[f"{group}.{shown[group]}"] = options
     return shown
 

@@ -2,14 +2,20 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
-from math import comb
 
 import pandas as pd
 
 from selfbound.rendering.tables import Cell, Table
 from selfbound.reports import statistics
-from selfbound.reports.fits import METRICS, Fits, footnotes, over_repeats
-from selfbound.reports.spread import Spread
+from selfbound.reports.averages import (
+    METRICS,
+    Spread,
+    clipping_notes,
+    over_repeats,
+    over_tasks,
+    paired,
+)
+from selfbound.reports.fits import Fits
 
 NO_TESTS = (
     "Ranks and tests of significance are left out: they compare two or more methods over two or "
@@ -25,75 +31,75 @@ class Scores:
     spread: Spread = field(default_factory=Spread)
     digits: int = 4
 
-    @property
-    def level(self) -> float:
-        return self.spread.level
-
     @cached_property
     def table(self) -> pd.DataFrame:
+        """Every fit, with its ``task`` and the ``label`` of its method, and its bound clipped."""
         fits = self.fits.clipped().in_order(self.fits.keys("dataset", "algorithm", "shared"))
         return fits.named(task=fits.keys("dataset"), label=fits.keys("algorithm", "shared"))
 
     @cached_property
-    def _seeds(self) -> pd.DataFrame:
-        return over_repeats(self.table, ["task", "seed", "label"]).dropna(subset="bound")
+    def compared(self) -> pd.DataFrame:
+        """The fits with a bound, on the tasks and seeds that all of their methods completed."""
+        table = self.table
+        gaps = table["bound"].isna().groupby([table["task"], table["seed"], table["label"]])
+        return paired(table[~gaps.transform("any").astype(bool)], "label")
 
-    def paired(self, metric: str) -> pd.DataFrame:
-        """A column for each label, and a row for each task and seed that all of them completed."""
-        seeds = self._seeds.reset_index()
-        wide = seeds.pivot(index=["task", "seed"], columns="label", values=metric)
-        return wide[list(seeds["label"].unique())].dropna()
-
-    def task_means(self, metric: str) -> pd.DataFrame:
-        return self.paired(metric).groupby("task").mean()
-
-    def seed_means(self, metric: str) -> pd.DataFrame:
-        return self.paired(metric).groupby("seed").mean()
+    @cached_property
+    def comparisons(self) -> dict[str, statistics.Comparison]:
+        """For each metric."""
+        means = over_repeats(self.compared, ["task", "label"]).reset_index()
+        labels = list(self.compared["label"].unique())
+        return {
+            metric: statistics.Comparison(
+                means.pivot(index="task", columns="label", values=metric)[labels], self.spread.level
+            )
+            for metric in METRICS
+        }
 
     @property
     def testable(self) -> bool:
-        return min(self.task_means("bound").shape) > 1
+        return min(self.compared["task"].nunique(), self.compared["label"].nunique()) > 1
 
+    @property
+    def caveats(self) -> list[str]:
+        """What is done to the fits before they are compared."""
+        notes = clipping_notes(self.compared)
+        if lost := self.table["task"].nunique() - self.compared["task"].nunique():
+            notes.append(f"Tasks that some method lacks are left out: {lost}.")
+        return notes
+
+    @cached_property
     def means(self) -> pd.DataFrame:
-        """For each label, lowest certificate first: means, margins, ranks and the Pareto front."""
-        columns = {}
-        for metric in METRICS:
-            columns[metric], columns[f"{metric}_margin"] = over_tasks(
-                self.paired(metric), self.spread
-            )
-            columns[f"{metric}_rank"] = statistics.average_ranks(self.task_means(metric))
-        means = pd.DataFrame(columns).sort_values("bound", kind="stable")
-        return means.assign(front=statistics.on_pareto_front(means[list(METRICS)].to_numpy()))
+        """For each label, lowest bound first: means, their widths, ranks and the Pareto front."""
+        means = self.spread.added_to(over_tasks(self.compared, ["label"]))
+        ranks = {f"{metric}_rank": each.ranks for metric, each in self.comparisons.items()}
+        means = means.assign(**ranks).sort_values("bound", kind="stable")
+        return means.assign(front=statistics.on_pareto_front(means[list(METRICS)]))
 
     def means_table(self) -> Table:
         settings = self.fits.settings("shared", "algorithm")
         index_of = dict(zip(self.table["label"], self.table.index, strict=True))
-        each_task = over_repeats(self.table, ["task", "label"], ["seconds"])
-        seconds = each_task["seconds"].groupby("label").mean()
+        seconds = over_tasks(self.compared, ["label"], ["seconds"])["seconds"]
         rows = []
-        for label, mean in self.means().iterrows():
+        for label, mean in self.means.iterrows():
             row = self._names(index_of[label], ["algorithm", *settings])
             for metric in METRICS:
-                rank = mean[f"{metric}_rank"]
-                row += [
-                    *self.cells(mean[metric], mean[f"{metric}_margin"]),
-                    Cell(rank, f"{rank:.1f}"),
-                ]
+                rank = Cell(mean[f"{metric}_rank"], f"{mean[f'{metric}_rank']:.1f}")
+                row += [*self.cells(mean[metric], mean[f"{metric}_width"]), rank]
             rows.append([*row, bool(mean["front"]), seconds[label]])
-        n_tasks, n_seeds = len(self.task_means("bound")), len(self.seed_means("bound"))
+        n_tasks, n_seeds = (self.compared[key].nunique() for key in ("task", "seed"))
         return Table(
             "means",
             f"Means over the tasks, of methods with a bound (tasks: {n_tasks}, seeds: {n_seeds})",
             ["Method", *settings, *[*self.headings, "rank"] * 2, "Pareto front", "Seconds"],
             rows,
             groups=metric_groups(1 + len(settings), 3, 2),
-            notes=[self.note("seeds"), *footnotes([str(row[0]) for row in rows])],
-            stub=1 + len(settings),
+            notes=[self.note("seeds"), *self.caveats],
         )
 
     def by_task_table(self) -> Table:
         settings, table = self.fits.settings(), self.table
-        means, rows = over_repeats(table, ["task", "label"]), []
+        means, rows = self.spread.added_to(over_repeats(table, ["task", "label"])), []
         firsts = table.drop_duplicates(["task", "label"]).index
         for index, mean in zip(firsts, means.to_dict("records"), strict=True):
             n_seeds = mean["count"] if mean["unit"] == "seeds" else 1
@@ -107,47 +113,71 @@ class Scores:
             ["Task", "Method", *settings, *self.headings * 2, "Seeds"],
             rows,
             groups=metric_groups(2 + len(settings), 2, 1),
-            notes=[self.note(units), *footnotes([str(row[1]) for row in rows])],
-            stub=2 + len(settings),
+            notes=[self.note(units), *clipping_notes(table)],
         )
 
+    def wins_table(self) -> Table:
+        labels, rows = list(self.means.index), []
+        for metric, comparison in self.comparisons.items():
+            pairs = comparison.pairs[comparison.pairs["significant"]] if self.testable else None
+            won = set() if pairs is None else set(zip(pairs["lower"], pairs["higher"], strict=True))
+            for label in labels:
+                cells = [
+                    _tally(comparison.means[label] - comparison.means[rival], (label, rival) in won)
+                    if rival != label
+                    else Cell(None)
+                    for rival in labels
+                ]
+                rows.append([METRICS[metric], label, *cells])
+        note = (
+            "The row's method wins on a task where its mean is lower than the column's. Means that "
+            f"agree to {statistics.TIE_DECIMALS} decimals tie. Bold: significantly lower, as in "
+            "the table of tests."
+        )
+        title = f"Wins, ties and losses (tasks: {self.compared['task'].nunique()})"
+        notes = [note, *self.caveats]
+        return Table("wins", title, ["Quantity", "Method", *labels], rows, notes=notes)
+
     def tests_table(self) -> Table:
+        tested = self.comparisons if self.testable else {}
         rows = [
-            [quantity, *test, bool(test.p_holm < self.level)]
-            for metric, quantity in (METRICS.items() if self.testable else ())
-            for test in statistics.pairwise_tests(self.task_means(metric)).itertuples(index=False)
+            [METRICS[metric], *test[:-1], bool(test.significant)]
+            for metric, comparison in tested.items()
+            for test in comparison.pairs.itertuples(index=False)
         ]
-        notes = [f"Two-sided and exact, at level {self.level:g} over all pairs of a quantity."]
-        n_tasks, n_methods = self.task_means("bound").shape
-        if comb(n_methods, 2) * 2.0 ** (1 - n_tasks) >= self.level:
-            notes.append(f"With {n_tasks} tasks no difference can be significant, however large.")
+        method = (
+            f"Two-sided and exact. A pair is significant if Holm's p, over all pairs of its "
+            f"quantity, is below {self.spread.level:g}; among three or more methods, so must "
+            "Friedman's be."
+        )
         return Table(
             "tests",
             "Paired signed-rank tests over the task means",
             ["Quantity", "Lower", "Higher", "Mean difference", "p", "Holm's p", "Significant"],
             rows,
-            notes=notes if self.testable else [NO_TESTS],
+            notes=[*self.verdicts, method, *self.caveats] if tested else [NO_TESTS],
         )
 
     @property
+    def verdicts(self) -> list[str]:
+        return [f"{METRICS[name]}: {each.verdict}" for name, each in self.comparisons.items()]
+
+    @property
     def headings(self) -> list[str]:
-        return ["mean", "s.d." if self.spread.kind == "sd" else "±"]
+        return ["mean", self.spread.heading]
 
     def numbers(self, mean: dict) -> list[Cell]:
-        """The mean and the spread of each metric, from a row of `over_repeats`."""
-        widths = {m: float(self.spread.width(mean[f"{m}_sd"], mean["count"])) for m in METRICS}
-        return [cell for metric in METRICS for cell in self.cells(mean[metric], widths[metric])]
+        """The mean and the width of each metric."""
+        return self.cells(*(mean[metric + part] for metric in METRICS for part in ("", "_width")))
 
     def cells(self, *values: float) -> list[Cell]:
         return [Cell(x, f"{x:.{self.digits}f}" if pd.notna(x) else None) for x in values]
 
     def note(self, units: str) -> str:
-        spread = (
-            "s.d. is the standard deviation" if self.spread.kind == "sd" else f"± is {self.spread}"
-        )
+        meaning = "the standard deviation" if self.spread.kind == "sd" else self.spread
         return (
-            f"Certificates are clipped at 1. {spread} over the {units}: the effect of the split "
-            "and the voters, not of new data."
+            f"{self.spread.heading} is {meaning} over the {units}: the effect of the split and the "
+            "voters, not of new data."
         )
 
     def _names(self, index: int, keys: list[str]) -> list[Cell]:
@@ -160,17 +190,12 @@ class Scores:
         ]
 
 
-def over_tasks(seeds: pd.DataFrame, spread: Spread) -> tuple[pd.Series, pd.Series]:
-    """Each column's mean over the tasks, and its spread, from a row for each task and seed.
-
-    Tasks count equally. Only a seed that every task has gives a mean to take the spread of.
-    """
-    tasks, by_seed = seeds.groupby("task").mean(), seeds.groupby("seed")
-    whole = (by_seed.size() == len(tasks)).all()
-    sds = by_seed.mean().std() if whole else pd.Series(float("nan"), seeds.columns)
-    return tasks.mean(), pd.Series(spread.width(sds, by_seed.ngroups), seeds.columns)
-
-
 def metric_groups(before: int, width: int, after: int) -> list[str]:
     quantities = [quantity for quantity in METRICS.values() for _ in range(width)]
     return [""] * before + quantities + [""] * after
+
+
+def _tally(differences: pd.Series, significant: bool) -> Cell:
+    wins, ties, losses = statistics.wins_ties_losses(differences)
+    more = {"ties": ties, "losses": losses}
+    return Cell(wins, f"{wins}/{ties}/{losses}", bold=significant, more=more)

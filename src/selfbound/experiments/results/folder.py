@@ -255,6 +255,10 @@ class Results:
         safe = self.table.map(
             lambda cell: spreadsheet_text(cell) if isinstance(cell, str) else cell
         )
+        # A row without a count would otherwise turn the others' 143 into 143.0.
+        for column in safe.select_dtypes(float):
+            if {type(record["row"].get(column)) for record in self.records} == {int, type(None)}:
+                safe[column] = safe[column].astype("Int64")
         write_text(self.folder / name, safe.to_csv(index=False, lineterminator="\n"))
 
     def _fitted(self, row: int) -> Record:
@@ -327,7 +331,7 @@ def current_commit() -> str | None:
 def _row(record: Record, identity: repeats.Identity, keys: list[str]) -> dict[str, Any]:
     row = {k: v for k, v in record["row"].items() if not isinstance(v, dict | list)}
     for key in keys:
-        if key.startswith(("inputs.", "select.")):
+        if key.startswith("inputs.") or key in repeats.selected_keys(record):
             value = repeats.value_of(identity, key)
         else:
             value = record["settings"]

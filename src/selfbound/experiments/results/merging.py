@@ -74,13 +74,18 @@ def merge(parts: Sequence[Results], folder: Path | None = None) -> Results:
     records = [r for r in records if r["row"]["status"] == "ok" or _request(r) not in done]
     swept = _union(part.swept for part in parts)
     kinds = _union(part.left_out for part in parts)
+    left_out = {kind: _union(p.left_out.get(kind, []) for p in parts) for kind in kinds}
+    if "jobs" in left_out:  # another folder may have what a stopped sweep lacks
+        given = (record.get("overrides", {}).items() for part in parts for record in part.records)
+        ended = {frozenset(f"{key}={value}" for key, value in each) for each in given}
+        left_out["jobs"] = [job for job in left_out["jobs"] if frozenset(job.split()) not in ended]
     return Results(
         folder or parts[0].folder,
         records,
         " + ".join(_union([part.name] for part in parts)),
         _union([swept, repeats.differences(map(repeats.identity, records), swept)]),
         overrides=_union(part.overrides for part in parts),
-        left_out={kind: _union(p.left_out.get(kind, []) for p in parts) for kind in kinds},
+        left_out=left_out,
         commit=parts[0].commit if len({part.commit for part in parts}) == 1 else None,
         data=next((part.data for part in parts if part.data), {}),
         sources=_all_sources(parts),

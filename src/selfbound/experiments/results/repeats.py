@@ -5,14 +5,14 @@ Sharing a name or a title does not make them so.
 """
 
 import json
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import Any
 
 from selfbound.experiments.cache.cache import digest
 from selfbound.experiments.results.records import Record
-from selfbound.rendering.nested import flatten
+from selfbound.rendering.names import flatten
 
 # Dotted keys, each with its value as JSON. An empty setting is the same as none.
 Identity = dict[str, str]
@@ -38,13 +38,26 @@ def identity(record: Record) -> Identity:
     inputs = {"versions": digest(record["versions"]), **record.get("inputs", {})}
     certificate = record["row"].get("certificate")  # a grid's own function has none
     whole = {**record["settings"], "certificate": certificate, "inputs": inputs}
+    # Each repeat may select another value, so the candidates stand for it.
+    selected = {key: f"best of {listed(values)}" for key, values in selected_keys(record).items()}
     return {
         key: json.dumps(value) if isinstance(value, list) else _json(value)
-        for key, value in flatten(whole)
+        for key, value in [*flatten(whole), *selected.items()]
         if key not in _NOT_IDENTITY
+        and not key.startswith("select.")
         and value not in (None, [])
         and not (value is False and key.startswith("algorithm.slips."))  # off is as absent
     }
+
+
+def has_own_bound(record: Record) -> bool:
+    """Whether the row's bound is a function of the user's, which nothing has verified."""
+    own = is_fit(record) and record["row"]["certificate"] == "own"
+    return own and bool(record["settings"]["algorithm"].get("bound"))
+
+
+def listed(values: Iterable[Any]) -> str:
+    return "/".join(map(str, values))
 
 
 def selected_keys(record: Record) -> dict[str, list[Any]]:
@@ -90,7 +103,8 @@ def differences(identities: Iterable[Identity], swept: Sequence[str] = ()) -> li
     What merely comes with a name is left out: two data sets always have different sources.
     """
     distinct = list({tuple(each.items()): each for each in identities}.values())
-    keys = dict.fromkeys(key for each in distinct for key in each if key not in _NAMES)
+    counts = Counter(pair for each in distinct for pair in each.items())
+    keys = {key: None for (key, _), n in counts.items() if n < len(distinct) and key not in _NAMES}
     asked = ["voters.name" if key == "voters" else key for key in swept]
     first = [key for key in dict.fromkeys([*asked, "voters.name"]) if key in keys]
     rest = sorted(

@@ -33,6 +33,7 @@ class ReportOptions:
     size: tuple[float, ...] = ()
     style: Path | None = None
     format: tuple[str, ...] = ()
+    banner: bool = True
 
     @classmethod
     def parse(cls, given: Mapping[str, Any]) -> "ReportOptions":
@@ -72,7 +73,7 @@ _GROUPS = {
     "choice": _CHOICE,
     "numbers": _NUMBERS,
     "layout": (*_CHOICE, *_NUMBERS, "rows", "columns", "title"),
-    "figures": ("size", "style", "format"),
+    "figures": ("size", "style", "format", "banner"),
 }
 
 
@@ -160,6 +161,7 @@ _READERS: dict[str, tuple[Callable[[Any], Any], str]] = {
     "digits": (_digits, f"a whole number from 1 to {_MOST_DIGITS}"),
     "size": (_size, "a width, or a width and a height, of {} to {} inches".format(*_INCHES)),
     "style": (_style, "the path of a matplotlib style file that exists"),
+    "banner": (lambda value: _required(value, isinstance(value, bool)), "true or false"),
     "format": (
         lambda value: tuple(_choice(word, FIGURE_FORMATS) for word in _words(value)),
         f"one or more of {', '.join(FIGURE_FORMATS)}",

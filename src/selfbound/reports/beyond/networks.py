@@ -10,8 +10,7 @@ from matplotlib.ticker import LogLocator
 from selfbound.rendering import plots
 from selfbound.rendering.page import Block, Figure
 from selfbound.rendering.tables import Cell, Table
-from selfbound.reports.beyond.means import SPREAD, by_seed, cell, means_of, on_seeds
-from selfbound.reports.fits import footnotes
+from selfbound.reports.averages import MEAN_AND_SD, by_seed, clipping_notes, mean_cells
 
 Published = Mapping[str, Mapping[str, float]]  # each source's certificate for each data set
 
@@ -25,7 +24,7 @@ _METHOD = (
 )
 _OTHERS = (
     "The published certificates are of other networks and splits. Those of Pick-to-Learn are the "
-    "best of a grid; both sources were read from their authors' notebooks."
+    "best of a grid, recomputed by the formula of its authors' erratum of December 2025."
 )
 _USEFUL = (
     "The heads are called usefully diverse if, on every seed, they disagree more than after "
@@ -34,12 +33,12 @@ _USEFUL = (
 
 
 def blocks(fits: pd.DataFrame, published: Published, folder: Path, digits: int) -> list[Block]:
-    learners, means = list(fits["learner"].unique()), means_of(fits, ["task", "learner"])
+    learners, means = list(fits["learner"].unique()), mean_cells(fits, ["task", "learner"], digits)
     rows, points = [], {}
     for task, own in fits.groupby("task", sort=False):
         theirs = {name: each.get(own["dataset"].iloc[0]) for name, each in published.items()}
-        ours = {name: cell(means.get((task, name)), "bound", digits) for name in learners}
-        risk = cell(means[task, own["learner"].iloc[0]], "test_risk", digits)
+        ours = {name: means[task, name]["bound"] for name in learners}
+        risk = means[task, own["learner"].iloc[0]]["test_risk"]
         sizes = [own["seed"].nunique(), int(own["m"].max()), f"{own['delta'].max():g}"]
         printed = [Cell(value, f"{value:.4f}" if value else None) for value in theirs.values()]
         rows.append([task, *sizes, risk, *ours.values(), *printed])
@@ -51,24 +50,24 @@ def blocks(fits: pd.DataFrame, published: Published, folder: Path, digits: int) 
         rows,
         groups=[*[""] * 5, *["Certificate"] * len(learners), *["Published"] * len(published)],
         notes=[
-            SPREAD,
+            MEAN_AND_SD,
             "The test risk is that of a row's first certified vote.",
             _OTHERS,
-            *footnotes(learners),
+            *clipping_notes(fits),
         ],
     )
-    path = _dots(points, set(published), folder, "networks")
+    path = _dots(points, set(published), folder, "networks", clipping_notes(fits))
     return [_METHOD, Figure(path, "Our certificates, and published ones in black."), table]
 
 
 def loss_blocks(fits: pd.DataFrame, folder: Path, digits: int) -> list[Block]:
     learners = list(fits["learner"].unique())
-    means = means_of(fits, ["task", "loss", "learner"], "bound", *_RATES)
+    means = mean_cells(fits, ["task", "loss", "learner"], digits, ["bound", *_RATES])
     rows, points = [], {}
     for (task, loss), own in fits.groupby(["task", "loss"], sort=False):
         first = means[task, loss, own["learner"].iloc[0]]
-        cells = {words: cell(first, rate, digits) for rate, words in _RATES.items()}
-        cells |= {name: cell(means.get((task, loss, name)), "bound", digits) for name in learners}
+        cells = {words: first[rate] for rate, words in _RATES.items()}
+        cells |= {name: means[task, loss, name]["bound"] for name in learners}
         rows.append([task, loss, *cells.values()])
         points[f"{task}, {loss}"] = {name: each.value for name, each in cells.items()}
     note = (
@@ -81,9 +80,9 @@ def loss_blocks(fits: pd.DataFrame, folder: Path, digits: int) -> list[Block]:
         ["Task", "Loss", *_RATES.values(), *learners],
         rows,
         groups=[*[""] * (2 + len(_RATES)), *["Certificate"] * len(learners)],
-        notes=[SPREAD, note, *footnotes(learners)],
+        notes=[MEAN_AND_SD, note, *clipping_notes(fits)],
     )
-    path = _dots(points, set(), folder, "diversity")
+    path = _dots(points, set(), folder, "diversity", clipping_notes(fits))
     findings = [text for _, text in _comparisons(fits, digits)]
     return [_USEFUL, findings, Figure(path, "Rates and certificates under each loss."), table]
 
@@ -110,15 +109,23 @@ def _comparisons(fits: pd.DataFrame, digits: int) -> list[tuple[bool, str]]:
             useful = bool(more.all() and lower.all())
             text = (
                 f"{task}, {loss}: {'yes' if useful else 'no'}. The disagreement goes from "
-                f"{before[0]} to {after[0]}, and rises {on_seeds(more)}. The hold-out bound goes "
-                f"from {before[1]} to {after[1]}, and falls {on_seeds(lower)}."
+                f"{before[0]} to {after[0]}, and rises {_on_seeds(more)}. The hold-out bound goes "
+                f"from {before[1]} to {after[1]}, and falls {_on_seeds(lower)}."
             )
             found.append((useful, text))
     return found
 
 
+def _on_seeds(holds: pd.Series) -> str:
+    return f"on {holds.sum()} of {len(holds)} seeds"
+
+
 def _dots(
-    points: Mapping[Any, Mapping[str, float | None]], theirs: set[str], folder: Path, name: str
+    points: Mapping[Any, Mapping[str, float | None]],
+    theirs: set[str],
+    folder: Path,
+    name: str,
+    notes: list[str],
 ) -> Path:
     """A line for each key, and on it a mark for each series."""
     values = pd.DataFrame(points, dtype=float).T.dropna(axis=1, how="all")
@@ -140,4 +147,4 @@ def _dots(
     axis.grid(color="0.92")
     axis.set(ylim=(len(values) - 0.5, -0.5), xlabel="Mean over the seeds", axisbelow=True)
     plots.legend_below(figure, axis, columns=plots.key_columns(values.columns, 6.5, 8))
-    return plots.save(figure, folder, name)
+    return plots.save(figure, folder, name, notes)

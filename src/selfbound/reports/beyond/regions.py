@@ -7,8 +7,14 @@ import pandas as pd
 from selfbound.rendering import plots
 from selfbound.rendering.page import Block, Figure
 from selfbound.rendering.tables import Table
-from selfbound.reports.beyond.means import SPREAD, by_seed, cell, means_of
-from selfbound.reports.fits import METRICS, footnotes
+from selfbound.reports.averages import (
+    MEAN_AND_SD,
+    METRICS,
+    by_seed,
+    clipping_notes,
+    mean_cells,
+    over_repeats,
+)
 
 _GAIN = 0.05
 _METHOD = (
@@ -53,16 +59,18 @@ def _findings(fits: pd.DataFrame, digits: int) -> list[str]:
 
 
 def _table(fits: pd.DataFrame, digits: int) -> Table:
-    learners, means = list(fits["learner"].unique()), means_of(fits, ["task", "K", "learner"])
+    learners, means = (
+        list(fits["learner"].unique()),
+        mean_cells(fits, ["task", "K", "learner"], digits),
+    )
     # Choosing K by its certificate is a union over all K, so their deltas add up.
     lowest = fits.loc[fits.groupby(["task", "learner", "seed", "draw"])["bound"].idxmin()]
-    best = means_of(lowest.assign(K="best", repeat="best"), ["task", "K", "learner"])
+    means |= mean_cells(lowest.assign(K="best", repeat="best"), ["task", "K", "learner"], digits)
     rows = []
     for task, own in fits.groupby("task", sort=False):
         choices = [(K, own["delta"].max()) for K in sorted(own["K"].unique())]
         for K, delta in [*choices, ("best", min(1, sum(delta for _, delta in choices)))]:
-            found = [(means | best).get((task, K, learner)) for learner in learners]
-            numbers = [cell(mean, metric, digits) for mean in found for metric in METRICS]
+            numbers = [cell for learner in learners for cell in means[task, K, learner].values()]
             rows.append([task, str(K), f"{delta:g}", *numbers])
     note = "The best K is that of the lowest certificate of each seed. Its δ is the sum over all K."
     return Table(
@@ -71,8 +79,7 @@ def _table(fits: pd.DataFrame, digits: int) -> Table:
         ["Task", "K", "δ", *list(METRICS.values()) * len(learners)],
         rows,
         groups=["", "", "", *(name for name in learners for _ in METRICS)],
-        notes=[SPREAD, note, *footnotes(learners)],
-        stub=3,
+        notes=[MEAN_AND_SD, note, *clipping_notes(fits)],
     )
 
 
@@ -82,7 +89,7 @@ def _figure(fits: pd.DataFrame, folder: Path) -> Path:
     for axis, task in zip(axes[0], tasks, strict=True):
         of_task = fits[fits["task"] == task]
         for learner, own in of_task.groupby("learner", sort=False):
-            means = pd.DataFrame(means_of(own, ["K"])).T.sort_index()
+            means = over_repeats(own, ["K"]).sort_index()
             look, name = plots.style(1 + learners.index(learner)), plots.plain(learner)
             axis.plot(means["bound"], label=f"{name}, certificate", **look)
             look |= {"linestyle": ":", "fillstyle": "none"}
@@ -93,4 +100,4 @@ def _figure(fits: pd.DataFrame, folder: Path) -> Path:
         axis.set_title(plots.plain(f"{task}, {of_task['m'].max():,} rows"))
     axes[0, 0].set_ylabel("Risk")
     plots.legend_below(figure, axes[0, 0], columns=4 if len(tasks) > 2 else 2)
-    return plots.save(figure, folder, "regions")
+    return plots.save(figure, folder, "regions", clipping_notes(fits))

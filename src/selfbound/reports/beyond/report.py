@@ -1,4 +1,4 @@
-"""The workflow's job that writes everything that ``beyond`` reports."""
+"""The tables, figures and page of the target ``beyond``."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -11,7 +11,7 @@ from selfbound.rendering import plots
 from selfbound.rendering.page import Block, Section
 from selfbound.rendering.tables import Table
 from selfbound.reports.beyond import networks, regions
-from selfbound.reports.beyond.means import fits_of
+from selfbound.reports.fits import Fits
 from selfbound.reports.jobs import report
 from selfbound.reports.provenance import write_report, write_tables
 
@@ -28,10 +28,7 @@ def write_beyond(
         """A partial run writes every file too, as the workflow expects."""
         if len(fits):
             return blocks()
-        figure, ((axis,),) = plots.new_figure(size=(4, 1))
-        axis.set_axis_off()
-        axis.text(0.5, 0.5, _NOT_RUN, ha="center", va="center")
-        plots.save(figure, folder, name)
+        plots.save(plots.placeholder(_NOT_RUN), folder, name)
         return [Table(name, _NOT_RUN, ["Task"], [])]
 
     local, losses = fits_of(results, "regions"), fits_of(results, "losses")
@@ -53,3 +50,15 @@ def write_beyond(
     write_tables(results, sections, folder)
     summary = f"{regions.answer(local)} {networks.answer(losses)}".strip()
     write_report(results, folder / "report.html", summary, sections)
+
+
+def fits_of(results: Results, *grids: str) -> pd.DataFrame:
+    """With columns for the ``task``, the marked name of the ``learner``, ``K`` and the ``loss``."""
+    fits = Fits.of(results, results.table[results.table["grid"].isin(grids)]).clipped()
+    voters = [results.records[row]["settings"]["voters"] for row in fits.table.index]
+    return fits.table.assign(
+        task=fits.texts["dataset"],
+        learner=fits.texts["algorithm"],
+        K=[each.get("regions", 1) for each in voters],
+        loss=[each.get("loss") for each in voters],
+    )[fits.table["certificate"] == "own"]

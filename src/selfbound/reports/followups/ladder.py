@@ -8,9 +8,9 @@ from selfbound.experiments.results.folder import Results
 from selfbound.rendering import plots
 from selfbound.rendering.names import method_name
 from selfbound.rendering.tables import Cell, Table
-from selfbound.reports.fits import over_repeats
-from selfbound.reports.followups import canvas
-from selfbound.reports.followups.fits import name, named_fits
+from selfbound.reports.averages import over_repeats
+from selfbound.reports.followups.figures import NOT_RUN, WIDTH
+from selfbound.reports.followups.table import name, named_fits
 
 
 def task_means(results: Results) -> pd.DataFrame:
@@ -54,8 +54,8 @@ def by_task_table(by_task: pd.DataFrame) -> Table:
 def ladder_figure(by_task: pd.DataFrame) -> Figure:
     means = rungs(by_task)
     if means.empty:
-        return canvas.not_run()
-    figure, [[axis]] = plots.new_figure(size=(canvas.WIDTH, 1 + 0.2 * len(means)))
+        return plots.placeholder(NOT_RUN)
+    figure, [[axis]] = plots.new_figure(size=(WIDTH, 1 + 0.2 * len(means)))
     places = np.arange(len(means))
     bars = axis.barh(places, means["bound"], 0.74, color="#BBDDF2", label="Certificate")
     axis.barh(places, means["test_risk"], 0.74, color=plots.COLOURS[1], label="(Test risk)")

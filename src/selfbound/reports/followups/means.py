@@ -8,7 +8,8 @@ import pandas as pd
 from selfbound.core.bounds.values import TIE
 from selfbound.experiments.fits.published.slips import Slips
 from selfbound.experiments.results.folder import Results
-from selfbound.reports.fits import Fits, over_repeats
+from selfbound.reports.averages import over_repeats
+from selfbound.reports.fits import Fits
 
 NOTEBOOKS, THESIS = "zantedeschi2021_notebooks", "viallard_thesis_results"
 KEYS = ["source", "voters", "dataset", "method", "metric"]

@@ -16,8 +16,9 @@ from selfbound.experiments.results.folder import Results
 from selfbound.experiments.results.notebook import votes_on
 from selfbound.experiments.results.report_options import ReportOptions
 from selfbound.rendering import plots
-from selfbound.reports.followups import canvas
-from selfbound.reports.followups.fits import named_fits, over_seeds
+from selfbound.reports.averages import clipping_notes
+from selfbound.reports.followups.figures import NOT_RUN, WIDTH, legend_name, panels, style
+from selfbound.reports.followups.table import named_fits, over_seeds
 from selfbound.reports.jobs import report
 
 _POINTS = ((plots.COLOURS[1], "o"), (plots.COLOURS[2], "^"))
@@ -29,19 +30,20 @@ _CURVES = {"train_risk": "Training error", "test_risk": "Test error", "bound": "
 @report("figures")
 def write_regions(results: Results, files: list[Path], options: ReportOptions) -> None:
     """The workflow's job for a run with two moons at one number of stumps."""
-    plots.save(regions(results, named_fits(results, "moons")), files[0].parent, files[0].stem)
+    fits = named_fits(results, "moons")
+    plots.save(regions(results, fits), files[0].parent, files[0].stem, clipping_notes(fits))
 
 
 def regions(results: Results, fits: pd.DataFrame) -> Figure:
     """A panel for each fit of the first seed."""
     fits = fits[fits["seed"] == fits["seed"].min()]
     if fits.empty:
-        return canvas.not_run()
+        return plots.placeholder(NOT_RUN)
     columns = 3 if len(fits) > 4 else 2
-    figure, axes = canvas.panels(len(fits), columns, height=0.45 + 4.4 / columns, extra=0)
+    figure, axes = panels(len(fits), columns, height=0.45 + 4.4 / columns, extra=0)
     for axis, (index, fit) in zip(axes, fits.iterrows(), strict=True):
         image = _draw_regions(axis, results, results.records[int(index)])
-        method = canvas.legend_name(fit["algorithm"], fit["stochastic"])
+        method = legend_name(fit["label" if fit["own_bound"] else "algorithm"], fit["stochastic"])
         stumps = f", {fit['n_voters']} stumps" if fits["n_voters"].nunique() > 1 else ""
         kind = "certificate" if fit["certified"] else "uncertified bound"
         numbers = f"{kind} {fit['bound']:.3f}, test error {fit['test_risk']:.3f}"
@@ -89,18 +91,18 @@ def chance_of_second_class(vote: Vote, votes: np.ndarray) -> np.ndarray:
 
 def against_stumps(fits: pd.DataFrame) -> Figure:
     if fits.empty:
-        return canvas.not_run()
-    figure, [axes] = plots.new_figure(1, len(_CURVES), (canvas.WIDTH, 2.8))
+        return plots.placeholder(NOT_RUN)
+    figure, [axes] = plots.new_figure(1, len(_CURVES), (WIDTH, 2.8))
     means = over_seeds(fits, ["algorithm", "n_voters"])
     counts = sorted(fits["n_voters"].unique())
     for axis, (column, title) in zip(axes, _CURVES.items(), strict=True):
         for algorithm, curve in means.groupby("algorithm", sort=False):
-            style, stochastic = canvas.style(str(algorithm)), curve["stochastic"].any()
+            look, stochastic = style(str(algorithm)), curve["stochastic"].any()
             n, mean, spread = curve["n_voters"], curve[column], curve[f"{column}_sd"]
-            label = canvas.legend_name(str(algorithm), stochastic)
-            axis.plot(n, mean, "--" if stochastic else "-", label=label, ms=3, lw=1, **style)
+            label = legend_name(str(algorithm), stochastic)
+            axis.plot(n, mean, "--" if stochastic else "-", label=label, ms=3, lw=1, **look)
             axis.fill_between(
-                n, mean - spread, mean + spread, color=style["color"], alpha=0.2, linewidth=0
+                n, mean - spread, mean + spread, color=look["color"], alpha=0.2, linewidth=0
             )
         axis.set(xscale="log", title=title, xlabel="Stumps")
         axis.set_xticks(counts, minor=True, labels=[])

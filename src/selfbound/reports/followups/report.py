@@ -1,6 +1,5 @@
 """The workflow's job that writes every table and figure of `followups`, and its page."""
 
-from dataclasses import replace
 from itertools import count
 from pathlib import Path
 
@@ -12,11 +11,11 @@ from selfbound.experiments.results.report_options import ReportOptions
 from selfbound.files import write_text
 from selfbound.rendering import plots
 from selfbound.rendering.page import Figure, Section
-from selfbound.reports.followups import concepts, ladder, moons, table
-from selfbound.reports.followups.fits import named_fits
-from selfbound.reports.followups.panels import bar_panels
+from selfbound.reports.followups import ladder, moons, table
+from selfbound.reports.followups.figures import bar_panels, dirichlet_densities, surrogate_losses
+from selfbound.reports.followups.table import named_fits
 from selfbound.reports.jobs import report
-from selfbound.reports.provenance import caveats, write_report, write_tables
+from selfbound.reports.provenance import annotated, caveats, write_report, write_table, write_tables
 
 _SUMMARY = (
     "Certificates from the work that followed the C-bound paper. Some cover one deterministic "
@@ -26,7 +25,10 @@ _SURROGATES = ["first_order", "tandem", "binomial"]
 _TALK = [*_SURROGATES, "dirichlet", "dirichlet_mc"]
 _TRAININGS = [*_SURROGATES, "factor_two"]
 _MARGIN_BOUNDS = ["gao_zhou", "biggs_guedj_plus", "dirichlet_margin"]
-_BARS = "Pale bars are certificates and solid bars test errors, as mean ± s.d. over the seeds."
+_BARS = (
+    "Pale bars are certificates, clipped at 1, and solid bars test errors, as mean ± s.d. over the "
+    "seeds."
+)
 
 
 @report("figures")
@@ -40,8 +42,8 @@ def write_followups(results: Results, files: list[Path], options: ReportOptions)
     steps = _ladder(results, folder)
     write_tables(results, [steps], folder)
     everything = table.long_table(results)
-    replace(everything, caveats=caveats(results)).write(folder, "csv", "tex")
-    parts = [each.markdown() for own in tables.values() for each in own]
+    write_table(results, everything, folder, "csv", "tex")
+    parts = [annotated(each).markdown() for own in tables.values() for each in own]
     write_text(folder / "table.md", "\n".join([*(f"{c}\n" for c in caveats(results)), *parts]))
     sections = [
         steps,
@@ -81,17 +83,18 @@ def _figures(results: Results) -> list[tuple[Plot, str]]:
         "margins", algorithm=["holdout", "dirichlet_margin"], certifier=_MARGIN_BOUNDS
     ).sort_values("certifier", key=lambda keys: keys.map(_MARGIN_BOUNDS.index), kind="stable")
     return [
-        (concepts.surrogate_losses(), "The vote's error, and three losses that lie above it."),
+        (surrogate_losses(), "The vote's error, and three losses that lie above it."),
         (
             moons.regions(results, chosen("moons", n_voters=[32])),
             "Decision regions of votes of 32 stumps, with the training points of the first seed.",
         ),
         (
             moons.against_stumps(chosen("moons", algorithm=_TALK)),
-            "Two moons against the number of stumps, as mean ± s.d. over the seeds.",
+            "Two moons against the number of stumps, as mean ± s.d. over the seeds. "
+            "Certificates are clipped at 1.",
         ),
         (
-            concepts.dirichlet_densities(),
+            dirichlet_densities(),
             "Dirichlet densities over the weights of three voters. The vote errs in the hatched "
             "corner, where the voter who errs holds a weight W of at least ½.",
         ),

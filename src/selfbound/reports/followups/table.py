@@ -1,13 +1,25 @@
-"""Test error and certificate for each data set and method, as mean ± s.d. over the seeds."""
+"""The follow-ups' fits under their papers' names, and their tables of mean ± s.d."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import pandas as pd
 
 from selfbound.experiments.results.folder import Results
+from selfbound.rendering.names import method_name
 from selfbound.rendering.tables import Cell, Table
-from selfbound.reports.followups.fits import named_fits, over_seeds
+from selfbound.reports.averages import mean_cell, over_repeats
+from selfbound.reports.fits import Fits
+from selfbound.reports.provenance import grid_rows
 
+# The later papers call two of the first paper's methods by other names.
+_NAMES = {
+    "first_order": "First order",
+    "tandem": "Second order",
+    "factor_two": "Dirichlet mean",
+    "factor_two_mc": "Dirichlet MC mean",
+    "plurality": "Plurality margin",
+}
+_WEIGHTS = {"holdout": "Uniform", "dirichlet_margin": "Margin"}
 VOTERS = {
     "moons": "Stumps on two moons",
     "stumps": "Stumps",
@@ -23,9 +35,60 @@ _GENERAL = (
 )
 _UNCERTIFIED = "† Not a certificate: {}."
 _MANY_CLASSES = (
-    "‡ An upper limit on the test error, and the quantity that is certified: how often the voters "
+    "§ An upper limit on the test error, and the quantity that is certified: how often the voters "
     "who err draw half of the weight."
 )
+
+
+def name(algorithm: str) -> str:
+    return _NAMES.get(algorithm, method_name(algorithm))
+
+
+def named_fits(results: Results, grid: str) -> pd.DataFrame:
+    """A grid's rows, with bounds clipped at 1 as users get them, and these columns:
+
+    ``certifier``, the key of what gave the bound; ``weights``, the name of what trained the vote;
+    ``label``, a name for the two together; ``stochastic``. ``dataset_title`` names the task and
+    the settings that differ on it.
+    """
+    described = Fits.of(results, grid_rows(results, grid))
+    fits = described.table
+    # Other data, another δ, or a second setting of one method get a column or panel of their own.
+    cells = [described.texts["dataset"], fits["algorithm"], fits["certificate"]]
+    varied = [
+        key
+        for key in described.settings()
+        if key in [*described.settings("dataset"), "delta"]
+        or (described.texts[key].groupby(cells).nunique() > 1).any()
+    ]
+    own = fits["certificate"] == "own"
+    certifier = fits["algorithm"].where(own, fits["certificate"])
+    weights = fits["algorithm"].map(lambda key: _WEIGHTS.get(key, name(key)))
+    labels = [
+        name(key)
+        if is_own
+        else f"{name(key)} on {trainer.replace('Dirichlet ', '').lower()} weights"
+        for key, trainer, is_own in zip(certifier, weights, own, strict=True)
+    ]
+    # A bound of the user's keeps its title, and the mark that says what it is.
+    titles = zip(described.texts["algorithm"], fits["own_bound"], labels, strict=True)
+    labels = [title if is_own else label for title, is_own, label in titles]
+    return described.clipped().table.assign(
+        dataset_title=described.labels(["dataset", *varied]),
+        certifier=certifier,
+        weights=weights,
+        label=labels,
+        stochastic=fits["covers"] == "stochastic vote",
+    )
+
+
+def over_seeds(fits: pd.DataFrame, by: Sequence[str]) -> pd.DataFrame:
+    """A row for each group, in order of appearance; one seed leaves the ``_sd`` columns NaN."""
+    means = over_repeats(fits, by, ["bound", "test_risk", "train_risk"])
+    facts = fits.groupby(list(by), sort=False).agg(
+        seeds=("seed", "nunique"), stochastic=("stochastic", "any"), certified=("certified", "all")
+    )
+    return means.join(facts).reset_index()
 
 
 def long_table(results: Results) -> Table:
@@ -65,7 +128,7 @@ def wide_tables(results: Results, grid: str) -> list[Table]:
         ]
         reasons = named_fits(results, grid)["protocol"].dropna().unique()
         notes = [_GENERAL, *map(_UNCERTIFIED.format, reasons)]
-        notes += [_MANY_CLASSES] * any("‡" in row[2] for row in rows)
+        notes += [_MANY_CLASSES] * any("§" in row[2] for row in rows)
         tables.append(
             Table(
                 f"{grid}_{int(bool(many))}",
@@ -80,9 +143,7 @@ def wide_tables(results: Results, grid: str) -> list[Table]:
 
 def mean_and_sd(mean: float, sd: float) -> Cell:
     """Small rates get a fourth decimal."""
-    digits = 4 if mean < 0.01 else 3
-    spread = "" if pd.isna(sd) else f" ± {sd:.{digits}f}"
-    return Cell(None) if pd.isna(mean) else Cell(mean, f"{mean:.{digits}f}{spread}")
+    return mean_cell(mean, sd, 4 if mean < 0.01 else 3)
 
 
 def _means(results: Results, grid: str) -> pd.DataFrame:
@@ -102,7 +163,7 @@ def _two_rows(method: pd.DataFrame, tasks: pd.Index) -> Iterator[list]:
             _covers(first),
             "certificate" if first["certified"] else "bound†",
         ],
-        "test_risk": ["", "", "test error" + "‡" * bool(drawn and first["n_classes"] > 2)],
+        "test_risk": ["", "", "test error" + "§" * bool(drawn and first["n_classes"] > 2)],
     }
     for column, heading in headings.items():
         yield [*heading, *map(mean_and_sd, method[column], method[f"{column}_sd"])]

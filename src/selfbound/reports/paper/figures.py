@@ -7,14 +7,14 @@ import pandas as pd
 from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.contour import QuadContourSet
-from matplotlib.figure import Figure
 
 from selfbound.experiments.results.folder import Results
 from selfbound.experiments.results.report_options import ReportOptions
 from selfbound.rendering import plots
 from selfbound.rendering.look import current_look
 from selfbound.rendering.names import FIGURE_FORMATS
-from selfbound.reports.fits import Fits, over_repeats
+from selfbound.reports.averages import over_repeats
+from selfbound.reports.fits import Fits
 from selfbound.reports.jobs import report, rows_for, stems
 from selfbound.reports.pairwise import NOT_RIVALS, Pairs
 
@@ -23,15 +23,52 @@ _MOMENTS = ["joint_error", "disagreement"]
 
 @report("choice", "figures", "pairs", "axes", "spread", "level")
 def against_algorithm_3(results: Results, files: list[Path], options: ReportOptions) -> None:
-    """Figure 1: Alg.3 against each rival, in test risk and in bound, with a point for each task."""
-    _save(Pairs(results, rows_for(results, options, "table1"), options).figure(), files)
+    """Draw the paper's Figure 1: one method against another, with a point for each task.
+
+    Parameters
+    ----------
+    results : Results
+        Any results. If they have a grid called ``table1``, that is the one shown.
+    files : list of path
+        Each ends in ``.pdf``, ``.png``, ``.svg`` or ``.pgf``. A PNG is always written too.
+    **options
+        ``pairs`` (by default, Alg.3 against each rival), ``axes``, ``grid``, ``where``, ``spread``,
+        ``level``, ``size``, ``style``, ``format`` and ``banner``.
+
+    Raises
+    ------
+    ValueError
+        If an option or a suffix is not one of these, or ``pairs`` names an absent method.
+    """
+    pairs = Pairs(results, rows_for(results, options, "table1"), options)
+    for path in stems(files, *FIGURE_FORMATS):
+        pairs.save(path.parent, path.name)
 
 
 @report("choice", "figures")
 def c_bound_maps(
     results: Results, files: list[Path], options: ReportOptions, large: bool, columns: int
 ) -> None:
-    """Figures 2 and 3: where each algorithm ends on the map of the C-bound, for each task."""
+    """Draw the paper's Figure 2 or 3: where each algorithm ends on the map of the C-bound.
+
+    Parameters
+    ----------
+    results : Results
+        Any results. If they have a grid called ``table1``, that is the one shown.
+    files : list of path
+        Each ends in ``.pdf``, ``.png``, ``.svg`` or ``.pgf``. A PNG is always written too.
+    large : bool
+        Whether the large tasks get a panel each, or the small ones.
+    columns : int
+        The number of panels across.
+    **options
+        ``grid``, ``where``, ``size``, ``style``, ``format`` and ``banner``.
+
+    Raises
+    ------
+    ValueError
+        If an option or a suffix is not one of these.
+    """
     fits = Fits.of(results, rows_for(results, options, "table1"))
     table = fits.named(task=fits.keys("dataset", "shared"), label=fits.keys("algorithm"))
     table["label"] = table["label"].str.replace("†", "", n=1)  # no bound is shown here
@@ -47,11 +84,11 @@ def c_bound_maps(
         columns = max(1, int((width - 1) / 1.5))
         rows = -(-len(tasks) // columns) or 1
     side = (width - 1) / columns if width > 2 else 1
-    figure, axes = plots.new_figure(rows, columns, (width, (side + 0.1) * rows + 0.3))
+    figure, axes = plots.new_figure(rows, columns, (width, (side + 0.15) * rows + 0.6))
     for axis in axes.flat[len(tasks) :]:
         axis.set_axis_off()
-    for axis, (title, points) in zip(axes.flat, tasks, strict=False):
-        colours = _c_bound_panel(axis)
+    for index, (axis, (title, points)) in enumerate(zip(axes.flat, tasks, strict=False)):
+        colours = _c_bound_panel(axis, index % columns == 0, index + columns >= len(tasks))
         axis.set_title(plots.plain(plots.wrapped(str(title), side, 8.5)))
         _mark_algorithms(axis, points)
     if tasks:
@@ -71,15 +108,11 @@ def c_bound_maps(
     else:
         size = "large" if large else "small"
         figure.text(0.5, 0.5, f"This run has no fits for a {size} task.", ha="center")
-    _save(figure, files)
-
-
-def _save(figure: Figure, files: list[Path]) -> None:
     for path in stems(files, *FIGURE_FORMATS):
         plots.save(figure, path.parent, path.name)
 
 
-def _c_bound_panel(axis: Axes) -> QuadContourSet:
+def _c_bound_panel(axis: Axes, leftmost: bool, lowest: bool) -> QuadContourSet:
     # A mesh that follows the edge of the feasible region, 2e + d < 1 and d < 2(√e − e).
     joint_error = np.linspace(0, np.sqrt(0.5), 101)[:, None] ** 2
     edge = np.minimum(2 * (np.sqrt(joint_error) - joint_error), 0.5 - 1e-6)
@@ -90,7 +123,8 @@ def _c_bound_panel(axis: Axes) -> QuadContourSet:
     axis.set_xticks(ticks, map(str, ticks))
     axis.set_yticks(ticks, map(str, ticks))
     axis.set(xlim=(0, 0.5), ylim=(0, 0.5), box_aspect=1)
-    axis.set(xlabel="Joint error", ylabel="Disagreement")
+    axis.set(xlabel="Joint error" * lowest, ylabel="Disagreement" * leftmost)
+    axis.tick_params(labelbottom=lowest, labelleft=leftmost)
     return axis.contourf(
         np.broadcast_to(joint_error, c_bound.shape),
         disagreement,

@@ -8,18 +8,33 @@ import pandas as pd
 from selfbound.experiments.results.folder import Results
 from selfbound.experiments.results.report_options import ReportOptions
 from selfbound.rendering.tables import Table
-from selfbound.reports.fits import Fits, over_repeats
-from selfbound.reports.jobs import report, rows_for, stems
+from selfbound.reports.averages import over_repeats
+from selfbound.reports.fits import Fits
+from selfbound.reports.jobs import TABLE_FORMATS, report, rows_for, stems
 from selfbound.reports.layout import risks_and_bounds
 from selfbound.reports.provenance import caveats
-
-_SUFFIXES = ("md", "tex", "csv")
 
 
 @report("layout")
 def write_table1(results: Results, files: list[Path], options: ReportOptions) -> None:
-    """The layout of Table 1 under the names in ``files``; two names have grids of their own."""
-    for path, suffixes in stems(files, *_SUFFIXES).items():
+    """Write the layout of the paper's Table 1: a test risk and a bound for each task and method.
+
+    Parameters
+    ----------
+    results : Results
+        Any results. If they have a grid called ``table1``, that is the one shown.
+    files : list of path
+        Each ends in ``.md``, ``.tex`` or ``.csv``. The names ``table1_exact`` and
+        ``table1_as_published`` show the grids of those names.
+    **options
+        ``grid``, ``where``, ``rows``, ``columns``, ``title``, ``spread``, ``level`` and ``digits``.
+
+    Raises
+    ------
+    ValueError
+        If an option or a suffix is not one of these, or ``where`` leaves no fit.
+    """
+    for path, suffixes in stems(files, *TABLE_FORMATS).items():
         own = {"table1_exact": table1_exact, "table1_as_published": table1_as_published}
         table = own.get(path.name, table1)(results, options)
         replace(table, name=path.name).write(path.parent, *suffixes)
@@ -27,7 +42,21 @@ def write_table1(results: Results, files: list[Path], options: ReportOptions) ->
 
 @report()
 def write_table2(results: Results, files: list[Path], options: ReportOptions) -> None:
-    for path, suffixes in stems(files, *_SUFFIXES).items():
+    """Write the paper's Table 2: the size and the source of each task.
+
+    Parameters
+    ----------
+    results : Results
+        Any results.
+    files : list of path
+        Each ends in ``.md``, ``.tex`` or ``.csv``.
+
+    Raises
+    ------
+    ValueError
+        If a file has another suffix.
+    """
+    for path, suffixes in stems(files, *TABLE_FORMATS).items():
         replace(table2(results), name=path.name).write(path.parent, *suffixes)
 
 

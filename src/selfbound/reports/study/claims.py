@@ -9,11 +9,28 @@ import pandas as pd
 from selfbound.rendering.names import method_name
 from selfbound.rendering.tables import Cell, Table
 from selfbound.reports import statistics
+from selfbound.reports.averages import over_repeats
+from selfbound.reports.fits import Fits
+
+Claim = Mapping[str, Any]
 
 _UNTESTED = "one task: not tested"
 
 
-def compare(fits: pd.DataFrame, claims: Sequence[Mapping[str, Any]], level: float) -> pd.DataFrame:
+def claim_tables(
+    subsets: Mapping[str, Fits], claims: Sequence[Claim], level: float, heading: str
+) -> tuple[Table, Table]:
+    """The verdicts, with a column for each named set of fits, and the comparisons behind them."""
+    named = {name for claim in claims for name in [claim["algorithm"], *claim["against"]]}
+    tests = {}
+    for name, fits in subsets.items():
+        table = fits.clipped().named(task=fits.keys("dataset"))
+        own = table[(table["certificate"] == "own") & table["algorithm"].isin(named)]
+        tests[name] = compare(over_repeats(own, ["task", "algorithm"]).reset_index(), claims, level)
+    return verdicts_table(tests), evidence_table(tests, level, heading)
+
+
+def compare(fits: pd.DataFrame, claims: Sequence[Claim], level: float) -> pd.DataFrame:
     """Test every comparison over the task means, with Holm's correction over all of them.
 
     ``fits`` has one row for each task and algorithm.
@@ -26,10 +43,12 @@ def compare(fits: pd.DataFrame, claims: Sequence[Mapping[str, Any]], level: floa
         means = means.reindex(columns=[claim["algorithm"], *claim["against"]])
         low, high = claim.get("low", -np.inf), claim.get("high", np.inf)
         for rival in claim["against"]:
-            gaps = (means[claim["algorithm"]] - means[rival]).dropna().round(10)
+            gaps = (means[claim["algorithm"]] - means[rival]).dropna()
             holds, p = statistics.locate(gaps, low, high) if len(gaps) else (False, 1.0)
             row = {"rival": rival, "gap": gaps.mean(), "holds": holds, "p": p, "tasks": len(gaps)}
-            row["agreeing"] = gaps.between(low, high, "neither").sum()
+            row["agreeing"] = (
+                gaps.round(statistics.TIE_DECIMALS).between(low, high, "neither").sum()
+            )
             rows.append({**claim, **row, "low": low, "high": high})
     tests = pd.DataFrame(rows)
     tests["p_holm"] = statistics.holm(tests["p"])
@@ -50,7 +69,7 @@ def verdict(outcomes: pd.Series) -> str:
 
 
 def verdicts_table(tests: Mapping[str, pd.DataFrame]) -> Table:
-    """A column of verdicts for each protocol."""
+    """A column of verdicts for each set of tests."""
     verdicts = pd.DataFrame(
         {
             name: one.groupby("text", sort=False)["outcome"].agg(verdict)
@@ -67,7 +86,7 @@ def verdicts_table(tests: Mapping[str, pd.DataFrame]) -> Table:
     )
 
 
-def evidence_table(tests: Mapping[str, pd.DataFrame], level: float) -> Table:
+def evidence_table(tests: Mapping[str, pd.DataFrame], level: float, heading: str) -> Table:
     rows = [
         [
             protocol,
@@ -82,7 +101,7 @@ def evidence_table(tests: Mapping[str, pd.DataFrame], level: float) -> Table:
         for _, test in one.iterrows()
     ]
     columns = [
-        "Protocol",
+        heading,
         "Quantity",
         "Comparison",
         "Mean difference",
@@ -92,8 +111,8 @@ def evidence_table(tests: Mapping[str, pd.DataFrame], level: float) -> Table:
     ]
     note = (
         f"Exact two-sided signed-rank tests over the task means, at level {level:g} over all "
-        "comparisons of a protocol. Closeness is tested against both ends of its margin. "
-        "Bounds are clipped at 1."
+        "comparisons of a column of verdicts. Closeness is tested against both ends of its margin. "
+        "Bounds above 1 are vacuous, and count as 1."
     )
     return Table("claims", "The comparisons behind the verdicts", columns, rows, notes=[note])
 

@@ -7,6 +7,8 @@ import warnings
 from collections.abc import Sequence
 from contextlib import suppress
 from importlib import import_module
+from itertools import pairwise
+from pathlib import Path
 from typing import TextIO
 
 from selfbound import progress
@@ -24,12 +26,15 @@ COMMANDS = {
     "run": "run one experiment, or a sweep with -m (Hydra)",
     "reproduce": "run the published experiments in the current folder (Snakemake)",
     "report": "turn a sweep's folder into tables and plots",
+    "compare": "list the cells in which two folders of results differ",
 }
 _OF_THE_PIPELINE = {
     "run": "experiments.commands.run",
     "reproduce": "experiments.commands.reproduce",
     "report": "reports.command",
+    "compare": "reports.compare",
 }
+_IN_RESULTS = ("run.json", "result.json", "*/result.json")
 
 FAILED, BAD_INPUT, FALLS_SHORT, INTERRUPTED, BROKEN_PIPE = 1, 2, 3, 130, 141
 _QUIET_SECONDS = 2
@@ -51,6 +56,8 @@ def main(argv: Sequence[str] | None = None) -> int:
             warnings.simplefilter("default", UserWarning)  # dropped rows are always said aloud
             warnings.showwarning = lambda message, *_, **__: say(f"warning: {message}")
             module = _OF_THE_PIPELINE.get(command, f"tool.cli.{command}")
+            if command == "verify" and _names_results(words):
+                module = "reports.verify"
             status: int = import_module(f"selfbound.{module}").main(words[1:])
         if sys.stdout is not None:
             sys.stdout.flush()
@@ -86,6 +93,17 @@ def say(message: str) -> None:
             print(f"selfbound: {visible_text(message)}", file=sys.stderr, flush=True)
     except OSError:
         _discard(sys.stderr)
+
+
+def _names_results(words: list[str]) -> bool:
+    """Whether what is to be verified is the pipeline's results, and no single certificate."""
+    for before, word in pairwise(words):
+        if not before.startswith("-") or before in ("--json", "--votes") or "=" in before:
+            path = Path(word).parent if Path(word).name == "results.csv" else Path(word)
+            found = path.is_dir() and any(any(path.glob(name)) for name in _IN_RESULTS)
+            if found and not (path / "certificate.json").exists():
+                return True
+    return False
 
 
 def _occupy_closed_streams() -> None:

@@ -110,7 +110,12 @@ def _parser() -> argparse.ArgumentParser:
         "anything disagrees.",
         "selfbound verify model/certificate.json --data patients.csv",
     )
-    parser.add_argument("certificate", type=Path, help="a certificate.json, or its folder")
+    parser.add_argument(
+        "certificate",
+        type=Path,
+        help="a certificate.json or its folder; or a folder of results, "
+        "which has a --help of its own",
+    )
     parser.add_argument("--data", metavar="TABLE", help="the table that fit or certify was given")
     parser.add_argument(
         "--model", type=Path, metavar="FOLDER", help="from fit (default: the certificate's folder)"
