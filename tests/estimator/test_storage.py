@@ -147,7 +147,7 @@ class OwnVoter(GaussianNB):
 
 @pytest.mark.parametrize(
     "settings",
-    [{}, {"voters": [OwnVoter(), FOREST]}, {"voters": "forest", "positive": 1, "max_error": 0.4}],
+    [{}, {"voters": [OwnVoter(), FOREST]}, {"voters": "forest", "positive": 1, "max_error": 0.45}],
 )
 def test_a_pickle_holds_the_versioned_format_under_a_public_name(settings):
     X, y = noisy_rows(150)

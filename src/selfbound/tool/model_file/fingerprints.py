@@ -29,11 +29,25 @@ _TREE_ARRAYS = (
 
 def data_fingerprint(X: Any, y: np.ndarray) -> str:
     """Of the values in order. Column names and the width of number types do not count."""
-    digest = hashlib.sha256()
-    for column in (*_columns(X), y):
-        for piece in _column_bytes(column):
-            digest.update(b"%d:" % len(piece) + piece)
-    return digest.hexdigest()
+    return _columns_digest([*_columns(X), y])
+
+
+def has_data_fingerprint(X: Any, y: np.ndarray, digest: Any) -> bool:
+    """Also where dates are held in another unit, as by another release of pandas."""
+    if data_fingerprint(X, y) == digest:
+        return True
+    columns = _columns(X)
+    for unit in ("s", "ms", "us", "ns") if any(c.dtype.kind in "mM" for c in columns) else ():
+        cast = [c.astype(f"{c.dtype.kind}8[{unit}]") if c.dtype.kind in "mM" else c for c in columns]
+        pairs = ((a, b) for a, b in zip(cast, columns, strict=True) if a is not b)
+        exact = all(np.array_equal(a.astype(b.dtype), b, equal_nan=True) for a, b in pairs)
+        if exact and _columns_digest([*cast, y]) == digest:
+            return True
+    return False
+
+
+def _columns_digest(columns: list[np.ndarray]) -> str:
+    return _digest(piece for column in columns for piece in _column_bytes(column))
 
 
 def _columns(X: Any) -> list[Any]:

@@ -138,12 +138,14 @@ def _is_trusted(name: str) -> bool:
     names, homes = _trusted()
     module, _, attribute = name.rpartition(".")
     # Importing skops has imported all of scikit-learn. A file's word imports nothing.
-    found = getattr(sys.modules.get(module), "__dict__", {}).get(attribute)
-    if name in names or not isinstance(found, type) or found.__module__ != module:
+    home = sys.modules.get(module)
+    found = vars(home).get(attribute) if home else None
+    if not (home and isinstance(found, type) and sys.modules.get(found.__module__) is home):
         return name in names
-    library, package, *rest = [*module.split("."), ""]
+    library, package, *rest = [*home.__name__.split("."), ""]
     is_internal = library == "sklearn" and package.startswith("_")  # such as the losses
-    return "tests" not in rest and (is_internal or bool({module, f"{library}.{package}"} & homes))
+    at_home = is_internal or bool({home.__name__, f"{library}.{package}"} & homes)
+    return name in names or (at_home and "tests" not in rest)
 
 
 @cache
