@@ -25,7 +25,8 @@ from selfbound.tool.columns.encoding import TableEncoder
 from selfbound.tool.ensembles.blend import Blend
 from selfbound.tool.ensembles.flat_trees import FlatTrees
 from selfbound.tool.guards.row_hashes import row_hashes
-from selfbound.tool.model_file.objects import lean_copy, ready_for_use
+from selfbound.tool.model_file.objects import lean_copy
+from selfbound.tool.model_file.other_releases import ready_for_use
 
 FORESTS = (RandomForestClassifier, ExtraTreesClassifier)
 TREES = (DecisionTreeClassifier, ExtraTreeClassifier)

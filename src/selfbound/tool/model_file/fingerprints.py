@@ -38,7 +38,9 @@ def has_data_fingerprint(X: Any, y: np.ndarray, digest: Any) -> bool:
         return True
     columns = _columns(X)
     for unit in ("s", "ms", "us", "ns") if any(c.dtype.kind in "mM" for c in columns) else ():
-        cast = [c.astype(f"{c.dtype.kind}8[{unit}]") if c.dtype.kind in "mM" else c for c in columns]
+        cast = [
+            c.astype(f"{c.dtype.kind}8[{unit}]") if c.dtype.kind in "mM" else c for c in columns
+        ]
         pairs = ((a, b) for a, b in zip(cast, columns, strict=True) if a is not b)
         exact = all(np.array_equal(a.astype(b.dtype), b, equal_nan=True) for a, b in pairs)
         if exact and _columns_digest([*cast, y]) == digest:
@@ -191,6 +193,11 @@ def _state(value: Any) -> list[Any]:
     with suppress(Exception):  # Not every object can show it.
         if hasattr(value, "get_arrays"):  # A search index also counts the queries put to it.
             return [value.get_arrays()[0]]
+        if hasattr(type(value), "missing_go_to_left"):  # The layout of a tree's nodes varies.
+            nodes = value.__getstate__()["nodes"]
+            # Sets of categories are the only arrays within a node.
+            sets = [nodes[name] for name in nodes.dtype.names if nodes[name].ndim > 1]
+            return [[getattr(value, name) for name in _TREE_ARRAYS], *filter(np.any, sets)]
         if hasattr(value, "state_dict"):  # a torch module
             return [{k: tensor.cpu().float().numpy() for k, tensor in value.state_dict().items()}]
         if hasattr(getattr(value, "predictor_", None), "fingerprint"):  # our own classifier
@@ -200,6 +207,4 @@ def _state(value: Any) -> list[Any]:
 
 
 def _as_released(value: Any) -> list[Any]:
-    if hasattr(type(value), "missing_go_to_left"):
-        return [type(value).__name__, [getattr(value, name) for name in _TREE_ARRAYS]]
     return [type(value).__name__, *_state(value)]

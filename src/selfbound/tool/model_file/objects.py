@@ -1,7 +1,7 @@
 """Fitted scikit-learn objects as bytes, through skops, which builds trusted types only."""
 
-import inspect
 import io
+import json
 import sys
 import warnings
 import zipfile
@@ -13,13 +13,13 @@ from typing import IO, Any
 import numpy as np
 import pandas as pd
 from scipy import sparse
-from sklearn.base import BaseEstimator
 from sklearn.exceptions import InconsistentVersionWarning
 from sklearn.utils import Bunch, all_estimators, check_array
 
 from selfbound.errors import InputError
 from selfbound.tool.ensembles.flat_trees import node_tables
-from selfbound.tool.model_file.fingerprints import changes_with_use, walk
+from selfbound.tool.model_file.fingerprints import walk
+from selfbound.tool.model_file.other_releases import is_scikit_learns, rebuild_trees
 
 # What steered a search or a tuning. It plays no part in a prediction, and can be any object.
 _STEERING = ("cv", "scoring", "scorer_", "param_grid", "param_distributions")
@@ -33,7 +33,7 @@ _HOLDING_ROWS = (
 def lean_copy(estimators: Any) -> Any:
     """A copy that predicts alike, without what only fitting needed and skops cannot store."""
     estimators = deepcopy(estimators)
-    for part in filter(_is_scikit_learns, walk(estimators)):
+    for part in filter(is_scikit_learns, walk(estimators)):
         state = vars(part)
         for name, value in state.items():
             state[name] = _without_indexes(value)
@@ -45,41 +45,10 @@ def lean_copy(estimators: Any) -> Any:
     return estimators
 
 
-def ready_for_use(estimators: Any) -> Any:
-    """The estimators, or else a copy, if they would change with use or must be completed."""
-    if any(changes_with_use(part) or _missing_parameters(part) for part in walk(estimators)):
-        return with_all_parameters(deepcopy(estimators))
-    return estimators
-
-
-def with_all_parameters(estimators: Any) -> Any:
-    """Give estimators from another release of scikit-learn the parameters that this one has."""
-    for part in walk(estimators):
-        for name, default in _missing_parameters(part).items():
-            setattr(part, name, default)
-    return estimators
-
-
 def holders_of_rows(estimators: Any) -> list[str]:
     """The names of those that keep training rows."""
-    found = (part for part in walk(estimators) if _is_scikit_learns(part))
+    found = (part for part in walk(estimators) if is_scikit_learns(part))
     return sorted({type(part).__name__ for part in found if vars(part).keys() & _HOLDING_ROWS})
-
-
-def _is_scikit_learns(part: Any) -> bool:
-    return isinstance(part, BaseEstimator) and type(part).__module__.startswith("sklearn.")
-
-
-def _missing_parameters(part: Any) -> dict[str, Any]:
-    if not _is_scikit_learns(part):
-        return {}
-    return {name: value for name, value in _defaults(type(part)) if not hasattr(part, name)}
-
-
-@cache
-def _defaults(kind: type) -> list[tuple[str, Any]]:
-    parameters = inspect.signature(kind).parameters.values()
-    return [(p.name, p.default) for p in parameters if p.default is not p.empty]
 
 
 def _without_indexes(value: Any) -> Any:
@@ -123,10 +92,35 @@ def loads(content: bytes) -> list[Any]:
         )
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", InconsistentVersionWarning)  # The caller warns, once.
-        estimators = skops.io.loads(content, trusted=named)
+        try:
+            estimators = skops.io.loads(content, trusted=named)
+        except (TypeError, ValueError):  # as when compiled trees have another layout
+            rebuild_trees(
+                estimators := skops.io.loads(_with_trees_as_lists(content), trusted=named)
+            )
     for part in walk(estimators):
         _require_sound(part)
     return list(estimators)
+
+
+def _with_trees_as_lists(content: bytes) -> bytes:
+    """The same skops file, in which each compiled tree is a list of its arguments and its state."""
+
+    def as_list(node: dict[str, Any]) -> dict[str, Any]:
+        if node.get("__loader__") != "TreeNode":
+            return node
+        kind = {"__class__": "list", "__module__": "builtins", "__loader__": "ListNode"}
+        return node | kind | {"content": [node["__reduce__"]["args"], node["content"]]}
+
+    changed = io.BytesIO()
+    with zipfile.ZipFile(io.BytesIO(content)) as old, zipfile.ZipFile(changed, "w") as new:
+        for name in old.namelist():
+            entry = old.read(name)
+            is_schema = name == "schema.json"
+            new.writestr(
+                name, json.dumps(json.loads(entry, object_hook=as_list)) if is_schema else entry
+            )
+    return changed.getvalue()
 
 
 def _is_trusted(name: str) -> bool:
@@ -197,7 +191,7 @@ def _require_sound(part: Any) -> None:
             tree.feature,
             part.n_features_in_,
         )
-    for nodes in node_tables(part) if _is_scikit_learns(part) else []:
+    for nodes in node_tables(part) if is_scikit_learns(part) else []:
         sound &= _links_lead_on(
             nodes["is_leaf"] == 0,
             (nodes["left"], nodes["right"]),

@@ -9,7 +9,7 @@ import os
 import sys
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -22,7 +22,7 @@ from selfbound.core.vote import Vote
 from selfbound.errors import InputError
 from selfbound.tool.classifier import SelfBoundingClassifier
 from selfbound.tool.model_file import codec, migrations
-from selfbound.tool.model_file.objects import with_all_parameters
+from selfbound.tool.model_file.other_releases import compiled_tree_class, completed, rebuild_trees
 
 _MODULES = (
     *("vote", "certificate", "certificate.record", "tables.schema"),
@@ -79,31 +79,52 @@ def migrate(path: str | os.PathLike[str]) -> Any:
         raise InputError(f"{path} is no pickle. selfbound.load opens a saved model's folder.")
     if not path.is_file():
         raise InputError(f"There is no file {path}. Give the path of a pickle.")
-    with _stand_ins():
-        try:
+    try:
+        return _unpickle(path)
+    # Unpickling runs other libraries' code, each with errors of its own.
+    except Exception as error:
+        raise InputError(
+            f"Cannot open {path} as a pickle ({error!r:.300}). If it holds your own classes or "
+            "another library's models, they must be importable, in the version that wrote it."
+        ) from error
+
+
+def _unpickle(path: Path) -> Any:
+    classes = {name: type(name, (_Part,), {}) for name in _PARTS}
+    classes |= {"Certificate": _Certificate, "Vote": _Vote, "SelfBoundingClassifier": _Classifier}
+    with _standing_in([f"selfbound.{name}" for name in _MODULES], classes):
+        with suppress(TypeError, ValueError):  # as when compiled trees have another layout
             return joblib.load(path)
-        # Unpickling runs other libraries' code, each with errors of its own.
-        except Exception as error:
-            raise InputError(
-                f"Cannot open {path} as a pickle ({error!r:.300}). If it holds your own classes or "
-                "another library's models, they must be importable, in the version that wrote it."
-            ) from error
+        tree = compiled_tree_class()
+        with _standing_in(
+            [tree.__module__], vars(sys.modules[tree.__module__]) | {tree.__name__: _Tree}
+        ):
+            rebuild_trees(found := joblib.load(path))
+        return completed(found)
 
 
 @contextmanager
-def _stand_ins() -> Iterator[None]:
-    """joblib has no hook for finding classes, so the old modules' names are lent to one of ours."""
-    module = ModuleType("released")
-    vars(module).update({name: type(name, (_Part,), {}) for name in _PARTS})
-    vars(module).update(Certificate=_Certificate, Vote=_Vote, SelfBoundingClassifier=_Classifier)
-    names = [f"selfbound.{name}" for name in _MODULES]
+def _standing_in(modules: list[str], classes: dict[str, Any]) -> Iterator[None]:
+    """joblib has no hook for finding classes, so these modules' names are lent to one of ours."""
+    stand_in = ModuleType("released")
+    vars(stand_in).update(classes)
     with _ONE_AT_A_TIME:
-        sys.modules.update(dict.fromkeys(names, module))
+        before = {name: sys.modules[name] for name in modules if name in sys.modules}
+        sys.modules.update(dict.fromkeys(modules, stand_in))
         try:
             yield
         finally:
-            for name in names:
-                sys.modules.pop(name, None)
+            for name in set(modules) - before.keys():
+                del sys.modules[name]
+            sys.modules.update(before)
+
+
+class _Tree(list[Any]):
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__([arguments])
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.append(state)
 
 
 class _Part:
@@ -137,7 +158,7 @@ class _Classifier(_Part):
         elif "vote_" in state:
             model = _version_1(state, today.get_params(deep=False))
         vars(today).update(migrations.with_forest_named(state))
-        today.voters = with_all_parameters(today.voters)
+        today.voters = completed(today.voters)
         if model:
             today.predictor_ = codec.decode({"format": migrations.FORMAT} | model)
         self.become(today)
@@ -161,7 +182,7 @@ def _version_1(state: dict[str, Any], parameters: dict[str, Any]) -> dict[str, A
     if not isinstance(settings["random_state"], int | np.integer):
         settings["random_state"] = None
     if settings["voters"] is not None:
-        settings["voters"] = repr(with_all_parameters(settings["voters"]))
+        settings["voters"] = repr(completed(settings["voters"]))
     names = state.pop("feature_names_in_", None)
     return {
         "format_version": 1,

@@ -238,7 +238,9 @@ def _read(path: Path) -> Predictor:
             version = header["scikit-learn"]
             foreign = "objects" in entries and version != sklearn.__version__
             if foreign:
-                advice = f"Its voters need the scikit-learn that saved them, {version}."
+                advice = (
+                    f"Its voters need the scikit-learn that saved them, {version}, and its SciPy."
+                )
             predictor = codec.decode(_content(entries))
             codec.require_sound(predictor)
             SelfBoundingClassifier.of(predictor)  # refuses an unknown setting
