@@ -27,12 +27,14 @@ COMMANDS = {
     "reproduce": "run the published experiments in the current folder (Snakemake)",
     "report": "turn a sweep's folder into tables and plots",
     "compare": "list the cells in which two folders of results differ",
+    "audit": "try to refute an algorithm, or a bound of your own",
 }
 _OF_THE_PIPELINE = {
     "run": "experiments.commands.run",
     "reproduce": "experiments.commands.reproduce",
     "report": "reports.command",
     "compare": "reports.compare",
+    "audit": "experiments.commands.audit",
 }
 _IN_RESULTS = ("run.json", "result.json", "*/result.json")
 
