@@ -14,8 +14,8 @@ from selfbound.experiments.locations import CONF
 from selfbound.experiments.results.folder import Results
 from selfbound.experiments.studies.audit.populations import near_ties
 from selfbound.experiments.studies.audit.run import count_violations
+from selfbound.experiments.studies.audit.verdict import Verdict
 from selfbound.reports.audit import page, verdict
-from selfbound.reports.audit.verdict import Verdict
 
 
 def test_every_method_is_audited_in_every_way_that_it_certifies():
@@ -73,12 +73,12 @@ def _cells(*cells):
 def test_the_verdict_allows_for_the_number_of_comparisons():
     # P(Bin(1000, .05) ≥ 70) = .0035: significant alone, and expected among 100 tests.
     alone = _cells(("methods", "a", 70))
-    assert Verdict.of(pd.DataFrame(alone), 0.01).cases("methods", flagged=True) == ["a"]
+    assert Verdict.of(pd.DataFrame(alone), 0.01).cases("methods", "refuted") == ["a"]
     among_many = Verdict.of(pd.DataFrame(alone + 99 * _cells(("methods", "b", 50))), 0.01)
     assert not among_many.failures
-    edge = round(1000 * among_many.cells["flagged_from"][0])
+    edge = int(among_many.cells["fewest_flagged"][0])
     around = _cells(("methods", "below", edge - 1), ("methods", "at", edge))
-    assert Verdict.of(pd.DataFrame(around * 50), 0.01).cases("methods", flagged=True) == ["at"]
+    assert Verdict.of(pd.DataFrame(around * 50), 0.01).cases("methods", "refuted") == ["at"]
 
 
 @pytest.mark.parametrize(
@@ -96,13 +96,27 @@ def test_a_failed_audit_fails_its_job_and_keeps_its_report(tmp_path, method, fau
     assert not (tmp_path / "verdict.txt").exists()
 
 
+def test_six_redraws_that_are_all_violated_are_inconclusive(tmp_path):
+    asked = {"case": "a bound of zero", "delta": 0.5, "redraws": 6}
+    options = {"method": "tandem", "factor": 0}
+    [row] = count_violations(
+        trial="scaled", populations=["near_ties"], seed=0, options=options, **asked
+    )
+    assert row["violations"] == 6
+    row |= asked | {"grid": "methods"}
+    records = [{"row": row, "settings": {}, "versions": {}, "machine": {}}]
+    results = Results(tmp_path, records, "audit", [], {"false_alarm": 0.01})
+    page.write(results, [tmp_path / "report.html"])
+    assert "INCONCLUSIVE" in (tmp_path / "methods.md").read_text(encoding="utf-8")
+    with pytest.raises(SystemExit, match="The audit is inconclusive"):
+        verdict.write(results, [tmp_path / "verdict.txt"])
+
+
 @pytest.mark.slow
 def test_the_short_audit_passes_and_catches_every_fault(tmp_path):
-    short = ["deltas=[0.5]", "cheap=100", "costly=14"]
+    short = ["deltas=[0.5]", "cheap=100", "costly=15"]
     command = [sys.executable, "-m", "selfbound", "reproduce", "audit", "--cores", "2", *short]
     run = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert run.returncode == 0, run.stderr[-3000:]
     folder = tmp_path / "results" / "audit"
     assert (folder / "verdict.txt").read_text(encoding="utf-8").startswith("The audit passed")
-    cells = verdict.verdict_on(Results.read(folder)).cells
-    assert (cells["flagged_from"] <= 1).all(), "too few redraws for any method to fail"

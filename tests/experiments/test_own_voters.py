@@ -153,6 +153,30 @@ def test_the_run_seeds_the_voters(kind, function, data):
     assert np.array_equal(state, np.random.get_state()[1])  # noqa: NPY002
 
 
+def test_whole_number_keys_and_tuples_reach_the_voters_as_such(function, data):
+    ridge = {"_target_": "sklearn.linear_model.RidgeClassifier", "alpha": 1e9}
+    stump = {"family": "trees", "n_trees": 1, "min_impurity_decrease": 1.0}
+    for heavy in 1, -1:
+        weights = {"class_weight": {-heavy: 1, heavy: 1e4}}
+        own = function("lambda rows: np.full((len(rows), 1), max(by, key=by.get))", ", by")
+        for voters in (
+            estimator(ridge | weights),
+            stump | weights,
+            own | {"by": weights["class_weight"]},
+        ):
+            assert (votes_of(fit(voters), data).votes == heavy).all()
+    for pair in [0, 2], {"_target_": "builtins.tuple", "_args_": [[0, 2]]}:
+        scaler = {"_target_": "sklearn.preprocessing.MinMaxScaler", "feature_range": pair}
+        chain = {"_target_": "sklearn.pipeline.make_pipeline", "_args_": [scaler, TREE]}
+        assert records_of(fit(estimator(chain)), data)[0]["row"]["test_risk"] < 0.25
+
+
+def test_xgboost_votes_though_it_refuses_the_label_minus_one(data):
+    pytest.importorskip("xgboost")
+    model = {"_target_": "xgboost.XGBClassifier", "n_estimators": 5, "n_jobs": 1}
+    assert records_of(fit(estimator(model)), data)[0]["row"]["test_risk"] < 0.12
+
+
 def test_an_estimator_ignores_the_rows_out_of_its_bag(data):
     voters = estimator(n_voters=3, bootstrap=1.0, split="out_of_bag", share=None)
     settings = fit(voters, **{"dataset.scale": "none"})

@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import shutil
 import sys
 from unittest import mock
 
@@ -13,10 +14,12 @@ import selfbound as sb
 from selfbound.errors import InputError
 from selfbound.experiments import load_results, load_votes
 from selfbound.experiments.cache.keys import Keys
+from selfbound.experiments.commands.sweep_folder import SweepFolder
 from selfbound.experiments.config.composing import Configs
 from selfbound.experiments.config.overrides import Overrides
 from selfbound.experiments.config.plan import Plan
 from selfbound.experiments.config.targets import read_target
+from selfbound.experiments.fits import fitting
 from selfbound.tool.cli import main
 
 SMALL = ["dataset=moons", "voters=stumps", "voters.thresholds=2", "hydra/launcher=basic"]
@@ -53,6 +56,7 @@ def planned(folder, name="mine"):
         ("-m +dataset.test_share=0.1,0.9", "Nothing reads dataset.test_share"),
         ("voters.thresholds=many", "voters.thresholds cannot be 'many'"),
         ("+extra=1", "extra"),
+        ("use.rows=1000", "only 900 rows"),
         ("+algorithm.paper.steps=5", "no option 'steps'"),
         ("algorithm.method=tandem", "would have no effect"),
         ("data.timeout=soon", "data.timeout"),
@@ -74,6 +78,69 @@ def test_a_folder_takes_a_sweep_that_repeats_or_extends_its_own_and_no_other(fol
         assert "Name a new folder" in capsys.readouterr().err
     assert load_results("out").table["seed"].tolist() == [2, 1, 0]
     assert pd.read_csv("out/results.csv")["seed"].tolist() == [2, 1, 0]
+
+
+def interrupt_at(seed, monkeypatch):
+    def fit_or_stop(settings, votes, real=fitting.fit):
+        if settings.seed == seed:
+            raise KeyboardInterrupt
+        return real(settings, votes)
+
+    monkeypatch.setattr(fitting, "fit", fit_or_stop)
+
+
+@pytest.mark.parametrize("killed", [False, True])
+def test_a_stopped_sweep_is_partial_and_loses_no_earlier_result(killed, folder, monkeypatch):
+    assert selfbound_run("-m seed=3,4 hydra.sweep.dir=out") == 0
+    extended = "-m seed=range(5) hydra.sweep.dir=out"
+    with monkeypatch.context() as patches:
+        interrupt_at(1, patches)
+        if killed:  # nothing runs after the jobs
+            patches.setattr(SweepFolder, "gather", lambda *_: None)
+        assert selfbound_run(extended) == 130
+    results = load_results("out")
+    assert sorted(results.table["seed"]) == [0, 3, 4] and results.partial
+    if not killed:
+        assert [job[-6:] for job in results.left_out["jobs"]] == ["seed=1", "seed=2"]
+        assert len(pd.read_csv("out/results.csv")) == 3
+    assert selfbound_run("-m seed=0,1,2 hydra.sweep.dir=out") == 2
+    assert selfbound_run(extended) == 0
+    results = load_results("out")
+    assert results.table["seed"].tolist() == [0, 1, 2, 3, 4] and not results.partial
+    assert not (folder / "out/earlier").exists()
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "seed=0,1 hydra.sweep.dir=c/seed${seed}",
+        "seed=0,1 hydra.sweep.dir=c/${hydra.job.override_dirname}",
+        "seed=0,1 draw=${seed} hydra.sweep.dir=c/${draw}",
+        "voters=stumps,specialists hydra.sweep.dir=c/${voters.name}",
+    ],
+)
+def test_a_sweep_whose_folder_differs_between_its_jobs_is_refused(words, folder, capsys):
+    assert selfbound_run(f"-m {words}") == 2
+    assert "hydra.sweep.subdir" in capsys.readouterr().err
+    assert not (folder / "c").exists()
+
+
+def test_the_folder_may_be_named_after_what_all_jobs_share_and_a_glob_must_match(capsys):
+    assert selfbound_run("-m seed=0,1 hydra.sweep.dir=c/${voters.name}", "glob(hold*)") == 0
+    assert len(load_results("c/stumps").table) == 2
+    assert selfbound_run("-m", "glob(none*)") == 2
+    assert "matches nothing" in capsys.readouterr().err
+
+
+def test_the_votes_of_an_own_algorithm_need_none_of_its_code(folder):
+    code = "def learn(votes, y, **_):\n    return [1] * votes.shape[1]"
+    config = "{name: flat, learn: flat_weights.learn, method: tandem}"
+    write(folder, {"mine/flat_weights.py": code, "mine/algorithm/flat.yaml": config})
+    assert selfbound_run("hydra.run.dir=out --config-dir mine", "flat") == 0
+    shutil.rmtree(folder / "mine")
+    results = load_results("out")
+    votes = results.votes(0)
+    assert sb.certify(votes.votes, votes.y, method="tandem").raw_bound == results.table["bound"][0]
 
 
 def test_jobs_that_share_a_folder_keep_all_their_rows():

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from contextlib import chdir, contextmanager
 from pathlib import Path
 from typing import Any
-from unittest import mock
 
 import hydra
 from hydra.core.hydra_config import HydraConfig
@@ -16,7 +15,12 @@ from omegaconf import DictConfig, OmegaConf
 from selfbound.errors import InputError
 from selfbound.experiments.cache.importing import use_folders
 from selfbound.experiments.cache.keys import Keys
-from selfbound.experiments.commands.sweep_folder import SweepFolder, given_overrides, hand_in
+from selfbound.experiments.commands.sweep_folder import (
+    SweepFolder,
+    config_folders,
+    given_overrides,
+    hand_in,
+)
 from selfbound.experiments.config.composing import (
     GROUPS,
     ConfigFiles,
@@ -59,13 +63,17 @@ def run_from_command_line() -> None:
     def task(config: DictConfig) -> None:
         run_one(config, swept)
 
+    stopped = False
     try:
         with plain_errors(), _any_help_text():
             hydra.main(str(CONF), "config", version_base="1.3")(task)()
     except _Refusal as refusal:
         raise refusal.args[0] from None
+    except KeyboardInterrupt:
+        stopped = True
+        raise
     finally:
-        if _folders and (gathered := _folders.pop().gather()):
+        if _folders and (gathered := _folders.pop().gather(stopped)):
             _summarise(*gathered)
 
 
@@ -91,8 +99,7 @@ def run_one(config: DictConfig, swept: set[str]) -> None:
 
 
 def _parse(tree: Tree, job: Any, swept: set[str]) -> Fit:
-    sources = job.runtime.config_sources
-    folders = [Path(s.path) for s in sources if s.schema == "file" and s.provider != "main"]
+    folders = config_folders(job)
     use_folders(folders)
     if "experiment" in tree:
         raise InputError("An experiment is a workflow: run it with `selfbound reproduce NAME`.")
@@ -121,16 +128,26 @@ def _claim(config: DictConfig, sweep: bool) -> None:
 @contextmanager
 def _any_help_text() -> Iterator[None]:
     """From Python 3.14 on, argparse refuses the lazy help text that Hydra 1.3 gives it."""
-    with mock.patch.object(argparse.ArgumentParser, "_check_help", create=True):
+    parser, name = argparse.ArgumentParser, "_check_help"
+    check = getattr(parser, name, None)
+    if check is not None:
+        setattr(parser, name, lambda *_: None)
+    try:
         yield
+    finally:
+        if check is not None:
+            setattr(parser, name, check)
 
 
 def _summarise(results: Results, path: Path) -> None:
     table = results.table
     several = ["certificate"] if table["certificate"].nunique() > 1 else []
-    columns = list(dict.fromkeys([*_SHOWN[:4], *several, *results.swept, *_SHOWN[4:]]))
+    chosen = [name for name in table if name.startswith("chosen.") or name == "delta_spent"]
+    columns = list(dict.fromkeys([*_SHOWN[:4], *several, *results.swept, *chosen, *_SHOWN[4:]]))
     failed = int((table["status"] != "ok").sum())
     if failed < len(table):
         print(table[columns + ["status"] * bool(failed)].to_string(index=False, na_rep=""))
     note = f"; {failed} of {len(table)} failed, see its column `error`" if failed else ""
+    if results.partial:
+        note += "; the sweep is partial, and the same command finishes it"
     print(f"selfbound: wrote {path}{note}", file=sys.stderr)

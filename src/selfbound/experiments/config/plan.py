@@ -104,6 +104,9 @@ class Plan:
 
     def _fits(self, grid: FitGrid) -> Iterator[Row]:
         entries = [_entries(grid, group) for group in GROUPS]
+        if grid.own_jobs:
+            known = sorted(self._names([grid], "algorithm"))
+            check_names(f"own_jobs of grid {grid.label!r}", grid.own_jobs, known)
         unused = dict.fromkeys([*grid.set, *grid.sweep], "no fit has it")
         # A key that some of the grid's voters have is meant for those alone.
         listed = [self._configs.tree(voters=entry.use) for entry in _entries(grid, "voters")]
@@ -219,6 +222,8 @@ class Plan:
         job_per = default if host.job_per is None else host.job_per
         check_names(f"job_per of grid {grid.label!r}", job_per, axes)
         parts = tuple(_batch_part(key, axes[key]) for key in job_per)
+        if isinstance(host, FitGrid) and axes.get("algorithm") in host.own_jobs:
+            parts += () if "algorithm" in job_per else (axes["algorithm"],)
         return Row(str(grid.label), step, (str(host.label), parts))
 
     def _keeps(self, kind: str, name: str, *other_names: str) -> bool:

@@ -15,6 +15,8 @@ from selfbound.experiments.config.settings import FIT_KEYS
 from selfbound.experiments.results import report_options
 from selfbound.experiments.results.contents import RESULT_FILES
 
+_MAY_BE_EMPTY = ("job_per", "own_jobs", "reads")
+
 
 @dataclass(frozen=True)
 class Entry(Settings):
@@ -38,6 +40,7 @@ class FitGrid(Grid):
     voters: list[str | Entry] = field(default_factory=lambda: ["trees"])
     algorithms: list[str | Entry]
     seeds: int | list[int] | None = None
+    own_jobs: list[str] = field(default_factory=list)
     select: Tree = field(default_factory=dict)
     set: Tree = field(default_factory=dict)
 
@@ -87,7 +90,7 @@ class Target(Settings):
             kind = CallGrid if isinstance(given, dict) and "function" in given else FitGrid
             grid = grids[name] = parse(kind, given, f"grids.{name}", context)
             lists = {f"sweep.{key}": values for key, values in grid.sweep.items()}
-            lists |= {key: v for key, v in vars(grid).items() if key not in ("job_per", "reads")}
+            lists |= {key: v for key, v in vars(grid).items() if key not in _MAY_BE_EMPTY}
             if empty := [key for key, values in lists.items() if values == []]:
                 raise InputError(
                     f"grids.{name}.{empty[0]} is empty, which leaves no fit. List a value."

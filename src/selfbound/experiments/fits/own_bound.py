@@ -222,7 +222,7 @@ def minimise(
     """The vote with the lowest bound that was found, that bound, and its KL."""
     function, rng = objective.function, np.random.default_rng(seed)
     with _in_float64():
-        _check_slopes(function, len(objective.prior), objective)
+        _check_slopes(objective)
         solutions = [_solve_exactly(objective, sample)] if concave else []
         if not solutions or not solutions[0].converged:
             starts = sorted(objective.tilted(), key=objective.value)
@@ -332,8 +332,9 @@ def _check_concave(function: _Function, most_kl: float) -> None:
             )
 
 
-def _check_slopes(function: _Function, n_voters: int, objective: Objective) -> None:
+def _check_slopes(objective: Objective) -> None:
     """Refuse a bound that ignores the weights, or whose gradient misses a part of it."""
+    function, n_voters = objective.function, len(objective.prior)
     if n_voters == 1:
         return
     points, findings = _generic_weights(objective), []
@@ -364,7 +365,7 @@ def _check_slopes(function: _Function, n_voters: int, objective: Objective) -> N
             "also in the branch that torch.where does not take."
         )
     # One point may lie on a kink.
-    if np.nansum(findings) > max(1, len(findings) // 2):
+    if np.nansum(findings) > len(findings) / 2:
         raise InputError(
             f"Autograd misses a part of {function.name}: its gradient is not that of its values. "
             "math, NumPy, float(), .item() and torch.tensor() cut a tensor off; use torch.sqrt, "

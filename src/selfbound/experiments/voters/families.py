@@ -67,7 +67,7 @@ def trees(X: Array, y: Array, classes: Array, seed: int, *, n_trees: int, **tree
     from sklearn.tree import DecisionTreeClassifier
 
     _require_count("n_trees", n_trees)
-    tree = {"max_features": "sqrt"} | tree
+    tree, X = {"max_features": "sqrt"} | tree, np.asfortranarray(X)  # trees read X by column
     grown = [
         DecisionTreeClassifier(random_state=seed + i, **tree).fit(X, y) for i in range(n_trees)
     ]

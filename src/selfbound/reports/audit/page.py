@@ -7,10 +7,11 @@ import pandas as pd
 
 from selfbound.experiments.results.folder import Results
 from selfbound.experiments.results.report_options import ReportOptions
+from selfbound.experiments.studies.audit.verdict import HOLDS, REFUTED, Verdict
 from selfbound.rendering import plots
 from selfbound.rendering.page import Figure, Section
 from selfbound.rendering.tables import Cell, Table
-from selfbound.reports.audit.verdict import Verdict, verdict_on
+from selfbound.reports.audit.verdict import verdict_on
 from selfbound.reports.jobs import report
 from selfbound.reports.provenance import caveats, write_report
 
@@ -48,16 +49,18 @@ def write(results: Results, files: list[Path], options: ReportOptions) -> None:
         Section("Case by case", [tables["methods"], tables["faults"]]),
         Section("What the audit cannot catch", [_LIMITS, tables["blind_spots"]]),
     ]
-    summary = "The audit failed." if verdict.failures else str(verdict)
-    write_report(results, files[0], summary, sections, [*verdict.failures, *caveats(results)])
+    problems = [*verdict.failures, *verdict.untested]
+    summary = verdict.headline if problems else str(verdict)
+    write_report(results, files[0], summary, sections, [*problems, *caveats(results)])
 
 
 def _table(verdict: Verdict, grid: str) -> Table:
     title, if_flagged, if_not = _GRIDS[grid]
+    words, findings = {REFUTED: if_flagged, HOLDS: if_not}, verdict.findings(grid)
     deltas, rows = sorted(set(verdict.cells["delta"])), []
     for case, cells in verdict.of_grid(grid).groupby("case", sort=False):
         tightest = cells.loc[(cells["bound"] - cells["true_risk"]).idxmin()]
-        word = if_flagged if cells["flagged"].any() else if_not
+        word = words.get(findings[str(case)], "INCONCLUSIVE")
         rows.append(
             [
                 str(case),
@@ -92,7 +95,8 @@ def _figure(verdict: Verdict, folder: Path) -> Path:
         own = own.assign(row=pd.factorize(own["case"])[0])
         for delta, axis in zip(deltas, panels, strict=True):
             shown = own[own["delta"] == delta]
-            edges = shown.groupby("row")["flagged_from"].max().clip(upper=1)
+            flagged_from = shown["fewest_flagged"] / shown["redraws"]
+            edges = flagged_from.groupby(shown["row"]).max().clip(upper=1)
             axis.barh(edges.index, 1 - edges, left=edges, height=0.86, color="0.92", zorder=0)
             axis.axvline(delta, color="0.3", linestyle="--", linewidth=0.7)
             for index, name in enumerate(populations):

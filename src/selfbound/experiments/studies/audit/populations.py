@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from selfbound.core.bounds.values import TIE
 from selfbound.core.vote import Vote
 
 Array = NDArray[Any]
@@ -46,6 +47,15 @@ class Population:
             return vote.risk(self.votes[:, columns], self.y)
         return float(np.mean(vote.predict(self.votes[:, columns]) != self.y))
 
+    def two_class_risk(self, weights: Array) -> float:
+        """The same for plain weights and the labels 0 and 1, and far quicker. 0 wins a tie."""
+        lead = self._signs @ weights
+        return float(np.mean((lead > TIE) != self.y))
+
+    @cached_property
+    def _signs(self) -> Array:
+        return 2.0 * self.votes - 1
+
 
 @population
 def coin_flips(rng: Rng) -> Population:
@@ -70,6 +80,17 @@ def near_ties(rng: Rng) -> Population:
     # A tie goes to the first class, so it is lost where the truth is the second.
     y = np.where(n_wrong > 0, 1, _labels(rng, 2, len(wrong))).astype(np.int8)
     return Population(y[:, None] ^ wrong, y, n_drawn=2000)
+
+
+@population
+def exact_ties(rng: Rng) -> Population:
+    """Rows are unanimous, or tied and lost. With even weights, the first-order bound, the tandem
+    bound and the C-bound all equal the true risk, and the large sample adds little to them.
+    """
+    half = rng.permuted(np.tile(np.arange(_VOTERS) < _VOTERS // 2, (20, 1)), axis=1)
+    wrong = np.vstack([half, ~half, np.zeros((60, _VOTERS), dtype=bool)])
+    y = np.where(wrong.any(axis=1), 1, np.arange(len(wrong)) % 2).astype(np.int8)
+    return Population(y[:, None] ^ wrong, y, n_drawn=10_000)
 
 
 @population

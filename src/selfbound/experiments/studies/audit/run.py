@@ -43,24 +43,28 @@ def count_violations(
     for name in populations:
         population, start = _population(name, votes), time.perf_counter()
         rng = np.random.default_rng(stable_seed(case, name, delta, seed))
-        given = Trial(population, delta, rng)
-        # Rows are drawn with replacement, and their copies would draw a warning every time.
-        with warnings.catch_warnings(action="ignore", category=UserWarning):
-            outcomes = [run(given, **options or {}) for _ in range(redraws)]
-        risks, bounds = np.array(outcomes).T
-        rows.append(
-            {
-                "population": name,
-                "m": population.n_drawn,
-                # A NaN counts as a violation.
-                "violations": int(np.sum(~(risks <= bounds))),
-                "vacuous": int(np.sum(bounds >= 1)),
-                "true_risk": float(risks.mean()),
-                "bound": float(bounds.clip(max=1).mean()),
-                "seconds": time.perf_counter() - start,
-            }
-        )
+        outcomes = redraw(run, Trial(population, delta, rng), redraws, **options or {})
+        row = {"population": name, "m": population.n_drawn, **summary(outcomes)}
+        rows.append(row | {"seconds": time.perf_counter() - start})
     return rows
+
+
+def redraw(
+    run: Callable[..., Outcome], trial: Trial, count: int, /, **options: Any
+) -> list[Outcome]:
+    # Rows are drawn with replacement, and their copies would draw a warning every time.
+    with warnings.catch_warnings(action="ignore", category=UserWarning):
+        return [run(trial, **options) for _ in range(count)]
+
+
+def summary(outcomes: list[Outcome]) -> dict[str, Any]:
+    risks, bounds = np.reshape(outcomes, (-1, 2)).T
+    return {
+        "violations": int(np.sum(~(risks <= bounds))),  # a NaN counts as one
+        "vacuous": int(np.sum(bounds >= 1)),
+        "true_risk": float(risks.mean()) if outcomes else np.nan,
+        "bound": float(bounds.clip(max=1).mean()) if outcomes else np.nan,
+    }
 
 
 def _population(name: str, votes: Any) -> Any:
