@@ -15,7 +15,7 @@ grids:
   methods:
     datasets: ${task_lists.openml}
     algorithms: [mcallester, seeger, lacasse, tandem, first_order,
-                 dirichlet_margin, sparse, stacked, holdout]
+                 dirichlet_margin, sparse, stacked, holdout, auto]
     seeds: ${experiment.seeds}
     set: {algorithm.solver: auto}
     job_per: [seed]

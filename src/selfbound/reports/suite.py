@@ -28,7 +28,7 @@ _ABOUT_CLAIMS = (
 )
 _ABOUT_DEPENDENCE = (
     "Rows are dealt at random here, as in the paper, and a certificate assumes that they are "
-    "independent. The guard that `selfbound fit` runs looked at each table in the order of its "
+    "independent. The guard of selfbound fit looked at each table in the order of its "
     "file. Where it finds dependence, a bound says nothing of new subjects or of later rows. It "
     "can miss dependence, and it can question a list that was merely sorted."
 )
@@ -74,7 +74,7 @@ def write_suite(
         f"The paper's {len(verdicts.rows)} claims, on {fits.table['dataset'].nunique()} tables "
         f"that its authors did not choose. {found.capitalize()}. "
     ) + (f"Tables with dependent rows: {names}." if len(checks) else "Dependence was not checked.")
-    claimed = [f"{outcome:>17}  {claim}" for claim, outcome, *_ in verdicts.rows]
+    claimed = [f"{outcome:>20}  {claim}" for claim, outcome, *_ in verdicts.rows]
     write_text(folder / "summary.txt", "\n".join([*caveats(results), summary, *claimed, ""]))
     write_tables(results, sections, folder)
     write_report(results, folder / "report.html", summary, sections)
@@ -87,7 +87,7 @@ def _dependence(results: Results, fits: Fits) -> list[Block]:
     copied = ", ".join(checks.loc[checks["copies"].eq(True), "dataset"]) or "none"
     notes = [
         f"Tables checked: {len(checks)}. Columns are called x1, x2 and so on, numeric ones first.",
-        "Exact copies alone withhold no certificate: `selfbound fit` then certifies both for a "
+        "Exact copies alone withhold no certificate: selfbound fit then certifies both for a "
         f"random row and for a new one. Tables with more of them than chance gives: {copied}.",
     ]
     rows = checks.dropna(subset="finding")[["dataset", "finding"]].to_numpy().tolist()
