@@ -14,9 +14,11 @@ from support.commands import run
 
 import selfbound as sb
 
+pytestmark = pytest.mark.filterwarnings("ignore:.*(saved by scikit-learn|did not learn from)")
+
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 FITS = "forest strong boosting mixed mixed-strong group time by sensitivity referral"
-SAVED = "objects out-of-bag pipeline stacked"
+SAVED = "compiled-trees objects out-of-bag pipeline stacked"
 MODELS = [f"fit-format-2/{name}" for name in FITS.split()]
 MODELS += [f"model-format-2/{name}" for name in SAVED.split()]
 

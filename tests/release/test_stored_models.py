@@ -51,6 +51,15 @@ def test_a_pickled_classifier_predicts_verifies_and_is_stored_again(name, tmp_pa
     assert clf.fit(rows_of(kind), TABLE["label"]).n_voter_rows_ > 0
 
 
+@pytest.mark.parametrize("unit", ["s", "ns"])
+def test_its_dates_may_be_held_in_another_unit_but_not_be_others(unit):
+    clf, X = sb.load(STORED / "out-of-bag"), rows_of("").astype({"joined": f"datetime64[{unit}]"})
+    assert sb.verify(clf.certificate_, X, TABLE["label"], model=clf).bound > 0
+    X["joined"] += pd.Timedelta(1, unit)
+    with pytest.raises(ValueError, match="not the certified rows"):
+        sb.verify(clf.certificate_, X, TABLE["label"], model=clf)
+
+
 @pytest.mark.parametrize("name", FOLDERS)
 def test_a_folder_of_fit_predicts_and_verifies(name):
     table = STORED / FOLDERS[name]

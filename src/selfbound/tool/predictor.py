@@ -13,7 +13,7 @@ from selfbound.tool.columns.inputs import count_rows
 from selfbound.tool.columns.reading import Reader, cells_digest
 from selfbound.tool.ensembles.panel import Panel, positions
 from selfbound.tool.model_file.fingerprints import (
-    data_fingerprint,
+    has_data_fingerprint,
     has_fingerprint,
     model_fingerprint,
 )
@@ -89,7 +89,7 @@ class Predictor:
 
     def was_fitted_on(self, features: Any, y: np.ndarray, *, resaved: bool = False) -> bool:
         """``resaved`` rows went through a file or another library, and may have lost digits."""
-        if data_fingerprint(features, y) == self.certificate.fingerprints.get("data"):
+        if has_data_fingerprint(features, y, self.certificate.fingerprints.get("data")):
             return True
         schema, cells = self.reader.schema, self.reader.cells
         return bool(

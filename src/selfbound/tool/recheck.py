@@ -17,7 +17,7 @@ from selfbound.errors import InputError
 from selfbound.tool.classifier import SelfBoundingClassifier
 from selfbound.tool.columns.inputs import checked_labels, count_rows, take_rows
 from selfbound.tool.model_file.fingerprints import (
-    data_fingerprint,
+    has_data_fingerprint,
     has_fingerprint,
     survives_saving,
 )
@@ -124,7 +124,7 @@ def _has_fingerprint(model: Any, digest: str | None) -> bool:
 def _recheck_model(
     certificate: Certificate, model: Any, X: Any, y: np.ndarray, metadata: Metadata
 ) -> bool:
-    if certificate.fingerprints.get("data") != data_fingerprint(X, y):
+    if not has_data_fingerprint(X, y, certificate.fingerprints.get("data")):
         raise OtherRowsError(_OTHER_ROWS)
     asked = map(certificate.question.get, ("positive", "min_sensitivity", "max_error"))
     outputs = model_outputs(model, X, y, Request.read(*asked))

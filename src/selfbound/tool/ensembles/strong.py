@@ -34,7 +34,8 @@ BLENDS = ("boosting", "strong")
 
 _FOLDS = 5
 _ENOUGH_VALIDATED, _MOST_VALIDATED = 1200, 20_000
-_UNVALIDATED_ROWS = 100  # Below, validation can hardly tell the members apart.
+_UNVALIDATED_ROWS = 40  # Below, validation can hardly tell the members apart.
+_UNBOOSTED_ROWS = 100  # Below, boosting would take half of the time, and add nothing.
 _SMALL_ROWS = 1000
 _FOREST_ROWS = 60_000
 _MANY_ROWS = 200_000
@@ -107,7 +108,6 @@ def _strong(whole: Fold, units: np.ndarray) -> tuple[dict[str, Member], np.ndarr
     if whole.n_classes < 2:
         return {"extra trees": _smaller(trainers["extra trees"], whole)(whole)}, None
     if len(whole.y) < _UNVALIDATED_ROWS or not (folds := _folds(whole, units, _ENOUGH_VALIDATED)):
-        trainers.pop("boosting", None)
         return {name: train(whole) for name, train in trainers.items()}, np.ones(len(trainers))
     truth, refits = np.concatenate([fold.y_valid for fold in folds]), _refits(whole)
     members: dict[str, Member] = {}
@@ -147,7 +147,8 @@ def _trainers(whole: Fold) -> dict[str, Trainer]:
     else:
         n_trees = 40
     trainers["extra trees"] = Trees(ExtraTreeClassifier, n_trees, _FOREST_ROWS)
-    if _can_boost(whole, min(n_columns, _BOOSTED_COLUMNS)) and whole.n_classes <= 30:
+    is_worth_it = n_rows >= _UNBOOSTED_ROWS and whole.n_classes <= 30
+    if is_worth_it and _can_boost(whole, min(n_columns, _BOOSTED_COLUMNS)):
         trainers["boosting"] = Boosting(n_rows, _BOOSTED_COLUMNS)
     if n_rows <= _MANY_ROWS:
         trainers["kernel"] = KernelRidge()
