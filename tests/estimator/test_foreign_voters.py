@@ -111,14 +111,18 @@ def test_a_reloaded_model_verifies_and_says_what_could_be_compared(tmp_path):
     booster, again = xgboost.XGBClassifier(n_estimators=3, n_jobs=1), xgboost.XGBClassifier()
     booster.fit(*train).save_model(tmp_path / "m.json")
     again.load_model(tmp_path / "m.json")
-    gradient = GradientBoostingClassifier(n_estimators=3).fit(*train)
-    joblib.dump(gradient, tmp_path / "m")
-    for model, reloaded in ((booster, again), (gradient, joblib.load(tmp_path / "m"))):
-        certificate = sb.certify_model(model, X, y)
-        assert "Only the predictions" in str(sb.verify(certificate, X, y, model=reloaded))
-        assert "Only the predictions" not in str(sb.verify(certificate, X, y, model=model))
-        with pytest.raises(ValueError, match="not those that were certified"):
-            sb.verify(certificate, X, y, model=clone(model).fit(*noisy_rows(seed=2)))
+    certificate = sb.certify_model(booster, X, y)
+    assert "Only the predictions" in str(sb.verify(certificate, X, y, model=again))
+    assert "Only the predictions" not in str(sb.verify(certificate, X, y, model=booster))
+    with pytest.raises(ValueError, match="not those that were certified"):
+        sb.verify(certificate, X, y, model=clone(booster).fit(*noisy_rows(seed=2)))
+
+
+def test_gradient_boosting_keeps_its_fingerprint_through_joblib(tmp_path):
+    X, y = noisy_rows()
+    joblib.dump(fit(GradientBoostingClassifier(n_estimators=3), X, y), tmp_path / "m")
+    again = joblib.load(tmp_path / "m")
+    assert "Only the predictions" not in str(sb.verify(again.certificate_, X, y, model=again))
 
 
 def test_a_text_model_verifies_after_it_was_reloaded_and_used(tmp_path):

@@ -1,6 +1,5 @@
 """What releases 0.1.0 and 0.2.0 pickled still predicts and verifies. Never regenerate these."""
 
-import gzip
 import importlib.util
 import json
 import pickle
@@ -71,18 +70,12 @@ def test_a_certificate(release):
 @pytest.mark.filterwarnings("ignore:Trying to unpickle estimator")
 def test_voters_with_compiled_trees_under_any_release_of_scikit_learn(tmp_path):
     folder = PICKLES.with_name("model-format-2") / "compiled-trees"
-    clf, (X, y) = sb.migrate(folder / "model.joblib"), rows(folder.parent / "rows.csv", "label")
+    clf, (X, y) = sb.migrate(folder / "model.pickle.gz"), rows(folder.parent / "rows.csv", "label")
     sb.save(clf, tmp_path)
     for own in (clf, sb.load(tmp_path)):
         expected = released(folder / "expected")["predict_proba"]
         np.testing.assert_allclose(own.predict_proba(X), expected, atol=1e-6)
         assert "fingerprints" in str(sb.verify(own.certificate_, X, y, model=own))
-
-
-def test_a_pickle_inside_gzip(tmp_path):
-    path = PICKLES / "0.2.0/certificate.pickle"
-    (tmp_path / "c.pkl.gz").write_bytes(gzip.compress(path.read_bytes()))
-    assert sb.migrate(tmp_path / "c.pkl.gz") == sb.migrate(path)
 
 
 @pytest.mark.filterwarnings("ignore:Trying to unpickle estimator")

@@ -121,6 +121,8 @@ def walk(model: Any, state: Callable[[Any], list[Any]] | None = None) -> Iterato
     """``model``, then the number of its parts, then all that those hold."""
     met: dict[int, Any] = {}
     waiting = [(model, 0)]
+    # joblib parts the generator that the trees of gradient boosting share with their owner.
+    read_again = (*_SHARED_BY_CHANCE, *([] if state else [np.random.RandomState]))
     while waiting:
         value, depth = waiting.pop()
         if isinstance(value, np.generic):
@@ -128,7 +130,7 @@ def walk(model: Any, state: Callable[[Any], list[Any]] | None = None) -> Iterato
         yield value
         if _is_plain(value) or id(value) in met or depth > 100:
             continue
-        if not isinstance(value, _SHARED_BY_CHANCE):
+        if not isinstance(value, read_again):
             met[id(value)] = value
         parts = _parts(value, state or _state)
         yield len(parts)
