@@ -8,6 +8,7 @@ from unittest import mock
 
 import pandas as pd
 import pytest
+from support import pipeline
 from support.pipeline import run
 
 import selfbound as sb
@@ -45,7 +46,7 @@ def write(folder, files):
 
 
 def planned(folder, name="mine"):
-    configs, overrides = Configs([folder / "mine"]), Overrides([])
+    configs, overrides = Configs([folder / "mine"], with_targets=False), Overrides([])
     target = read_target(name, configs, overrides)
     return Plan(name, target, configs, overrides, Keys(configs.base["data"])).rows
 
@@ -141,6 +142,54 @@ def test_the_votes_of_an_own_algorithm_need_none_of_its_code(folder):
     results = load_results("out")
     votes = results.votes(0)
     assert sb.certify(votes.votes, votes.y, method="tandem").raw_bound == results.table["bound"][0]
+
+
+TABLES = {
+    f"t/{name}.csv": "x,y\n" + "".join(f"{i % 7},{i % 7 > 2}\n" for i in range(rows))
+    for name, rows in (("a", 50), ("b é[1]", 100), ("c", 150))
+}
+
+
+@pytest.mark.parametrize(
+    ("words", "tasks"),
+    [
+        ("-m dataset.path=t", ["a", "b é[1]", "c"]),
+        ("-m dataset.path=glob(t/*.csv,exclude=b*)", ["a", "c"]),
+        ("dataset.path=t", ["a", "b é[1]", "c"]),
+    ],
+)
+def test_a_folder_or_a_pattern_gives_a_task_for_each_table_as_in_a_grid(words, tasks, folder):
+    write(folder, TABLES)
+    assert selfbound_run(f"{words} dataset=csv hydra.sweep.dir=out hydra.run.dir=out") == 0
+    results = load_results("out")
+    assert results.table["dataset"].tolist() == tasks and not results.partial
+    assert results.table["n_train"].tolist() == [{"a": 40, "b": 80, "c": 120}[t[0]] for t in tasks]
+    grid = {"datasets": [{"use": "csv", "set": {"dataset.path": "t"}}], "algorithms": ["holdout"]}
+    grid |= {"voters": ["stumps"], "set": {"voters.thresholds": 2}}
+    planned = pipeline.plan({"grids": {"main": grid}})
+    keys = {row.step.work.dataset["name"]: row.step.key for row in planned.rows}
+    assert [record["key"] for record in results.records] == [keys[task] for task in tasks]
+    assert pipeline.plan({"grids": {"main": grid}}, "without=c").left_out["datasets"] == ["c"]
+
+
+@pytest.mark.parametrize(
+    ("words", "named"),
+    [("dataset.path=glob(*.csv)", "leads to no table"), ("dataset.path=t dataset.name=x", "Leave")],
+)
+def test_tables_that_cannot_be_listed_or_named_are_refused(words, named, folder, capsys):
+    write(folder, TABLES)
+    assert selfbound_run(f"-m dataset=csv {words}") == 2
+    assert named in capsys.readouterr().err
+
+
+def test_a_sweep_selects_too_and_leads_back_to_the_chosen_votes(capsys):
+    words = ["run", "dataset=moons", "voters=stumps", "algorithm=sparse", "hydra.run.dir=out"]
+    assert main([*words, "+select.voters.thresholds=[1,8,2]"]) == 0
+    assert "chosen.voters.thresholds" in capsys.readouterr().out
+    results = load_results("out")
+    assert results.table["chosen.voters.thresholds"].tolist() == [8]
+    assert results.votes(0).votes.shape[1] == 32
+    assert main(["verify", "out", "--votes"]) == 0
 
 
 def test_jobs_that_share_a_folder_keep_all_their_rows():

@@ -43,6 +43,8 @@ class Keys:
 
     def steps(self, fit: Fit, seeds: list[int]) -> list[Step]:
         """The same fit for each of ``seeds``."""
+        if fit.candidates:
+            return self._selections(fit, seeds)
         task, each_seed = self._task(fit.dataset), self._votes_for_seeds(fit, seeds)
         code = combine(
             _fit_code(fit.algorithm), self._votes_code(fit.voters), hash_files(fit.algorithm.reads)
@@ -73,6 +75,20 @@ class Keys:
 
     def votes(self, fit: Fit) -> CachedVotes:
         return self._votes_for_seeds(fit, [fit.seed])[0]
+
+    def _selections(self, fit: Fit, seeds: list[int]) -> list[Step]:
+        """Each candidate is stored as a fit of its own."""
+        code = hash_code(f"{_HERE}.fits.selection", skip=(_DATASETS, *_TYPES))
+        steps = []
+        each_seed = zip(*(self.steps(each, seeds) for each in fit.candidates), strict=True)
+        for seed, candidates in zip(seeds, each_seed, strict=True):
+            key = digest({**fit.resolved, "seed": seed}, [c.key for c in candidates], code.hash)
+            first = candidates[0]
+            path = first.stored.path.with_name(f"{slug(fit.algorithm.name)}-{key}-seed{seed}.json")
+            inputs = first.inputs | {"code": digest([c.inputs["code"] for c in candidates])}
+            stored, work = CachedFile(path, code.files), replace(fit, seed=seed)
+            steps.append(Step(work, None, stored, key, inputs, candidates=candidates))
+        return steps
 
     def _votes_for_seeds(self, fit: Fit, seeds: list[int]) -> list[CachedVotes]:
         task = self._task(fit.dataset)

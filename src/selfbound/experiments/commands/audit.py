@@ -85,7 +85,9 @@ def _settings(
         raise InputError("Name one algorithm, as in algorithm=tandem, and one value for each key.")
     # The populations stand in for the data set and the voters.
     choices = {"dataset": "moons", "voters": "trees"}
-    tree = Configs(folders).tree(**choices, algorithm=str(parse_word(named[0]).value()))
+    tree = Configs(folders, with_targets=False).tree(
+        **choices, algorithm=str(parse_word(named[0]).value())
+    )
     overrides = Overrides([word for word in words if word not in named])
     applied = overrides.apply(tree, ["algorithm", "delta", "select"], {})
     fit = parse_fit(tree)

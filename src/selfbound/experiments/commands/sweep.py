@@ -2,13 +2,15 @@
 
 import argparse
 import sys
+from collections import Counter
 from collections.abc import Iterator
-from contextlib import chdir, contextmanager
+from contextlib import chdir, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 import hydra
 from hydra.core.hydra_config import HydraConfig
+from hydra.core.override_parser.types import ChoiceSweep, Glob
 from hydra.experimental.callback import Callback
 from omegaconf import DictConfig, OmegaConf
 
@@ -20,21 +22,26 @@ from selfbound.experiments.commands.sweep_folder import (
     config_folders,
     given_overrides,
     hand_in,
+    task_words,
 )
 from selfbound.experiments.config.composing import (
     GROUPS,
     ConfigFiles,
+    for_each_table,
     parse_data,
     parse_fit,
     plain_errors,
+    quoted,
     resolve,
 )
 from selfbound.experiments.config.overrides import parse_word
-from selfbound.experiments.config.schema import References
-from selfbound.experiments.config.settings import FIT_KEYS, Fit, Tree
+from selfbound.experiments.config.schema import References, Tree
+from selfbound.experiments.config.settings import FIT_KEYS, Fit
+from selfbound.experiments.datasets.loading import table_files, table_name
 from selfbound.experiments.fits.fitting import failed_record
 from selfbound.experiments.locations import CONF
 from selfbound.experiments.results.folder import Results
+from selfbound.experiments.results.records import Record
 from selfbound.experiments.workflow.jobs import complain
 
 _SHOWN = ["dataset", "voters", "algorithm", "seed", "test_risk", "bound", "covers", "certified"]
@@ -57,6 +64,7 @@ class NoteFolder(Callback):
 
 def run_from_command_line() -> None:
     """Hydra reads ``sys.argv``. The table is written even if some of the fits failed."""
+    sys.argv[1:] = _with_a_job_for_each_table(sys.argv[1:])
     words = [word for word in sys.argv[1:] if "=" in word and not word.startswith("-")]
     swept = {each.key_or_group for each in map(parse_word, words) if each.is_sweep_override()}
 
@@ -82,20 +90,62 @@ def run_one(config: DictConfig, swept: set[str]) -> None:
     # Paths start from where the command was given, even with hydra.job.chdir.
     with chdir(job.runtime.cwd):
         tree: Any = OmegaConf.to_container(config)
-        settings, data, failure = tree, None, None
-        try:
-            settings = resolve(tree, FIT_KEYS)
-            fit, data = _parse(tree, job, swept), parse_data(tree)
-            records = Keys(data).steps(fit, [fit.seed])[0].load_records(data)
-        except (Exception, SystemExit) as error:
-            records, failure = [failed_record(settings, error)], error
-        given = given_overrides(job.overrides.task)
+        records: list[Record] = []
+        failures: list[BaseException] = []
+        data = None
+
+        @contextmanager
+        def failing_alone(settings: Tree) -> Iterator[None]:
+            try:
+                yield
+            except (Exception, SystemExit) as error:
+                with suppress(InputError):
+                    settings = resolve(settings, FIT_KEYS)
+                records.append(failed_record(settings, error))
+                failures.append(error)
+
+        with failing_alone(tree):
+            for each in for_each_table(tree):
+                with failing_alone(each):
+                    fit, data = _parse(each, job, swept), parse_data(each)
+                    records += Keys(data).steps(fit, [fit.seed])[0].load_records(data)
+        given = given_overrides(job)
         hand_in([{**record, "overrides": given} for record in records], data, job)
-    if isinstance(failure, SystemExit):  # it would end the whole sweep, perhaps with status 0
-        complain(failure)
-        raise InputError(f"A fit called sys.exit({failure.code!r}).")
-    if failure:
+    for failure in failures[:1]:
+        if isinstance(failure, SystemExit):  # it would end the whole sweep, perhaps with status 0
+            complain(failure)
+            raise InputError(f"A fit called sys.exit({failure.code!r}).")
         raise failure
+
+
+def _with_a_job_for_each_table(words: list[str]) -> list[str]:
+    """Hydra's own glob() knows only config files, so this lists the tables for it."""
+    given = [word for word in words if word.startswith("dataset.path=")]
+    if not given:
+        return words
+    if isinstance(pattern := parse_word(given[-1]).value(), Glob):
+        paths = [str(file) for each in pattern.include for file in table_files(each) or [each]]
+        files = [path for path in paths if not any(map(Path(path).match, pattern.exclude))]
+        if not files:
+            raise InputError(f"{given[-1]} matches nothing, which leaves no fit.")
+    else:
+        places = pattern.list if isinstance(pattern, ChoiceSweep) else [pattern]
+        paths = [getattr(place, "text", str(place)) for place in places]
+        found = {path: table_files(path) for path in paths if "${" not in path}
+        if not any(found.values()):
+            return words
+        files = [str(file) for path in paths for file in found.get(path) or [path]]
+    if any(word.startswith("dataset.name=") for word in words):
+        raise InputError("Each table's task has the name of its file. Leave out dataset.name.")
+    if not {"-m", "--multirun"} & set(words):
+        return words  # one job takes them all
+    files = list(dict.fromkeys(files))
+    if twice := [name for name, count in Counter(map(table_name, files)).items() if count > 1]:
+        raise InputError(f"Two tables would share the task's name {twice[0]!r}. Rename one.")
+    listed = ",".join(quoted(file, literal=True) for file in files)
+    place = words.index(given[-1])
+    named = [f"dataset.path={listed}", "dataset.name='${table_name:${dataset.path}}'"]
+    return [*words[:place], *named, *words[place + 1 :]]
 
 
 def _parse(tree: Tree, job: Any, swept: set[str]) -> Fit:
@@ -111,7 +161,7 @@ def _parse(tree: Tree, job: Any, swept: set[str]) -> Fit:
     fit = parse_fit(tree, references)
     # In a sweep over these, another of its fits may read the key.
     if swept.isdisjoint({"algorithm", "algorithm.solver", "dataset.split.kind"}):
-        for key in (parse_word(word).key_or_group for word in job.overrides.task):
+        for key in (parse_word(word).key_or_group for word in task_words(job)):
             about_fit = key.partition(".")[0] in FIT_KEYS and not references.reach(key)
             if about_fit and (why := fit.why_idle(key)):
                 raise InputError(f"{key} would have no effect: {why}.")
@@ -121,7 +171,7 @@ def _parse(tree: Tree, job: Any, swept: set[str]) -> Fit:
 def _claim(config: DictConfig, sweep: bool) -> None:
     try:
         _folders.append(SweepFolder.claim(config, sweep))
-    except (InputError, OSError) as error:
+    except Exception as error:
         raise _Refusal(error) from None
 
 
@@ -142,8 +192,10 @@ def _any_help_text() -> Iterator[None]:
 def _summarise(results: Results, path: Path) -> None:
     table = results.table
     several = ["certificate"] if table["certificate"].nunique() > 1 else []
+    # The column `dataset` says as much as the path of a folder's table.
+    swept = [k for k in results.swept if k != "dataset.path" or table["dataset"].nunique() == 1]
     chosen = [name for name in table if name.startswith("chosen.") or name == "delta_spent"]
-    columns = list(dict.fromkeys([*_SHOWN[:4], *several, *results.swept, *chosen, *_SHOWN[4:]]))
+    columns = list(dict.fromkeys([*_SHOWN[:4], *several, *swept, *chosen, *_SHOWN[4:]]))
     failed = int((table["status"] != "ok").sum())
     if failed < len(table):
         print(table[columns + ["status"] * bool(failed)].to_string(index=False, na_rep=""))

@@ -146,20 +146,27 @@ def config_folders(hydra: Any) -> list[Path]:
     return [Path(s.path) for s in sources if s.schema == "file" and s.provider != "main"]
 
 
-def given_overrides(words: list[str]) -> Job:
-    return {key: value for key, _, value in (word.lstrip("+~").partition("=") for word in words)}
+def task_words(hydra: Any) -> list[str]:
+    """The overrides as they were typed, with any interpolation left open."""
+    words: Any = OmegaConf.to_container(hydra.overrides.task)
+    return list(words)
+
+
+def given_overrides(hydra: Any) -> Job:
+    parts = (word.lstrip("+~").partition("=") for word in task_words(hydra))
+    return {key: value for key, _, value in parts}
 
 
 def _jobs(config: DictConfig, folders: list[Path], sweep: bool) -> list[Job]:
     """The jobs that Hydra will launch."""
     if not sweep:
-        return [given_overrides(list(config.hydra.overrides.task))]
+        return [given_overrides(config.hydra)]
     sweeper: Any = OmegaConf.to_container(config.hydra.sweeper)
     if not sweeper["_target_"].endswith(".BasicSweeper"):
         return []
     words = [f"{key}={value}" for key, value in (sweeper.get("params") or {}).items()]
     choices: dict[str, list[str]] = {}
-    for word in [*words, *config.hydra.overrides.task]:
+    for word in [*words, *task_words(config.hydra)]:
         override, key = parse_word(word), word.lstrip("+~").partition("=")[0]
         if isinstance(pattern := override.value(), Glob):
             choices[key] = pattern.filter(config_names(override.key_or_group, folders))

@@ -23,6 +23,7 @@ from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
 from selfbound.errors import InputError
 from selfbound.experiments.config.schema import Context, References, Tree, check_names, parse
 from selfbound.experiments.config.settings import ABSENT, FIT_KEYS, Fit, select
+from selfbound.experiments.datasets.loading import table_files, table_name
 from selfbound.experiments.datasets.settings import Data
 from selfbound.experiments.locations import CONF, config_names
 
@@ -33,18 +34,19 @@ _TOP_LEVEL = (*FIT_KEYS, "data", "task_lists", "experiment")
 _TRAP = re.compile(r"[-+]?0[0-9_]+$|.*:")
 
 OmegaConf.register_new_resolver("if", lambda test, yes, no: yes if test else no, replace=True)
-OmegaConf.register_new_resolver("stem", lambda path: Path(str(path)).stem, replace=True)
+OmegaConf.register_new_resolver("table_name", lambda path: table_name(str(path)), replace=True)
 
 
 class Configs:
     """The files of conf/ and of a user's own folders, with interpolations left open."""
 
-    def __init__(self, folders: list[Path]) -> None:
+    def __init__(self, folders: list[Path], with_targets: bool = True) -> None:
+        """``with_targets`` composes all of ours at once, which is quicker where they are needed."""
         self.files = ConfigFiles(folders)
         self._pool: dict[tuple[str, str], Tree] = {}
         # A user's targets are read one by one, so that a broken one stops no other.
         ours = [name for name in self.files.names("experiment") if self._is_ours(name)]
-        self._hydra, self.base = self._load([("experiment", name) for name in ours])
+        self._hydra, self.base = self._load([("experiment", name) for name in ours] * with_targets)
         # Each grid names its own files, which start from the blanks in config.yaml.
         blanks = yaml.safe_load((CONF / "config.yaml").read_text(encoding="utf-8"))
         self.base.update({group: blanks.get(group, {}) for group in GROUPS})
@@ -163,6 +165,19 @@ def parse_fit(tree: Tree, references: References | None = None) -> Fit:
     read = (references or References.of(tree)).reach
     check_names("setting", [key for key in tree if key in _TOP_LEVEL or not read(key)], _TOP_LEVEL)
     return Fit.parse(resolve(tree, FIT_KEYS), Context(read))
+
+
+def for_each_table(tree: Tree) -> list[Tree]:
+    """``tree``; or, where its data set's path is a folder or a pattern, a copy for each file."""
+    dataset = tree["dataset"]
+    if not isinstance(dataset, dict) or dataset.get("path", "???") == "???":
+        return [tree]
+    path = str(dataset["path"])
+    if "${" in path:
+        path = str(resolve(tree, ["dataset"])["dataset"]["path"])
+    tables = [{"path": str(file), "name": table_name(file)} for file in table_files(path)]
+    literal = [{key: text.replace("${", "\\${") for key, text in each.items()} for each in tables]
+    return [{**tree, "dataset": dataset | each} for each in literal] or [tree]
 
 
 def parse_data(tree: Tree) -> Data:

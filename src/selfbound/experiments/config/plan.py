@@ -4,14 +4,20 @@ import itertools
 import json
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from selfbound.core.methods.registry import METHODS
 from selfbound.errors import InputError
 from selfbound.experiments.cache.importing import check_arguments
 from selfbound.experiments.cache.keys import Keys, slug
 from selfbound.experiments.cache.steps import Step
-from selfbound.experiments.config.composing import GROUPS, Configs, assign, parse_fit
+from selfbound.experiments.config.composing import (
+    GROUPS,
+    Configs,
+    assign,
+    for_each_table,
+    parse_fit,
+)
 from selfbound.experiments.config.overrides import Overrides
 from selfbound.experiments.config.schema import References, Tree, check_names, parse, within
 from selfbound.experiments.config.settings import ABSENT, Call, Fit, combinations, select
@@ -30,6 +36,17 @@ class Row:
     grid: str
     step: Step
     batch: tuple[str, tuple[str, ...]]
+
+
+class _Variant(NamedTuple):
+    """The settings of a grid's fits that differ only in their seed, and where each came from."""
+
+    tree: Tree
+    choices: dict[str, str]  # the config file of each group
+    made: list[str]  # the keys of the grid's `set` that it has
+    own: Tree  # the `set` of its entries
+    point: Tree  # of the sweep
+    applied: dict[str, str]  # the overrides, as given and as set
 
 
 class Plan:
@@ -102,29 +119,32 @@ class Plan:
                 return Entry(name, {"algorithm.solver": own["solver"]})
         return Entry(name)
 
-    def _fits(self, grid: FitGrid) -> Iterator[Row]:
-        entries = [_entries(grid, group) for group in GROUPS]
-        if grid.own_jobs:
-            known = sorted(self._names([grid], "algorithm"))
-            check_names(f"own_jobs of grid {grid.label!r}", grid.own_jobs, known)
-        unused = dict.fromkeys([*grid.set, *grid.sweep], "no fit has it")
+    def _variants(self, grid: FitGrid) -> Iterator[_Variant]:
+        entries = itertools.product(*(_entries(grid, group) for group in GROUPS))
         # A key that some of the grid's voters have is meant for those alone.
         listed = [self._configs.tree(voters=entry.use) for entry in _entries(grid, "voters")]
         new = {key for key in grid.set if all(select(each, key) is ABSENT for each in listed)}
-        whole = True
-        for chosen, point in itertools.product(
-            itertools.product(*entries), combinations(grid.sweep)
-        ):
+        for chosen, point in itertools.product(entries, combinations(grid.sweep)):
             choices = {group: entry.use for group, entry in zip(GROUPS, chosen, strict=True)}
             tree = self._configs.tree(**self._always, **choices)
+            tree["select"] = grid.select or tree["select"]
             made = [key for key, value in grid.set.items() if _set(tree, key, value, key in new)]
             own = {key: value for entry in chosen for key, value in entry.set.items()}
             _set_all(tree, own, grid)
             _set_all(tree, point, grid)
-            tree["select"] = grid.select or tree["select"]
             applied = self._apply_overrides(tree, choices)
+            for each in for_each_table(tree):
+                yield _Variant(each, choices, made, own, point, applied)
+
+    def _fits(self, grid: FitGrid) -> Iterator[Row]:
+        if grid.own_jobs:
+            known = sorted(self._names([grid], "algorithm"))
+            check_names(f"own_jobs of grid {grid.label!r}", grid.own_jobs, known)
+        unused = dict.fromkeys([*grid.set, *grid.sweep], "no fit has it")
+        whole = True
+        for tree, choices, made, own, point, applied in self._variants(grid):
             kept = [
-                self._keeps("datasets", choices["dataset"], str(tree["dataset"].get("name"))),
+                self._keeps("datasets", *_dataset_names(tree, choices["dataset"])),
                 self._keeps("algorithms", str(tree["algorithm"].get("name")), choices["algorithm"]),
             ]
             if not all(kept):
@@ -170,7 +190,7 @@ class Plan:
                 wanted = parse(WantedVotes, arguments.pop("votes"), f"grids.{grid.label}.votes")
                 if not self._keeps("datasets", wanted.dataset):
                     continue
-                fit = self._votes(wanted, grid)
+                fit = parse_fit(self._tree_of(wanted, grid))
             call = Call(grid.function, arguments, fit, grid.reads, label)
             yield self._row(grid, self._keys.call(call), axes, list(axes))
 
@@ -181,10 +201,17 @@ class Plan:
                 "have no setting called votes, task or seed."
             )
         check_arguments(grid.function, [*arguments, "task", "seed"])
-        for entry in _entries(grid, "dataset"):
-            if not self._keeps("datasets", entry.use):
+        tasks = (
+            (entry.use, tree)
+            for entry in _entries(grid, "dataset")
+            for whole in [self._tree_of(WantedVotes(entry.use, set=entry.set), grid, ("dataset",))]
+            for tree in for_each_table(whole)
+        )
+        self._configs.load(("dataset", entry.use) for entry in _entries(grid, "dataset"))
+        for config, tree in tasks:
+            if not self._keeps("datasets", *_dataset_names(tree, config)):
                 continue
-            fit = self._votes(WantedVotes(entry.use, set=entry.set), grid, ("dataset",))
+            fit = parse_fit(tree)
             for seed in _seeds(grid, 0, given=False):
                 name, given = fit.dataset["name"], arguments | {"seed": seed}
                 own = replace(fit, seed=seed)
@@ -192,16 +219,16 @@ class Plan:
                 axes = {"dataset": name, **given}
                 yield self._row(grid, self._keys.call(call), axes, ["dataset"])
 
-    def _votes(
+    def _tree_of(
         self, wanted: WantedVotes, grid: Grid, sections: tuple[str, ...] = ("dataset", "voters")
-    ) -> Fit:
+    ) -> Tree:
         # Votes do not depend on the algorithm.
         choices = {"dataset": wanted.dataset, "voters": wanted.voters, "algorithm": "auto"}
         tree = self._configs.tree(**self._always, **choices)
         _set_all(tree, wanted.set, grid)
         for given in self._apply_overrides(tree, choices, list(sections)):
             self._overrides.note(given)
-        return parse_fit({**tree, "seed": wanted.seed})
+        return {**tree, "seed": wanted.seed}
 
     def _apply_overrides(
         self, tree: Tree, choices: dict[str, str], sections: list[str] | None = None
@@ -236,6 +263,12 @@ class Plan:
 def _entries(grid: Grid, group: str) -> list[Entry]:
     listed = getattr(grid, _LISTS[group])
     return [entry if isinstance(entry, Entry) else Entry(entry) for entry in listed]
+
+
+def _dataset_names(tree: Tree, config: str) -> list[str]:
+    """What a subset may call it. The first is listed if it is left out."""
+    name = str(tree["dataset"].get("name"))
+    return [name, config] if "path" in tree["dataset"] and "${" not in name else [config, name]
 
 
 def _seeds(grid: FitGrid | CallGrid, seed: Any, given: bool) -> list[Any]:

@@ -65,7 +65,9 @@ def load_votes(
         raise InputError(f"overrides is a list of words: write [{overrides!r}].")
     folders = [] if config_dir is None else [Path(config_dir).resolve()]
     use_folders(folders)
-    tree = Configs(folders).tree(dataset=dataset, voters=voters, algorithm="auto")
+    tree = Configs(folders, with_targets=False).tree(
+        dataset=dataset, voters=voters, algorithm="auto"
+    )
     changes = Overrides(list(overrides))
     for given in changes.apply(tree, ["dataset", "voters", "data", "use"], {}):
         changes.note(given)
@@ -115,4 +117,4 @@ def _votes(fit: Fit, keys: Keys) -> Votes:
 
 
 def _keys(data: Any) -> Keys:
-    return Keys(data or parse_data(Configs([]).base))
+    return Keys(data or parse_data(Configs([], with_targets=False).base))
