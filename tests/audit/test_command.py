@@ -37,6 +37,8 @@ def audit(tmp_path, monkeypatch, capsys):
         f"bound: {HERE}.first_order, options: {{complexity: 0}}",
         f"bound: {HERE}.tandem, options: {{factor: 2}}",
         f"bound: {HERE}.tandem, options: {{factor: 3.5}}",
+        f"bound: {HERE}.tandem, options: {{complexity: 0}}",
+        f"bound: {HERE}.lucky_voters",
     ],
 )
 def test_a_false_bound_is_refuted_and_the_saved_population_refutes_it_again(keys, audit, capsys):

@@ -18,8 +18,8 @@ def first_order(gibbs_risk, kl, m, delta, *, factor: float = 2, complexity: floa
     return factor * kl_inverse(gibbs_risk, (complexity * kl + cost(m, delta)) / m)
 
 
-def tandem(joint_error, kl, m, delta, *, factor: float = 4):
-    return factor * kl_inverse(joint_error, (2 * kl + cost(m, delta)) / m)
+def tandem(joint_error, kl, m, delta, *, factor: float = 4, complexity: float = 2):
+    return factor * kl_inverse(joint_error, (complexity * kl + cost(m, delta)) / m)
 
 
 def seeger(gibbs_risk, disagreement, kl, m, delta):
@@ -32,6 +32,10 @@ def tandem_by_rows(wrong, weights, prior, m, delta):
     kl = weights @ torch.log(weights / prior)
     kl += torch.log(torch.tensor(2 * m**0.5 / delta)) / 2
     return 4 * kl_inverse(((wrong @ weights) ** 2).mean(), 2 * kl / m)
+
+
+def lucky_voters(wrong, weights, m, delta):
+    return 2 * kl_inverse((wrong @ weights).mean(), cost(m, delta) / m)
 
 
 def with_a_rate(gibbs_risk, kl, m, delta, *, rate: float):

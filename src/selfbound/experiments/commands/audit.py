@@ -30,7 +30,8 @@ def main(argv: list[str]) -> int:
     from threadpoolctl import threadpool_limits
 
     from selfbound.experiments.cache.keys import slug
-    from selfbound.experiments.studies.audit.algorithms import LOOKS, Audit, Cell, cells_for
+    from selfbound.experiments.studies.audit import algorithms
+    from selfbound.experiments.studies.audit.algorithms import LOOKS, Audit, Cell
 
     if not options.seconds > 0 or not 0 <= options.redraws <= LOOKS[-1]:
         raise InputError(f"--seconds must be positive, and --redraws at most {LOOKS[-1]}.")
@@ -39,12 +40,12 @@ def main(argv: list[str]) -> int:
     if options.replay:
         cell, false_alarm = Cell.load(options.replay)
         fits = _settings(options.words, options.config_dir, [cell.delta])
-        if cell.weights == "other" and not fits[cell.delta].algorithm.bound:
-            raise InputError(f"{options.replay} is for an algorithm with a bound of your own.")
+        if cell.weights not in algorithms.weights_for(fits[cell.delta]):
+            raise InputError(f"{options.replay} is for another kind of bound. Leave out --replay.")
         audit = Audit([cell], false_alarm)
     else:
         fits = _settings(options.words, options.config_dir, None)
-        audit = Audit(cells_for(fits, options.seed or 0))
+        audit = Audit(algorithms.cells_for(fits, options.seed or 0))
     name = next(iter(fits.values())).algorithm.name
     out = options.out or Path("results", "audits", f"{slug(name)}.npz")
     if out.exists() and not options.replay:

@@ -199,6 +199,8 @@ def _summarise(results: Results, path: Path) -> None:
     failed = int((table["status"] != "ok").sum())
     if failed < len(table):
         print(table[columns + ["status"] * bool(failed)].to_string(index=False, na_rep=""))
+    for reason in table["protocol"].dropna().unique():
+        print(f"selfbound: not certified: {reason}.", file=sys.stderr)
     note = f"; {failed} of {len(table)} failed, see its column `error`" if failed else ""
     if results.partial:
         note += "; the sweep is partial, and the same command finishes it"

@@ -39,6 +39,7 @@ UNVERIFIED = "the bound is the user's own, and is not verified"
 MOMENTS = ("gibbs_risk", "joint_error", "disagreement", "kl")
 _VARYING = (*MOMENTS, "weights")
 INPUTS = (*_VARYING, "prior", "wrong", "m", "delta")
+_OF_VOTERS = frozenset({"weights", "prior", "wrong"})
 
 # No moment is exactly 0, where the slope of a square root or a logarithm is infinite.
 _TINY = 1e-30
@@ -143,6 +144,11 @@ class Objective:
         with _in_float64():
             return self.function(self.inputs(weights)[0], self._fixed, slopes=False)[0]
 
+    def value_at(self, r: float, e: float, kl: float) -> float:
+        """For a bound that `takes_only_moments`."""
+        with _in_float64():
+            return self.function(_moments(r, e, kl), {}, slopes=False)[0]
+
     def inputs(self, weights: Array) -> tuple[Tree, Array, Array]:
         """What the function may ask for, and the gradients of the joint error and of KL."""
         if self._joint is None:
@@ -182,6 +188,10 @@ class _Solution:
     trace: list[Entry]
 
 
+def takes_only_moments(name: str) -> bool:
+    return _OF_VOTERS.isdisjoint(signature(imported(name)).parameters)
+
+
 def check_signature(name: str, options: Tree, concave: bool) -> None:
     """Refuse, before any job, a function that cannot be called with these options."""
     function = imported(name)
@@ -202,7 +212,7 @@ def check_signature(name: str, options: Tree, concave: bool) -> None:
             f"{name} ignores the weights, so there is nothing to minimise. It must take at "
             f"least one of {', '.join(_VARYING)}."
         )
-    if concave and (more := set(asked) & {"weights", "prior", "wrong"}):
+    if concave and (more := _OF_VOTERS.intersection(asked)):
         raise InputError(
             f"The exact solver needs a bound of {', '.join(MOMENTS)} alone, and {name} takes "
             f"{min(more)}. Leave out algorithm.concave."

@@ -74,9 +74,27 @@ def other_weights(trial: Trial, fit: Fit) -> Outcome:
     return outcomes[int(_ratios(outcomes).argmax())]
 
 
+def memorising(trial: Trial, fit: Fit) -> Outcome:
+    """Even weights on those of `all_labellings` that are right on the whole sample.
+
+    With k distinct rows in it, they are one in 2ᵏ, so KL is k·ln 2. On every other row they tie,
+    and lose. Only its KL term keeps a bound above that risk.
+    """
+    from selfbound.experiments.fits.own_bound import Objective
+
+    n_rows, m = len(trial.population.y), trial.population.n_drawn
+    seen, bounds = len(np.unique(trial.rng.integers(n_rows, size=m))), []
+    for each in fit.candidates or [fit]:
+        algorithm, right = each.algorithm, np.zeros((m, 1))
+        objective = Objective.of(algorithm.function, algorithm.options, right, each.delta, None)
+        bounds.append(objective.value_at(0, 0, seen * np.log(2)))
+    return Outcome(1 - seen / n_rows, min(bounds))
+
+
 # For each choice of weights: its trial, its populations, and the redraws that each gets at least.
 _WEIGHTS: dict[str, tuple[Callable[..., Outcome], tuple[str, ...], int]] = {
     "other": (other_weights, ("exact_ties", "lottery", "coin_flips", "one_dominant"), 80),
+    "memorising": (memorising, ("all_labellings",), 80),
     "learned": (learned, ("exact_ties", "coin_flips", "one_dominant"), 20),
 }
 
@@ -132,14 +150,22 @@ class Cell:
             ) from None
 
 
+def weights_for(fit: Fit) -> list[str]:
+    """The weights at which an algorithm's bound can be audited."""
+    bounds = [each.algorithm.bound or "" for each in fit.candidates or [fit]]
+    if not all(bounds):
+        return ["learned"]
+    from selfbound.experiments.fits.own_bound import takes_only_moments
+
+    return ["learned", "other", *["memorising"] * all(map(takes_only_moments, bounds))]
+
+
 def cells_for(fits: Mapping[float, Fit], seed: int) -> list[Cell]:
     """``fits`` holds the algorithm's settings at each δ."""
-    some = next(iter(fits.values()))
-    own_bound = all(each.algorithm.bound for each in some.candidates or [some])
     return [
         Cell(weights, name, population, delta, stable_seed(weights, name, delta, seed))
         for weights, (_, names, _) in _WEIGHTS.items()
-        if own_bound or weights == "learned"
+        if weights in weights_for(next(iter(fits.values())))
         for name in names
         for population in [POPULATIONS[name](np.random.default_rng(0))]
         for delta in fits
@@ -209,7 +235,7 @@ class Audit:
             suspicious, usual = row.rate > cell.delta, max(_WEIGHTS[cell.weights][2], at_least)
             wanted = suspicious or row.redraws < usual or not row.has_power
             if wanted and cell.error is None and row.redraws < LOOKS[-1]:
-                # Other weights cost next to nothing.
+                # Weights that need no learning cost next to nothing.
                 order = cell.weights == "learned", row.has_power, not suspicious, row.redraws
                 waiting.append((order, cell))
         if table["flagged"].any() or not waiting:

@@ -94,6 +94,12 @@ def exact_ties(rng: Rng) -> Population:
 
 
 @population
+def all_labellings(rng: Rng) -> Population:
+    """There is a voter for each way to label these rows: far too many to list, so none is."""
+    return Population(np.empty((2000, 0), np.int8), np.ones(2000, np.int8), n_drawn=100)
+
+
+@population
 def one_dominant(rng: Rng) -> Population:
     """One good voter among poor ones: the best weights are far from the prior."""
     y = _labels(rng, 2, 500)
