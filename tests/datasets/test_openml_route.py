@@ -178,7 +178,7 @@ def test_openmls_own_reason_is_passed_on(host, tmp_path):
 
 def test_a_file_that_cannot_be_read_is_not_blamed_on_the_network(host, tmp_path):
     data = publish(host, tmp_path, HEADER + b"1,2,3,4\n")
-    with pytest.raises(InputError, match=r"was downloaded, but .* a row under @data.*dataset=csv"):
+    with pytest.raises(InputError, match=r"was downloaded, but .*line 6.*dataset=csv"):
         download(configured("dataset", "openml", "dataset.id=7"), data)
 
 

@@ -67,6 +67,7 @@ def test_images_and_labels_must_be_as_many():
         ("arff", b"@relation r\n@attribute x real\n@attribute y {a,b}\n@data\n1,a\n2,b\n"),
     ],
 )
+@pytest.mark.filterwarnings("ignore:the file is not UTF-8")
 @seeded
 @given(data=st.data())
 def test_a_mangled_file_is_refused_unless_it_holds_the_same_rows(kind, content, data):

@@ -14,7 +14,6 @@ import numpy as np
 import pandas as pd
 
 from selfbound.errors import InputError
-from selfbound.experiments.datasets.openml_files import read_frame
 from selfbound.experiments.datasets.rows import (
     MISSING,
     AbsentTargetError,
@@ -101,7 +100,7 @@ def _rda(contents: Sequence[bytes], layout: Layout) -> Rows:
 
 
 def _arff(contents: Sequence[bytes], layout: Layout) -> Rows:
-    frame = read_frame(contents[0])
+    frame = _openml_frame(contents[0])
     if first := layout.get("test_rows_first"):
         frame = pd.concat([frame.iloc[first:], frame.iloc[:first]], ignore_index=True)
     return _from_columns(frame, layout)
@@ -110,7 +109,7 @@ def _arff(contents: Sequence[bytes], layout: Layout) -> Rows:
 def _described(contents: Sequence[bytes], layout: Layout) -> Rows:
     """Any OpenML file: columns keep their declared types, and the layout names the target."""
     target = layout["target"]
-    frame = read_frame(contents[0], target)
+    frame = _openml_frame(contents[0])
     remedy = f"Set dataset.target to one of its columns: {_listed(list(frame.columns))}."
     if target not in frame:
         fault = "names no default target" if target is None else f"has no column {target!r}"
@@ -123,6 +122,33 @@ def _described(contents: Sequence[bytes], layout: Layout) -> Rows:
         labels = labels.astype(np.int64).astype(str)
     features = frame.drop(columns=[target, *layout["ignore"]], errors="ignore")
     return Rows.from_frame(features, labels.to_numpy(dtype=object))
+
+
+def _openml_frame(content: bytes) -> pd.DataFrame:
+    """A Parquet or ARFF file. Dates become days since 1970, and all else but numbers text."""
+    import pyarrow as pa
+    import pyarrow.parquet
+
+    from selfbound.tool.files.arff import read_arff
+
+    if content.startswith(b"PAR1"):
+        try:
+            file = pyarrow.parquet.ParquetFile(io.BytesIO(content))
+            check_size(file.metadata.num_rows, file.metadata.num_columns)
+            table = file.read()
+        except (pa.ArrowException, OSError) as error:
+            raise InputError(f"a damaged Parquet file ({error})") from error
+    else:
+        table = read_arff(content)
+        check_size(*table.shape)
+    frame = table.to_pandas(date_as_object=False).reset_index(drop=True)
+    for name, column in frame.items():
+        if column.dtype.kind == "M":
+            since = pd.to_datetime(column, utc=True) - pd.Timestamp(0, tz="UTC")
+            frame[name] = since / pd.Timedelta(days=1)
+        elif column.dtype.kind not in "iuf":
+            frame[name] = column.astype(object).map(str, na_action="ignore").astype(object)
+    return frame
 
 
 def _listed(names: list[str]) -> str:

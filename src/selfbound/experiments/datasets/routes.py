@@ -66,7 +66,8 @@ def _unusable(place: str, error: InputError) -> InputError:
     if isinstance(error, TargetError):
         return TargetError(f"{place}: {error}")
     return InputError(
-        f"{place} was downloaded, but is {error}. Save it as a table, and use dataset=csv."
+        f"{place} was downloaded, but is {str(error).rstrip('.')}. Save it as a table, and "
+        "use dataset=csv."
     )
 
 
