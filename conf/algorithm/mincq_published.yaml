@@ -1,5 +1,5 @@
-# MinCq as in Table 1 of Viallard et al. (2021). Its bound is no certificate, and its rows say
-# `certified` false.
+# MinCq as in Table 1 of Viallard et al. (2021), solved by CVXOPT as they solve it. Its bound is no
+# certificate, and its rows say `certified` false.
 name: mincq_published
 learn: mincq
 solver: paper

@@ -123,10 +123,13 @@ grids:
     <<: *thesis
     datasets: [{use: sensorless, set: {dataset.split: {kind: shuffled, test_share: 0.15}}}]
     voters: [trees]
-    algorithms: [{use: tandem, set: {<<: *batches, algorithm.slips.optimiser: sign_steps}}]
+    algorithms:
+      - &sign_steps {use: tandem, set: {<<: *batches, algorithm.slips.optimiser: sign_steps}}
+      - {use: tandem, set: {<<: *batches, algorithm.slips.optimiser: irprop}}
   thesis_one_way_on_images:
     <<: *one_way
     datasets: [{use: fashion, set: {dataset.split: {kind: shuffled, test_share: 0.14286}}}]
+    algorithms: [*sign_steps]
     seeds: ${experiment.thesis_image_seeds}
 
   thesis_moons: &moons

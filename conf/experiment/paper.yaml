@@ -15,11 +15,14 @@ grids:
       - tandem
       - first_order
     set: {algorithm.solver: paper}
+    # Imports take longer than most fits, so there are just two jobs, of about equal length.
+    job_per: []
+    own_jobs: [mincq]
   table1_exact:
     datasets: ${task_lists.paper}
     algorithms: [mcallester, seeger, lacasse, tandem, first_order]
     set: {algorithm.solver: exact}
-    job_per: [] # a fit takes milliseconds
+    jobs_of: table1
   table1_as_published: # learns only the tandem weights anew
     datasets: ${task_lists.paper}
     algorithms:

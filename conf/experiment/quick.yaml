@@ -16,10 +16,13 @@ grids:
       - tandem
       - first_order
     set: {algorithm.solver: paper}
+    job_per: []
+    own_jobs: [mincq]
   table1_exact:
     datasets: [wdbc_sklearn]
     algorithms: [mcallester, seeger, lacasse, tandem, first_order]
     set: {algorithm.solver: exact}
+    jobs_of: table1
   table1_as_published: # learns only the tandem weights anew
     datasets: [wdbc_sklearn]
     algorithms:
@@ -37,7 +40,7 @@ grids:
     voters: [{use: stumps, set: {voters.thresholds: 8}}]
     algorithms: [first_order, tandem, binomial, dirichlet]
     set: {algorithm.solver: auto}
-    job_per: []
+    jobs_of: table1
 
 reports:
   moons:

@@ -7,7 +7,7 @@ import subprocess
 import zipfile
 
 import pytest
-from support.pipeline import ROOT, SELFBOUND, run
+from support.pipeline import SELFBOUND, run
 from support.small_target import Project
 
 pytestmark = pytest.mark.slow
@@ -35,8 +35,8 @@ def ran(output):
     return sorted(re.findall(r"^Finished jobid: \d+ \(Rule: (\w+)\)", output, re.M))
 
 
-def test_the_stages_of_the_paper_are_rules_with_docstrings(tmp_path):
-    listed = run(["snakemake", "-s", ROOT / "Snakefile", "--list-rules"], tmp_path)
+def test_the_stages_of_the_paper_are_rules_with_docstrings(finished):
+    listed = finished.snakemake("--list-rules")
     stages = "download prepare grow fit aggregate table1 table2 figure1 figure2 figure3"
     assert all(re.search(rf"^{name} \(\w+ .*\)", listed, re.M) for name in stages.split())
 
@@ -56,21 +56,20 @@ def test_every_file_is_a_real_output_with_a_log_and_a_benchmark(finished):
     assert commit == (finished.folder / ".git" / head).read_text().strip()
 
 
-def test_looking_changes_nothing(project):
+def test_looking_changes_nothing_and_touching_loses_nothing(project):
     before = project.times()
     assert "fit" in project.snakemake("small", "-n", config=["delta=0.2"])
     assert "grow" in project.snakemake("small", "--dag")
     project.snakemake("small", "--report", "supplement.zip")
-    assert NOTHING in project.snakemake("small") and project.times() == before
+    assert project.times() == before
     with zipfile.ZipFile(project.folder / "supplement.zip") as supplement:
-        assert {"count.txt", "results.csv"} <= {n.split("/")[-1] for n in supplement.namelist()}
+        assert {"count.txt", "results.csv", "records.zip"} <= {
+            n.split("/")[-1] for n in supplement.namelist()
+        }
         assert b"*counted*" in supplement.read("supplement/report.html")
-
-
-def test_touching_loses_nothing(project):
     before = project.stored(), set(project.times("cache/**/*"))
     project.snakemake("small", "--touch", "--forceall")
-    assert NOTHING in project.snakemake("small")
+    assert NOTHING in project.snakemake("small", "--logger", "selfbound", "--no-hooks")
     assert (project.stored(), set(project.times("cache/**/*"))) == before
 
 
@@ -87,19 +86,19 @@ def test_what_was_deleted_is_computed_again(project):
 def test_forcing_or_deleting_a_batch_reaches_its_fits_and_no_others(project):
     [batch] = project.times("cache/fits/small/main/few-*.json")
     others = {item for item in project.stored().items() if item[0].startswith("holdout")}
-    project.snakemake("small", "--forcerun", batch)
+    project.snakemake(batch, "--forcerun", batch)
     assert project.calls() == 2
     (project.folder / batch).unlink()
-    project.snakemake("small")
+    project.snakemake(batch)
     assert project.calls() == 2
     project.write(batch, '{"format_ver')
-    project.snakemake("small")
+    project.snakemake(batch)
     assert project.calls() == 2 and others <= project.stored().items()
 
 
 def test_forcing_the_voters_reaches_all_that_follows(project):
     before = project.times("cache/votes/**/*.npz")
-    project.snakemake("small", "-R", "grow")
+    project.snakemake("small", "-R", "grow", "--until", "fit")
     assert all(time > before[name] for name, time in project.times("cache/votes/**/*.npz").items())
     assert (len(before), project.calls()) == (2, 2)
 
@@ -141,14 +140,16 @@ def test_every_way_of_giving_an_override_applies(project):
     assert settings["voters"]["thresholds"] == 2
 
 
-@pytest.mark.parametrize("fault", ["raise KeyError('planted')", "raise SystemExit(0)"])
-def test_a_fit_that_fails_in_any_way_fails_its_job_after_the_others(fault, project):
+def test_a_fit_that_fails_in_any_way_fails_its_job_after_the_others(project):
     project.write("more.txt", "1")
-    once = f"if len(open('calls.txt').read()) == 1: {fault}"
+    once = "if len(open('calls.txt').read()) == 1: raise SystemExit(0)"
     assert "few on table, seed 0" in project.snakemake("small", succeeds=False, MEANWHILE=once)
     assert project.calls() == 2
-    project.snakemake("small")
-    assert project.calls() == 1
+    words, fault = ["small", "--logger", "selfbound", "--no-hooks"], "raise KeyError('planted')"
+    lines = project.snakemake(*words, succeeds=False, MEANWHILE=fault).splitlines()
+    assert "jobs to run" in lines[1] and len(lines) < 12 and project.calls() == 1
+    assert lines[2] == "selfbound: error: few on table, seed 0: KeyError('planted')"
+    assert project.snakemake(*words).endswith("results/small\n")
 
 
 def test_data_that_are_optional_are_left_out_until_they_come(project):

@@ -1,5 +1,6 @@
 """Which changes give a task, its votes or a fit a new name in the cache."""
 
+import json
 import shutil
 
 import pytest
@@ -7,6 +8,7 @@ from support import pipeline
 
 from selfbound.experiments.cache import hashing
 from selfbound.experiments.cache.keys import Keys
+from selfbound.experiments.cache.steps import Step
 from selfbound.experiments.locations import PACKAGE
 
 DATA = pipeline.configs().base["data"]
@@ -64,3 +66,26 @@ def test_a_library_of_another_version_renames_the_task():
 def test_a_module_that_a_key_names_but_that_has_moved_is_an_error(keys):
     with pytest.raises(ModuleNotFoundError, match=r"selfbound\.moved"):
         hashing.hash_code("selfbound.errors" if keys else "selfbound.moved", **keys)
+
+
+def test_an_import_counts_in_any_block_and_a_docstring_in_none(tmp_path, monkeypatch):
+    text = "try:\n  pass\nexcept E:\n  if a: pass\n  else:\n    def f():\n      {}\n      import {}"
+    monkeypatch.syspath_prepend(tmp_path)
+    (tmp_path / "deeply_imported.py").touch()
+    found = []
+    for name, docstring in ("importing_a", "'One.'"), ("importing_b", "'Other.'"):
+        (tmp_path / f"{name}.py").write_text(text.format(docstring, "deeply_imported"))
+        files = hashing.hash_code(name).files
+        assert {file.path.stem for file in files} == {name, "deeply_imported"}
+        found.append({file.meaning for file in files})
+    assert found[0] == found[1]
+
+
+@pytest.mark.parametrize("target", ["quick", "rounding"])
+def test_a_job_gets_its_steps_as_plain_data(target):
+    """A pickle of other objects may not load in the Python of a job's conda environment."""
+    for step in (row.step for row in pipeline.plan(target).rows):
+        plain = json.loads(json.dumps(step.to_dict()))
+        again = Step.from_dict(plain, step.made_from)
+        assert plain == step.to_dict() == again.to_dict()
+        assert (again.work, again.stored) == (step.work, step.stored)

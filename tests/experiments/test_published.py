@@ -4,17 +4,22 @@ from math import comb, log, sqrt
 
 import numpy as np
 import pytest
+import torch
 from scipy.optimize import brentq
 from scipy.special import expit, rel_entr, softmax
 from support import pipeline
 
 import selfbound as sb
+from selfbound.core.bounds.cbound import seeger
+from selfbound.core.learners.cocob import cocob_state, cocob_step
+from selfbound.core.learners.descent import descend
 from selfbound.core.learners.surrogates import Part, objective
 from selfbound.core.methods.drawn import ONE_VOTER
+from selfbound.core.votes.sample import Sample
 from selfbound.errors import InputError
 from selfbound.experiments.datasets.loading import load_task
 from selfbound.experiments.fits import fitting
-from selfbound.experiments.fits.published import learning, sign_steps, training
+from selfbound.experiments.fits.published import learning, mincq, reordering, sign_steps, training
 from selfbound.experiments.fits.published.learning import Labelled
 from selfbound.experiments.fits.published.slips import Slips
 from selfbound.experiments.voters.families import inner_stumps
@@ -124,6 +129,15 @@ def test_sign_steps_grow_by_a_tenth_and_a_round_keeps_its_last_iterate():
     assert (weights[0], previous_kl) == pytest.approx((expit(gap), 0))
 
 
+def test_with_steps_that_shrink_the_optimiser_comes_near_the_minimum():
+    least = sb.learn(*ONE, "tandem").certificate.raw_bound
+    growing, shrinking = (
+        learn("tandem", optimiser=name, epochs=200)[1]["bound"] - least
+        for name in ("sign_steps", "irprop")
+    )
+    assert -1e-9 < shrinking < min(2e-3, growing)
+
+
 @pytest.mark.parametrize(
     ("algorithm", "slips", "message"),
     [
@@ -141,6 +155,56 @@ def test_sign_steps_grow_by_a_tenth_and_a_round_keeps_its_last_iterate():
 def test_a_slip_that_would_do_nothing_is_refused(algorithm, slips, message):
     with pytest.raises(InputError, match=message):
         Slips(**slips).check(algorithm, "auto", {}, "one_way")
+
+
+def test_the_cone_program_reaches_the_minimum_of_mincqs_quadratic_program():
+    import cvxpy as cp
+
+    vote = mincq.learn(*ONE, CLASSES, margin=0.2)
+    scores, signed = ONE.votes @ np.subtract(*np.split(vote.weights, 2)), cp.Variable(6)
+    least = cp.Problem(
+        cp.Minimize(cp.sum_squares(ONE.votes @ signed) / 300),
+        [ONE.y @ ONE.votes @ signed / 300 == 0.2, cp.abs(signed) <= 1 / 6],
+    ).solve()
+    assert (np.mean(ONE.y * scores), np.mean(scores**2)) == pytest.approx((0.2, least), abs=1e-5)
+    assert vote.details["reach"] == pytest.approx(np.abs(ONE.y @ ONE.votes / 300).mean())
+    with pytest.raises(InputError, match="at most"):
+        mincq.learn(*ONE, CLASSES, margin=vote.details["reach"] + 0.01)
+
+
+def test_the_published_mincq_picks_the_authors_margin_where_the_librarys_does_not(tmp_path):
+    data = pipeline.data(tmp_path)
+    [record] = pipeline.step(data, algorithm="mincq_published").load_records(data)
+    row = record["row"]
+    assert (row["gibbs_risk"], row["test_risk"]) == pytest.approx((0.342087, 11 / 284), abs=1e-6)
+    assert (row["bound"], row["certified"]) == (pytest.approx(0.992, abs=1e-3), False)
+
+
+def test_reordered_voters_start_from_the_published_cell_and_change_only_the_rounding(tmp_path):
+    data = pipeline.data(tmp_path)
+    step = pipeline.step(data, algorithm="first_order", changes=FEW | STALE)
+    row, cell = step.load_records(data)[0]["row"], {"dataset": "", "algorithm": "first_order"}
+    rows = reordering.refit(
+        votes=step.votes.load_votes(data), **cell, steps=30, orders=3, delta=0.05
+    )
+    for each in rows:
+        assert each["bound"] == pytest.approx(row["bound"], abs=1e-9)
+        assert each["test_risk"] == row["test_risk"]
+
+
+def test_the_descent_is_autograd_with_cocob_to_the_last_bit():
+    pairs, prior = Sample(*ONE, CLASSES).pairs, np.linspace(1, 2, 6) / 9
+    errors, joint, log_prior = map(torch.from_numpy, (pairs.errors, pairs.joint, np.log(prior)))
+    shift = torch.zeros(6, dtype=torch.float64, requires_grad=True)
+    state = cocob_state(shift)
+    for _ in range(201):
+        log_weights = torch.log_softmax(log_prior + shift, 0)
+        weights = log_weights.exp()
+        moments = torch.stack([errors, joint @ weights, log_weights - log_prior]) @ weights
+        slopes = torch.tensor(seeger(*moments.tolist(), 300, 0.05).slopes, dtype=torch.float64)
+        cocob_step(shift.detach(), *torch.autograd.grad(moments, shift, slopes), state, 100.0)
+    found = descend(seeger, seeger, pairs, prior, 0.05, 200).weights
+    assert found.tolist() == weights.tolist() != pytest.approx(prior, abs=0.01)
 
 
 STALE = {"algorithm.slips.previous_kl": True, "algorithm.paper.steps": 30}

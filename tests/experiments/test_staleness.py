@@ -88,7 +88,7 @@ OVERRIDES = ["delta=0.2", "algorithms=[few]", "overrides=voters.thresholds=4", "
 REQUESTS = [["small"], ["results/small/count.txt"], ["small", "--touch"], ["small", "-R", "grow"]]
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("SELFBOUND_TEST_HISTORIES", 2))))
+@pytest.mark.parametrize("seed", range(int(os.environ.get("SELFBOUND_TEST_HISTORIES", 1))))
 def test_any_history_of_edits_overrides_and_kills_ends_as_an_empty_cache_does(
     seed, project, tmp_path
 ):

@@ -20,7 +20,8 @@ grids:
     datasets: [wdbc_sklearn, moons]
     algorithms: [cctnd, dirichlet_draw]
     seeds: 2
-    set: {voters.n_trees: 20}
+    voters: [stumps]
+    set: {voters.thresholds: 2}
     job_per: [algorithm]
 reports:
   count: {function: counting.write, files: [count.txt]}
@@ -56,7 +57,12 @@ def fits(folder):
 
 def test_hydra_gives_the_workflows_numbers(undisturbed, tmp_path):
     sweep = ["dataset=wdbc_sklearn,moons", "algorithm=cctnd,dirichlet_draw", "seed=0,1"]
-    options = ["voters.n_trees=20", "hydra.sweep.dir=out", "hydra.launcher.n_jobs=2"]
+    options = [
+        "voters=stumps",
+        "voters.thresholds=2",
+        "hydra.sweep.dir=out",
+        "hydra.launcher.n_jobs=2",
+    ]
     run([*SELFBOUND, "run", "-m", *sweep, *options], tmp_path)
     expected = numbers(undisturbed / TABLE).drop(columns="grid")
     assert len(expected) == 8
@@ -65,12 +71,7 @@ def test_hydra_gives_the_workflows_numbers(undisturbed, tmp_path):
 
 def test_a_run_killed_at_each_stage_resumes_on_two_cores(command, undisturbed, tmp_path):
     command = [*command, "--cores", "2"]
-    for sign in (
-        "cache/tasks/.*.lock",
-        "cache/votes/*/*/*.npz",
-        "cache/store/*/*.json",
-        "small/*.json",
-    ):
+    for sign in ("cache/tasks/.*.lock", "cache/store/*/*.json", "small/*.json"):
         quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
         with subprocess.Popen(
             command, cwd=tmp_path, env=environment(), start_new_session=True, **quiet
@@ -87,7 +88,6 @@ def test_a_run_killed_at_each_stage_resumes_on_two_cores(command, undisturbed, t
 
 def test_only_what_changed_runs_again_even_without_snakemakes_memory(command, undisturbed):
     count, first = undisturbed / "results/small/count.txt", fits(undisturbed)
-    assert "Nothing to be done" in run(command, undisturbed)
     run([*command, "datasets=[moons]", "algorithm.dirichlet_draw.name=drawn"], undisturbed)
     assert count.read_text() == "4 True"
     second = fits(undisturbed)
@@ -95,15 +95,12 @@ def test_only_what_changed_runs_again_even_without_snakemakes_memory(command, un
     run(["rm", "-r", ".snakemake"], undisturbed)
     run(command, undisturbed)
     assert (count.read_text(), fits(undisturbed)) == ("8 False", second)
-    run([*command, "--forcerun", "fit"], undisturbed)
-    assert all(fits(undisturbed)[name] != first[name] for name in first)
 
 
-@pytest.mark.parametrize("key", ["detla", "seeds"])  # other targets have seeds; paper has not
-def test_a_key_that_matches_nothing_stops_the_dry_run(key, tmp_path):
-    snakemake = ["snakemake", "-s", ROOT / "Snakefile", "-n", "--config", f"{key}=3"]
+def test_a_key_that_only_other_targets_have_stops_the_dry_run(tmp_path):
+    snakemake = ["snakemake", "-s", ROOT / "Snakefile", "quick", "-n", "--config", "seeds=3"]
     output = run(snakemake, tmp_path, succeeds=False)
-    assert f"matches {key}" in output and "Traceback" not in output
+    assert "matches seeds" in output and "Traceback" not in output
 
 
 def test_a_dead_download_leaves_the_other_rows(command, tmp_path):

@@ -168,7 +168,7 @@ def test_every_key_of_a_target(selfbound, tmp_path):
         "paper datasets=[wdbc,glass] algorithms=[lacasse] grids=[table1] voters.n_trees=50",
         "without=[adult,mincq] algorithm.lacasse.paper.steps=500 voters.trees.share=0.4",
         "results/paper/figure1.pdf results/paper/table1_exact.tex results/quick/moons.png",
-        "--forcerun download prepare grow fit aggregate plot_paper_tables plot_paper_figure1",
+        "--forcerun download prepare grow fit aggregate table1 figure1",
     ],
 )
 def test_every_target_and_override_can_be_planned(selfbound, words):

@@ -1,3 +1,4 @@
+import re
 import runpy
 from pathlib import Path
 
@@ -5,6 +6,7 @@ import pandas as pd
 import pytest
 from support.made_up_results import record, results
 
+from selfbound.experiments.results.records import new_record
 from selfbound.reports.paper import comparison, figures, report, tables
 
 ROOT = Path(__file__).parents[2]
@@ -34,7 +36,7 @@ def fits(dataset, algorithm, valid, as_published, **changes):
     }
     settings["voters"] |= {"n_trees": 100, "share": 0.5}
     slipped = settings | {"algorithm": settings["algorithm"] | {"slips": {"previous_kl": True}}}
-    shared = {"large": dataset == "adult", **changes}
+    shared = {"large": dataset in ("adult", "fashion_co_sh"), **changes}
     return [
         record(dataset, algorithm, *valid, settings=settings, **shared),
         record(
@@ -57,7 +59,7 @@ def fits(dataset, algorithm, valid, as_published, **changes):
         ("wdbc", "lacasse", (0.032, 0.524), (0.032, 0.524), "unexplained"),
         ("wdbc", "lacasse", (0.032, 0.523), (0.033, 0.523), "unexplained"),
         ("wdbc", "tandem", (0.035, 0.505), (0.035, 0.512), "unexplained"),
-        ("wdbc", "mincq", (0.039, 0.9), (0.039, 0.9), "suspected: many solutions"),
+        ("wdbc", "mincq", (0.039, 0.9), (0.039, 0.9), "unexplained"),
         ("adult", "mincq", (0.21, 0.9), (0.21, 0.9), "suspected: other 400 rows"),
     ],
 )
@@ -87,12 +89,12 @@ def test_with_changed_settings_no_cause_is_named(tmp_path, overrides, changes, n
 @pytest.mark.parametrize(
     ("wrong", "passes"),
     [
-        ("algorithm == 'mincq' and index < 98", True),
-        ("algorithm == 'mincq' and index < 105", False),
+        ("algorithm == 'mincq' and index < 77", True),
+        ("algorithm == 'mincq' and index < 84", False),
         ("algorithm == 'tandem' and dataset == 'glass'", False),
     ],
 )
-def test_the_check_needs_98_printed_pairs_and_all_of_masegosas(tmp_path, wrong, passes):
+def test_the_check_needs_101_printed_pairs_and_all_of_masegosas(tmp_path, wrong, passes):
     script = runpy.run_path(str(ROOT / "scripts" / "check_paper.py"))
     ours = PRINTED.assign(bound=PRINTED["bound"] - 0.001 * PRINTED.eval(wrong))
     run = results(tmp_path, [record(*row, grid="table1_as_published") for row in ours.to_numpy()])
@@ -105,15 +107,14 @@ def test_the_check_needs_98_printed_pairs_and_all_of_masegosas(tmp_path, wrong, 
 def test_the_check_catches_a_point_of_figures_2_and_3_that_has_moved(algorithm, column):
     script = runpy.run_path(str(ROOT / "scripts" / "check_paper.py"))
     published = PRINTED.assign(joint_error=0.1, disagreement=0.2, mu=None)
-    refitted = published[published["algorithm"] == "mincq"].assign(algorithm=script["REFITTED"])
-    ours = pd.concat([published, refitted], ignore_index=True)
+    ours = published.copy()
     if column:
         ours.loc[(ours["algorithm"] == algorithm) & (ours["dataset"] == "adult"), column] += 0.004
     checks = script["as_published_checks"](ours, published)
     assert all(least <= value <= most for _, value, least, most in checks) == (column is None)
 
 
-@pytest.mark.parametrize(("version", "warned"), [("1.9.1", False), ("1.6.0", True)])
+@pytest.mark.parametrize(("version", "warned"), [("1.10.0", False), ("1.1.0", True)])
 def test_another_scikit_learn_is_pointed_out(tmp_path, version, warned):
     fit = {**record("wdbc", "lacasse", 0.032, 0.523), "versions": {"scikit-learn": version}}
     report.write_tables(results(tmp_path, [fit]), [tmp_path / "table1.md"])
@@ -121,8 +122,36 @@ def test_another_scikit_learn_is_pointed_out(tmp_path, version, warned):
 
 
 def test_the_comparison_knows_the_pinned_scikit_learn():
-    pins = (ROOT / "constraints.txt").read_text().split()
-    assert f"scikit-learn=={comparison.PINNED_SCIKIT_LEARN}" in pins
+    pins = re.findall(r"scikit-learn==(\d+\.\d+)", (ROOT / "constraints.txt").read_text())
+    assert pins and set(pins) <= set(comparison.SAME_TREES)
+
+
+@pytest.mark.parametrize(("reach", "verdict"), [(0.398, "shown"), (0.43, "suspected")])
+def test_other_rows_are_shown_only_if_the_authors_margin_is_out_of_reach(tmp_path, reach, verdict):
+    records = fits("fashion_co_sh", "mincq", (0.19, 0.9), (0.19, 0.9))
+    records = [each | {"vote": {"details": {"reach": reach}}} for each in records]
+    table = comparison.comparison(results(tmp_path, records))
+    assert table.rows[0][-1].value == f"{verdict}: other 400 rows"
+    assert (f"more than {reach}" in table.notes[-1]) == (verdict == "shown")
+
+
+@pytest.mark.parametrize(
+    ("bounds", "verdict"),
+    [([0.95, 0.9112], "shown"), ([0.9, 0.92], "suspected"), ([0.92, 0.93], "not the cause")],
+)
+def test_rounding_is_shown_only_if_an_order_gives_the_printed_pair(tmp_path, bounds, verdict):
+    cell = {"dataset": "glass", "algorithm": "cb_boost", "test_risk": 0.0374}
+    rows = [new_record({}, cell | {"bound": bound}) for bound in bounds]
+    comparison.write_orders(results(tmp_path, rows), [tmp_path / "orders.md"])
+    assert f"of 2 | {verdict} |" in (tmp_path / "orders.md").read_text("utf-8")
+
+
+def test_the_summary_has_the_means_and_counts_the_pairs_that_agree(tmp_path):
+    records = fits("wdbc", "lacasse", (0.03, 0.5), (0.032, 0.523))
+    records += fits("glass", "lacasse", (0.05, 0.8), (0.05, 0.8))
+    text = " ".join(comparison.summary(results(tmp_path, records)).split())
+    assert "2 tasks: Alg.3 Test risk 0.040 Bound 0.650 Bound in the paper 0.66" in text
+    assert "1 of 2 pairs" in text
 
 
 @pytest.mark.parametrize("grid", ["table1", pytest.param("table1_exact", marks=pytest.mark.slow)])
@@ -145,8 +174,7 @@ def test_the_check_against_the_authors_results_catches_one_bad_cell(algorithm, f
     script = runpy.run_path(str(ROOT / "scripts" / "check_paper.py"))
     large = PRINTED["dataset"].str.match("mnist|fashion|adult")
     published = PRINTED.assign(gibbs_risk=0.25, mu=large.map({True: 0.5}))
-    refitted = published[(published["algorithm"] == "mincq") & ~large]
-    ours = pd.concat([published, refitted.assign(algorithm=script["REFITTED"])], ignore_index=True)
+    ours = published.copy()
     ours.loc[ours["algorithm"] == "tandem", "bound"] -= 0.001
     ours.loc[(ours["algorithm"] == algorithm) & (ours["dataset"] == "adult"), "bound"] += fault
     checks = script["checks"](ours, published)

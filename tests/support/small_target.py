@@ -1,12 +1,23 @@
 """A researcher's folder whose target is quick to run, and whose algorithm counts its calls."""
 
 import json
+import multiprocessing
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from support.pipeline import ROOT, numbers, run
+from support.forked import run_snakemake
+from support.pipeline import ROOT, environment, numbers
+
+_PROCESSES = multiprocessing.get_context("forkserver")
+_PROCESSES.set_forkserver_preload(
+    [
+        "snakemake.cli",
+        "selfbound.core.methods.registry",
+        "selfbound.experiments.workflow.planner",
+    ]
+)
 
 FILES = {
     "mine/experiment/small.yaml": """
@@ -79,8 +90,15 @@ class Project:
         start = ["snakemake", "-s", ROOT / "Snakefile", "--cores", "2", "--directory", self.folder]
         return [*start, *words, "--config", "config_dir=mine", *config]
 
-    def snakemake(self, *words, config=(), **more):
-        return run(self.command(*words, config=config), self.folder.parent, **more)
+    def snakemake(self, *words, config=(), succeeds=True, **variables):
+        """Its output. The process is forked from one that has made the imports, which are slow."""
+        log, command = self.folder.parent / "output.txt", self.command(*words, config=config)
+        given = list(map(str, command[1:])), log, environment(**variables)
+        process = _PROCESSES.Process(target=run_snakemake, args=given)
+        process.start()
+        process.join()
+        assert (process.exitcode == 0) == succeeds, log.read_text()
+        return log.read_text()
 
     def calls(self):
         """How often the researcher's algorithm ran since this was last asked."""

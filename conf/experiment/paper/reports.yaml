@@ -12,7 +12,7 @@ reports:
   comparison:
     caption: Each cell of Table 1 beside the printed one, with the cause of any difference.
     function: selfbound.reports.paper.comparison.write_comparison
-    files: [comparison.md]
+    files: [comparison.md, summary.txt]
   figure1:
     caption: Algorithm 3 against its rivals, in test risk and in bound.
     function: selfbound.reports.paper.figures.against_algorithm_3

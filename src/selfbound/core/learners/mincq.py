@@ -3,7 +3,6 @@
 import warnings
 from collections.abc import Iterator
 
-import cvxpy as cp
 import numpy as np
 
 from selfbound.core.bounds.values import TIE, Array
@@ -11,7 +10,7 @@ from selfbound.core.votes.pairs import PairRates
 from selfbound.core.votes.sample import Sample
 
 MARGINS = np.linspace(1e-4, 0.5, 20).tolist()
-_FOLDS = 3
+FOLDS = 3
 # An interior-point solver factorises an n × n matrix about ten times for each margin.
 _MAX_INTERIOR_POINT_VOTERS = 300
 _ADMM_STEPS, _ADMM_TOLERANCE = 1500, 1e-5
@@ -33,6 +32,8 @@ def solve(pairs: PairRates, margins: list[float]) -> dict[float, Array]:
 
 
 def _interior_point(own_margins: Array, form: Array, margins: list[float]) -> Solutions:
+    import cvxpy as cp
+
     n = len(own_margins)
     scaled, target = cp.Variable(n), cp.Parameter()
     problem = cp.Problem(
@@ -91,9 +92,9 @@ def _admm(own_margins: Array, form: Array, margins: list[float]) -> Solutions:
 def cross_validated_errors(sample: Sample) -> dict[float, float]:
     """The mean error over unshuffled stratified folds, for each margin feasible on all."""
     codes, y = map(np.concatenate, zip(*sample.coded_blocks(), strict=True))
-    folds = _stratified_folds(y)
+    folds = stratified_folds(y)
     errors: dict[float, list[float]] = {margin: [] for margin in MARGINS}
-    for held in (folds == fold for fold in range(_FOLDS)):
+    for held in (folds == fold for fold in range(FOLDS)):
         if held.all() or not held.any():
             return {}
         signs = 2 * codes[held].astype(np.int8) - 1
@@ -101,13 +102,13 @@ def cross_validated_errors(sample: Sample) -> dict[float, float]:
         for margin, weights in solve(pairs, MARGINS).items():
             scores = np.einsum("ij,j->i", signs, np.subtract(*np.split(weights, 2)))
             errors[margin].append(float(np.mean((scores > TIE) != y[held])))
-    return {margin: sum(rates) / _FOLDS for margin, rates in errors.items() if len(rates) == _FOLDS}
+    return {margin: sum(rates) / FOLDS for margin, rates in errors.items() if len(rates) == FOLDS}
 
 
-def _stratified_folds(y: Array) -> Array:
+def stratified_folds(y: Array) -> Array:
     """The folds of scikit-learn's ``StratifiedKFold``, whose import takes longer than the fit."""
     folds, dealt = np.empty(len(y), dtype=int), 0
     for rows in (np.flatnonzero(y == y[0]), np.flatnonzero(y != y[0])):
-        folds[rows] = np.sort((dealt + np.arange(len(rows))) % _FOLDS)
+        folds[rows] = np.sort((dealt + np.arange(len(rows))) % FOLDS)
         dealt += len(rows)
     return folds

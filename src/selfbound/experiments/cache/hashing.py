@@ -141,7 +141,7 @@ def _read_module(path: Path, module: str) -> tuple[HashedFile, list[str]]:
     tree = syntax_tree(path, content)
     package = module.split(".")[: None if path.name == "__init__.py" else -1]
     imported = []
-    for node in ast.walk(tree):
+    for node in _statements(tree):
         if isinstance(node, ast.Import):
             imported += [alias.name for alias in node.names]
         elif isinstance(node, ast.ImportFrom):
@@ -153,13 +153,19 @@ def _read_module(path: Path, module: str) -> tuple[HashedFile, list[str]]:
 
 def _meaning(tree: ast.Module) -> str:
     """A hash without comments, docstrings and layout."""
-    waiting: list[ast.AST] = [tree]
-    while waiting:
-        node = waiting.pop()
-        if isinstance(body := getattr(node, "body", None), list):
+    for node in _statements(tree):
+        if body := getattr(node, "body", None):
             body[:] = [line for line in body if not _is_docstring(line)]
-            waiting += body
-    return digest(ast.dump(tree))
+    return digest(ast.dump(tree, annotate_fields=False))
+
+
+def _statements(tree: ast.Module) -> list[ast.AST]:
+    """The module and all its statements. Expressions hold none, and are most of a tree."""
+    found: list[ast.AST] = [tree]
+    for node in found:
+        for block in ("body", "orelse", "finalbody", "handlers", "cases"):
+            found += getattr(node, block, ())
+    return found
 
 
 def _is_docstring(line: ast.AST) -> bool:

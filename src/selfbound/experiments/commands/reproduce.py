@@ -27,8 +27,8 @@ def main(argv: list[str]) -> int:
     parser = _parser()
     options, rest = parser.parse_known_args(argv)
     if options.help:
-        parser.epilog = f"{_targets([options.config_dir] if options.config_dir else [])}{_EXAMPLES}"
-        parser.print_help()
+        print(parser.format_help())
+        print(_targets([options.config_dir] if options.config_dir else []) + _EXAMPLES, end="")
         return 0
     require_extra("`selfbound reproduce`", "snakemake", "hydra", "matplotlib", "filelock")
     words = list(itertools.takewhile(lambda word: not word.startswith("-"), rest))
@@ -84,7 +84,6 @@ def _parser() -> argparse.ArgumentParser:
         usage="selfbound reproduce [TARGET ...] [KEY=VALUE ...] [--cores N] [--config-dir FOLDER]",
         description="Run the experiments in the current folder. A stopped run resumes.",
         add_help=False,
-        formatter_class=argparse.RawDescriptionHelpFormatter,
         allow_abbrev=False,
     )
     parser.add_argument("-h", "--help", action="store_true", help="show this help, and the targets")

@@ -10,7 +10,7 @@ import json
 import re
 import sys
 from collections.abc import Iterator, Mapping
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal, Self
 
 from selfbound.errors import InputError
@@ -297,7 +297,15 @@ class Fit(Settings):
         return cls(**content | parts)
 
     def to_dict(self) -> Tree:
-        return asdict(self)
+        """As plain data. It shares its mappings with this fit, as a plan has thousands."""
+        algorithm = self.algorithm
+        also = {label: vars(each) for label, each in algorithm.also_certify.items()}
+        return vars(self) | {
+            "voters": vars(self.voters),
+            "algorithm": vars(algorithm) | {"also_certify": also, "slips": vars(algorithm.slips)},
+            "use": vars(self.use),
+            "candidates": [each.to_dict() for each in self.candidates],
+        }
 
     def as_stored(self) -> Tree:
         """The settings of its records."""
@@ -427,7 +435,7 @@ class Call:
         return cls(**content | {"votes": content["votes"] and Fit.from_dict(content["votes"])})
 
     def to_dict(self) -> Tree:
-        return asdict(self)
+        return vars(self) | {"votes": self.votes and self.votes.to_dict()}
 
     def as_stored(self) -> Tree:
         if self.votes and self.takes_task:

@@ -17,7 +17,7 @@ from selfbound.errors import InputError
 from selfbound.experiments.cache.cache import stable_seed
 from selfbound.experiments.config.schema import Tree, with_number_keys
 from selfbound.experiments.config.settings import ABSENT, AlsoCertify, Fit, select
-from selfbound.experiments.fits.published import learning
+from selfbound.experiments.fits.published import learning, mincq
 from selfbound.experiments.fits.published.bounds import mincq_columns, restated
 from selfbound.experiments.results.records import Record, new_record
 from selfbound.experiments.voters.votes import Votes
@@ -82,10 +82,20 @@ def _learn(settings: Fit, votes: Votes) -> tuple[Vote, str | None]:
         if isinstance(learned, Vote):
             return own_learner.checked(learned, settings, votes)
         return _certified(learned, settings, votes, AlsoCertify(algorithm.method)), None
+    if _is_published_mincq(settings, votes):
+        return mincq.learn(votes.votes, votes.y, votes.classes, options.get("margin")), None
     if votes.first_half is None:
         return learn(_sample(votes), None, name, solver=algorithm.solver, **options), None
     first, second = _parts(votes)
     return learn_halves(first, second, name, solver=algorithm.solver, **options), None
+
+
+def _is_published_mincq(settings: Fit, votes: Votes) -> bool:
+    """Votes that MinCq cannot take are left to the library, which says why."""
+    algorithm = settings.algorithm
+    asked = algorithm.published_bound and (algorithm.learn, algorithm.solver) == ("mincq", "paper")
+    plain = votes.first_half is None and votes.oob_mask is None and votes.abstain is None
+    return asked and plain and len(votes.classes) == 2
 
 
 def _minimise_own_bound(settings: Fit, votes: Votes) -> tuple[Vote, str, dict[str, Any]]:

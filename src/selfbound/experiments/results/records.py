@@ -40,7 +40,7 @@ def new_record(settings: dict[str, Any], row: dict[str, Any], **more: Any) -> Re
 @cache
 def versions() -> dict[str, str]:
     found = {"selfbound": __version__, "python": platform.python_version()}
-    for package in ("numpy", "scipy", "scikit-learn", "pandas", "torch", "cvxpy"):
+    for package in ("numpy", "scipy", "scikit-learn", "pandas", "torch", "cvxpy", "cvxopt"):
         with suppress(metadata.PackageNotFoundError):
             found[package] = metadata.version(package)
     return found

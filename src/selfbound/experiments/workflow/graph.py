@@ -23,7 +23,9 @@ from selfbound.experiments.results.contents import RESULT_FILES, drawn_files, ru
 Params = dict[str, Any]
 
 RECORDS_ARCHIVE = "records.zip"
-_NOT_FOR_WRITING = ("selfbound.experiments.results.notebook",)
+_RESULTS = "selfbound.experiments.results"
+# These lead from results back to fits. An edit there that changes a number changes the results.
+_BEHIND_THE_RESULTS = ("selfbound.experiments.cache", "selfbound.experiments.config")
 _ABOUT_REPORTS = re.compile(r"\+*(experiment\.)?reports?[.=]")
 
 
@@ -59,7 +61,7 @@ class Graph:
             "data": self._keys.data,
         }
         rows = [[row.grid, row.step.stored.path.name] for row in plan.rows]
-        code = hash_code("selfbound.experiments.results.folder", skip=_NOT_FOR_WRITING)
+        code = hash_code(f"{_RESULTS}.folder", skip=(f"{_RESULTS}.notebook", *_BEHIND_THE_RESULTS))
         key, earlier = digest(run, rows, batches, code.hash), drawn_files(folder)
         drawn = [*earlier, *(file for each in reports.values() for file in each.files)]
         functions = [each.function for each in reports.values()]
@@ -81,7 +83,7 @@ class Graph:
         check_arguments(report.function, report.options)
         key = combine(
             {**asdict(report), "caption": None},
-            hash_code(module_of(report.function), with_files=True),
+            hash_code(module_of(report.function), skip=_BEHIND_THE_RESULTS, with_files=True),
             hash_files(report.reads),
             metadata.version("matplotlib"),
         )

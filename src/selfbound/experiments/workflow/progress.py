@@ -145,13 +145,16 @@ class Progress(LogHandlerBase):
     def _fail(self, job: int, rule: str) -> None:
         """The job's own message comes first, and then where to read more."""
         logs = self._failed[job] = self._running.pop(job)[2]
+        # Snakemake's own error says only with which status the script ended.
+        ending = [record for record in self._held if record.levelno > logging.WARNING]
+        self._held = [record for record in self._held if record not in ending]
         if len(self._failed) > _MOST_FAILURES:
             return
         lines = _lines(logs)
         own = [at for at, line in enumerate(lines) if line.startswith("selfbound: error: ")]
         shown = lines[own[0] :][:_MOST_LINES] if own else lines[-_MOST_LINES:]
         if not own:  # it was killed, or never began
-            shown += [self.format(record) for record in self._held[-1:]]
+            shown += [self.format(record) for record in ending[-1:]]
         self._say(
             "\n".join([*shown, f"A job of the rule {rule} failed. Its log: {', '.join(logs)}"])
         )
@@ -199,7 +202,6 @@ class Progress(LogHandlerBase):
                 f"{unfinished - len(self._failed)} had to wait. The same command resumes it."
             )
             self._say("\n".join(f"  {log}" for log in logs[:_MOST_LINES]))
-            # Snakemake's own errors only repeat that a script ended with status 1.
             self._held = [record for record in self._held if record not in errors]
         for record in self._held:
             self._say(self.format(record))

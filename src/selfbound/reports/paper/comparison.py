@@ -14,7 +14,7 @@ from selfbound.rendering.names import method_name
 from selfbound.rendering.tables import Cell, Table
 from selfbound.reports.provenance import caveats, grid_rows
 
-PINNED_SCIKIT_LEARN = "1.9.1"
+SAME_TREES = ("1.9", "1.10")  # the releases of scikit-learn that grow the paper's trees
 VALID, AS_PUBLISHED = "table1", "table1_as_published"
 
 _CELL = ["dataset", "algorithm"]
@@ -38,6 +38,8 @@ _SUSPECTS = {
     ("mnist_1_7", "first_order"): "rounding",
     ("mnist_5_6", "lacasse"): "their solver",
 }
+# MinCq's mean margin on the bound sample of fashion_co_sh, in the authors' file of results.
+_THEIR_MARGIN = {"fashion_co_sh": 0.421}
 _EXPLANATIONS = {
     "previous_kl": "The authors' code takes the Gibbs risk, joint error and disagreement from the "
     "final weights, but KL from those of the step before.",
@@ -45,19 +47,87 @@ _EXPLANATIONS = {
     "little too low.",
     "sign_steps": "The authors' optimiser for the tandem bound stops short of the minimum.",
     "rounding": "Voters tie, or the descent has not settled, so the result changes with the order "
-    "of the voters and with the machine.",
+    "of the voters and with the machine. The target `rounding` refits these cells in other orders.",
     "their solver": "The authors find the worst case by a coarse bisection. Ours moves the joint "
     "error to theirs, but not the one test row that differs.",
-    "many solutions": "MinCq's quadratic program has many solutions, so the weights depend on the "
-    "solver, and so does the margin that cross-validation picks.",
     "other 400 rows": "On the large tasks the paper runs MinCq on 400 rows. The stated recipe does "
     "not give the printed cells.",
 }
 
 
 def write_comparison(results: Results, files: list[Path]) -> None:
+    """Write each cell of Table 1 beside the printed one, with the cause of any gap.
+
+    Parameters
+    ----------
+    results : Results
+        With the grids ``table1`` and ``table1_as_published``.
+    files : list of path
+        A Markdown file, and optionally a text file for a summary of a few lines.
+    """
     notices = "".join(f"> {markdown_text(text)}\n\n" for text in warnings(results))
     write_text(files[0], notices + comparison(results).markdown())
+    for file in files[1:]:
+        write_text(file, summary(results))
+
+
+def write_orders(results: Results, files: list[Path]) -> None:
+    """Write whether the printed pairs are among the results of other orders of the voters.
+
+    Parameters
+    ----------
+    results : Results
+        Those of the target ``rounding``.
+    files : list of path
+        A Markdown file, and optionally a text file for a summary of a few lines.
+    """
+    found = results.table.merge(_printed(), on=_CELL, suffixes=("", "_printed"))
+    rows, lines = [], []
+    for (task, algorithm), cell in found.groupby(_CELL, sort=False):
+        printed = cell[["test_risk_printed", "bound_printed"]].iloc[0].tolist()
+        spans = [(cell[name].min(), cell[name].max()) for name in ("test_risk", "bound")]
+        ends = zip(printed, spans, strict=True)
+        within = all(low - 5e-4 <= value <= high + 5e-4 for value, (low, high) in ends)
+        same, name = int(_as_printed(cell, "").sum()), method_name(str(algorithm))
+        verdict = "shown" if same else "suspected" if within else "not the cause"
+        pair = ", ".join(f"{value:.3f}" for value in printed)
+        risks, bounds = (f"{low:.4f} to {high:.4f}" for low, high in spans)
+        rows.append([task, name, pair, risks, bounds, f"{same} of {len(cell)}", verdict])
+        lines.append(f"{name} on {task}: {same} of {len(cell)} orders give the printed {pair}")
+    columns = ["Task", "Algorithm", "Printed", "Risks", "Bounds", "Orders as printed", "Rounding"]
+    note = (
+        "Rounding is shown as the cause if some order gives the printed pair to its last digit. It "
+        "stays suspected if the printed numbers only lie within the ranges."
+    )
+    title = "Cells of Table 1 as published, with the voters reordered"
+    table = Table("orders", title, columns, rows, notes=[note], caveats=caveats(results))
+    write_text(files[0], table.markdown())
+    for file in files[1:]:
+        write_text(file, "".join(f"{line}\n" for line in lines))
+
+
+def summary(results: Results) -> str:
+    """Table 1's means and the number of pairs that agree, for a terminal."""
+    rows, found, lines = grid_rows(results, VALID), cells(results), []
+    if not rows.empty:
+        numbers = ["test_risk", "bound"]
+        tasks = rows.groupby(_CELL, sort=False)[numbers].mean()
+        means = tasks.groupby("algorithm", sort=False).mean()
+        if not _changed(results) and set(rows["dataset"]) <= {*found["dataset"], "wdbc_sklearn"}:
+            means["printed"] = found.groupby("algorithm")["bound_printed"].mean()
+        uncertified = set(rows.loc[~rows["certified"].astype(bool), "algorithm"])
+        means.index = [method_name(name) + "*" * (name in uncertified) for name in means.index]
+        means.columns = ["Test risk", "Bound", "Bound in the paper"][: len(means.columns)]
+        count = rows["dataset"].nunique()
+        lines.append(f"Table 1, means over {count} task{'s' * (count > 1)}:")
+        lines.append(means.T.to_string(float_format="{:.3f}".format, na_rep=""))
+        lines += ["* These bounds are no certificates."] * bool(uncertified)
+    if count := found["record"].notna().sum():
+        lines.append(
+            f"\nWith the authors' procedure, {found['agrees'].sum()} of {count} pairs of risk and "
+            "bound agree with the paper.\nThe page sets each one beside the printed pair."
+        )
+    return "".join(f"{line}\n" for line in [*warnings(results), *lines])
 
 
 def comparison(results: Results) -> Table:
@@ -96,15 +166,14 @@ def comparison(results: Results) -> Table:
         f"a suspected one, and {count('unexplained')} are unexplained"
     )
     named = dict.fromkeys(cause for _, causes in verdicts for cause in causes)
-    notes = ["A cause is shown where the valid pair differs and its switch gives the printed one."]
+    notes = ["A slip is shown where the valid pair differs and its switch gives the printed one."]
     notes += [f"{cause}: {_EXPLANATIONS[cause]}" for cause in named if cause in _EXPLANATIONS]
+    notes += filter(None, (_out_of_reach(results, cell) for cell in found.to_dict("records")))
     return Table("comparison", title, [*columns, "Cause"], rows, [*groups, ""], notes)
 
 
 def cells(results: Results) -> pd.DataFrame:
     """A row for each printed pair that was run. Plain columns are those of the published grid."""
-    with files(__package__).joinpath("table1_as_printed.csv").open(encoding="utf-8") as stream:
-        printed = pd.read_csv(stream)
     valid, published = (
         grid_rows(results, grid)
         .replace({"dataset": {"wdbc_sklearn": "wdbc"}})
@@ -113,7 +182,7 @@ def cells(results: Results) -> pd.DataFrame:
         for grid in (VALID, AS_PUBLISHED)
     )
     ours = published.merge(valid, "outer", [*_CELL, "dataset_title"], suffixes=("", "_valid"))
-    found = printed.merge(ours, on=_CELL, suffixes=("_printed", ""))
+    found = _printed().merge(ours, on=_CELL, suffixes=("_printed", ""))
     order = found["record_valid"].fillna(found["record"]).argsort(kind="stable")
     agrees = {"agrees": _as_printed(found, ""), "valid_agrees": _as_printed(found, "_valid")}
     return found.assign(**agrees).iloc[order]
@@ -122,12 +191,17 @@ def cells(results: Results) -> pd.DataFrame:
 def warnings(results: Results) -> list[str]:
     """Why this run may differ from the paper for reasons of its own."""
     used = {record["versions"]["scikit-learn"] for record in results.records}
-    others = ", ".join(sorted(used - {PINNED_SCIKIT_LEARN}))
+    others = ", ".join(sorted(v for v in used if ".".join(v.split(".")[:2]) not in SAME_TREES))
     trees = (
         f"This run used scikit-learn {others}. The paper's trees are reproduced with "
-        f"{PINNED_SCIKIT_LEARN}; here the trees may differ, and with them any cell."
+        f"{' and '.join(SAME_TREES)}; here the trees may differ, and with them any cell."
     )
     return [*caveats(results), *([trees] if others else [])]
+
+
+def _printed() -> pd.DataFrame:
+    with files(__package__).joinpath("table1_as_printed.csv").open(encoding="utf-8") as stream:
+        return pd.read_csv(stream)
 
 
 def _as_printed(found: pd.DataFrame, suffix: str) -> pd.Series:
@@ -146,9 +220,24 @@ def _verdict(results: Results, cell: dict[Any, Any]) -> tuple[str, list[str]]:
         slips = Slips(**settings["algorithm"].get("slips", {})).names
         return ("", []) if cell["valid_agrees"] else ("shown", slips)
     suspect = _SUSPECTS.get((cell["dataset"], cell["algorithm"]))
-    if cell["algorithm"] == "mincq":
-        suspect = "other 400 rows" if settings["dataset"]["large"] else "many solutions"
+    if cell["algorithm"] == "mincq" and settings["dataset"]["large"]:
+        return "shown" if _out_of_reach(results, cell) else "suspected", ["other 400 rows"]
     return ("suspected", [suspect]) if suspect else ("unexplained", [])
+
+
+def _out_of_reach(results: Results, cell: dict[Any, Any]) -> str | None:
+    """The proof that the stated recipe cannot give a cell of MinCq, if this run holds one."""
+    theirs = _THEIR_MARGIN.get(cell["dataset"])
+    if cell["algorithm"] != "mincq" or theirs is None or pd.isna(cell["record"]):
+        return None
+    vote = results.records[int(cell["record"])].get("vote") or {}
+    if (reach := vote.get("details", {}).get("reach", 1.0)) >= theirs:
+        return None
+    return (
+        f"On {cell['dataset_title']} the authors' MinCq has a mean margin of {theirs:.3f} on its "
+        f"bound sample. With the stated recipe's rows, no weights that MinCq allows reach more "
+        f"than {reach:.3f}. So the printed cell comes from other rows or voters."
+    )
 
 
 def _changed(results: Results) -> bool:

@@ -29,7 +29,7 @@ def mincq_columns(row: Columns) -> Columns:
     """The columns that change when MinCq's bound takes KL = 0 and δ/20."""
     paid = row | {"delta": row["delta"] / _MARGINS_TRIED}
     reason = "KL is taken as 0, for which no proof is known"
-    return with_kl("lacasse", paid, 0.0) | {"protocol": reason}
+    return with_kl("lacasse", paid, 0.0) | {"method": "lacasse", "protocol": reason}
 
 
 def restated(valid: Record, settings: dict[str, Any]) -> Record:

@@ -27,7 +27,7 @@ from selfbound.core.votes.sample import Sample
 from selfbound.errors import require_extra
 from selfbound.experiments.fits.published import sign_steps
 from selfbound.experiments.fits.published.bounds import Columns, with_kl
-from selfbound.experiments.fits.published.slips import Slips
+from selfbound.experiments.fits.published.slips import BY_SIGNS, Slips
 
 
 class Labelled(NamedTuple):
@@ -57,7 +57,7 @@ def learn(
     """A vote with no certificate, and the columns that the publication computes otherwise."""
     if slips.zero_label:
         return _naive_bayes(halves[0], test, classes)
-    if slips.optimiser == "sign_steps":
+    if slips.optimiser in BY_SIGNS:
         return _tandem(slips, halves[0], classes, delta)
     require_extra("algorithm.slips", "torch")
     from selfbound.experiments.fits.published import training
@@ -121,11 +121,13 @@ def _tandem(slips: Slips, sample: Labelled, classes: Array, delta: float) -> tup
     errors, m = sample.errors().astype(float), len(sample.y)
     batches = np.split(errors, range(slips.batch_size or m, m, slips.batch_size or m))
     joints = [batch.T @ batch / len(batch) for batch in batches]
-    weights, previous_kl = sign_steps.minimise(joints, m, delta, slips.epochs or 1)
+    budget, shrinks = slips.epochs or 1, slips.optimiser == "irprop"
+    weights, previous_kl = sign_steps.minimise(joints, m, delta, budget, shrinks)
     wrong, prior = errors @ weights, np.full(weights.size, 1 / weights.size)
     kl = previous_kl if slips.previous_kl else categorical_kl(weights, prior)
     row = {"gibbs_risk": wrong.mean(), "joint_error": np.mean(wrong**2), "m": m, "delta": delta}
-    return Vote(weights=weights, classes=classes, solver="sign_steps"), with_kl("tandem", row, kl)
+    vote = Vote(weights=weights, classes=classes, solver=slips.optimiser)
+    return vote, with_kl("tandem", row, kl)
 
 
 def _naive_bayes(sample: Labelled, test: Labelled, classes: Array) -> tuple[Vote, Columns]:

@@ -21,10 +21,12 @@ _KNOWN = {
     "lost_gradient": (ON_ROWS, "training ignores the gradient of the divergence"),
     "zero_label": (("naive_bayes",), "the first class is coded 0, which no vote of ±1 matches"),
     "sign_steps": (("tandem",), "the authors' optimiser, whose steps only ever grow"),
+    "irprop": (("tandem",), "the authors' optimiser, which keeps its last iterate on each batch"),
     "adam": (ON_ROWS, "the authors' optimiser, Adam from a random start"),
     "cocob": (ON_ROWS, "the authors' optimiser, COCOB from the prior"),
 }
-OPTIMISERS = ("sign_steps", "adam", "cocob")
+BY_SIGNS = ("sign_steps", "irprop")
+OPTIMISERS = (*BY_SIGNS, "adam", "cocob")
 _FREE_OPTIONS = ("draws", "samples")
 _PUBLISHED_OPTIONS = (("sharp", False), ("stochastic", True), ("estimate", "bayesian"))
 
@@ -87,12 +89,12 @@ class Slips:
     def _rules(
         self, algorithm: str, solver: str, options: Mapping[str, Any], split: str
     ) -> dict[str, bool]:
-        signs, halves = self.optimiser == "sign_steps", split == "halves"
+        signs, halves = self.optimiser in BY_SIGNS, split == "halves"
         descends = self.restates and solver == "paper" and algorithm != "tandem"
         return {
             "no slip applies out of bag": split != "out_of_bag",
             "one_delta needs voters on two halves": halves or not self.one_delta,
-            "previous_kl, zero_label and sign_steps need one bound sample, not two halves": not (
+            "previous_kl, zero_label, sign_steps and irprop need one sample, not two halves": not (
                 halves and (self.previous_kl or self.zero_label or signs)
             ),
             "previous_kl needs algorithm.solver=paper, or for tandem optimiser=sign_steps": (
