@@ -109,6 +109,7 @@ def test_an_own_learners_column_names_the_bound(tmp_path):
         learner("noisy", "lacasse"),
         learner("b", "auto", title="B"),
     ]
+    fits[2]["row"]["method"], fits[2]["certificate"] = "binomial", {"alternatives": [{}]}
     table = tables.table1(results(tmp_path, fits))
     assert table.groups[1::2] == ["Masegosa on noisy", "Alg.3 on noisy", "Auto on B"]
     assert "the bound is that of A" in table.markdown()

@@ -163,7 +163,9 @@ def label_points(axis: Axes, xs: ArrayLike, ys: ArrayLike, labels: Iterable[str]
         rivals = (distances < gaps[:, None] + 2).sum(axis=1) - 1
         ambiguous = (rivals > 0) & (gaps == gaps[0])
         paths = point + along * (ends - point)[:, None]
-        inside = np.abs(paths[:, :, None] - centres[len(points) :]) < halves[len(points) :]
+        near = (np.abs(centres - point) <= gaps[-1] + halves).all(axis=1)
+        near[: len(points)] = False
+        inside = np.abs(paths[:, :, None] - centres[near]) < halves[near]
         strikes = inside.all(axis=3).any(axis=(1, 2))
         best = np.argmin(100 * (overlaps + 3 * outside + ambiguous) + 50 * strikes + gaps + rivals)
         x, y = to_data(places[best])

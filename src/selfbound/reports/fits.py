@@ -219,7 +219,10 @@ def _method_names(fits: Fits, records: list[Record]) -> pd.Series:
         row, algorithm = record["row"], record["settings"]["algorithm"]
         kinds.append((row["algorithm"], row["certificate"], algorithm.get("method")))
         if "." in (algorithm.get("learn") or "") and row["certificate"] == "own" and row["method"]:
-            borrowed[kinds[-1]][method_name(row["method"])] = None
+            # The row names the winner of `auto`, which had only a share of δ.
+            shared = (record.get("certificate") or {}).get("alternatives")
+            auto = shared and algorithm.get("method") == "auto"
+            borrowed[kinds[-1]][method_name("auto" if auto else row["method"])] = None
     firsts = {record["row"]["algorithm"]: record for record in reversed(records)}
     titles = {name: title_of(record) for name, record in firsts.items()}
     names = {}

@@ -5,6 +5,7 @@ from functools import cached_property
 
 import pandas as pd
 
+from selfbound.rendering.formulas import printed_length
 from selfbound.rendering.tables import Cell, Table
 from selfbound.reports import statistics
 from selfbound.reports.averages import (
@@ -17,6 +18,7 @@ from selfbound.reports.averages import (
 )
 from selfbound.reports.fits import Fits
 
+_LONGEST_HEADING = 16
 NO_TESTS = (
     "Ranks and tests of significance are left out: they compare two or more methods over two or "
     "more tasks."
@@ -118,17 +120,21 @@ class Scores:
 
     def wins_table(self) -> Table:
         labels, rows = list(self.means.index), []
+        headings = names = labels
+        if max(map(printed_length, labels), default=0) > _LONGEST_HEADING:
+            headings = [f"({number})" for number in range(1, len(labels) + 1)]
+            names = list(map(" ".join, zip(headings, labels, strict=True)))
         for metric, comparison in self.comparisons.items():
             pairs = comparison.pairs[comparison.pairs["significant"]] if self.testable else None
             won = set() if pairs is None else set(zip(pairs["lower"], pairs["higher"], strict=True))
-            for label in labels:
+            for label, name in zip(labels, names, strict=True):
                 cells = [
                     _tally(comparison.means[label] - comparison.means[rival], (label, rival) in won)
                     if rival != label
                     else Cell(None)
                     for rival in labels
                 ]
-                rows.append([METRICS[metric], label, *cells])
+                rows.append([METRICS[metric], name, *cells])
         note = (
             "The row's method wins on a task where its mean is lower than the column's. Means that "
             f"agree to {statistics.TIE_DECIMALS} decimals tie. Bold: significantly lower, as in "
@@ -136,7 +142,7 @@ class Scores:
         )
         title = f"Wins, ties and losses (tasks: {self.compared['task'].nunique()})"
         notes = [note, *self.caveats]
-        return Table("wins", title, ["Quantity", "Method", *labels], rows, notes=notes)
+        return Table("wins", title, ["Quantity", "Method", *headings], rows, notes=notes)
 
     def tests_table(self) -> Table:
         tested = self.comparisons if self.testable else {}

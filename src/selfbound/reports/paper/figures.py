@@ -145,3 +145,5 @@ def _mark_algorithms(axis: Axes, fits: pd.DataFrame) -> None:
         axis.plot(*point, ls="", ms=5.5, mfc="none", mew=1, clip_on=False, label=name, **style)
         axis.plot([point[0], column], [point[1], height], color="0.35", linewidth=0.3, zorder=1)
         axis.text(column + 0.005, height, name, va="center", fontsize=plots.type_size(6.5))
+    for artist in *axis.lines, *axis.texts, *axis.collections:
+        artist.set_in_layout(False)  # they lie within the panel, and measuring them is slow

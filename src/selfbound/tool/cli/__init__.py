@@ -105,7 +105,7 @@ def _names_results(words: list[str]) -> bool:
             found = path.is_dir() and any(any(path.glob(name)) for name in _IN_RESULTS)
             if found and not (path / "certificate.json").exists():
                 return True
-    return False
+    return "--votes" in words
 
 
 def _occupy_closed_streams() -> None:
