@@ -56,6 +56,7 @@ rule download:
         context=plan.context,
     log: "results/logs/download/{source}{variant}.log"
     benchmark: "results/benchmarks/download/{source}{variant}.tsv"
+    priority: 3
     conda: ENVIRONMENT
     script: "scripts/stages/download.py"
 
@@ -70,10 +71,12 @@ rule prepare:
         context=plan.context,
     log: "results/logs/prepare/{dataset}-{key}.log"
     benchmark: "results/benchmarks/prepare/{dataset}-{key}.tsv"
+    priority: 2
     conda: ENVIRONMENT
     script: "scripts/stages/prepare.py"
 
 
+# The tasks under `quick_to_grow` get no job here at first: `fit` grows their voters in the same way.
 rule grow:
     """Grow the voters on their own rows, and keep their votes on the certifying and test rows."""
     input: task=plan.inputs(VOTES)

@@ -3,6 +3,8 @@ defaults:
   - _self_
 
 title: The C-bound paper
+# Their forests take a tenth as long as importing scikit-learn, so the jobs that fit them grow them.
+quick_to_grow: [letter_a_b, letter_d_o, letter_o_q, credit, glass, heart, tictactoe, usvotes, wdbc]
 grids:
   table1:
     datasets: ${task_lists.paper}

@@ -82,6 +82,7 @@ class Target(Settings):
     reports: dict[str, Report] | None = None
     report: Tree | None = None  # options for each of those that has a use for them
     optional: list[str] = field(default_factory=list)
+    quick_to_grow: list[str] = field(default_factory=list)  # data sets that get no `grow` job
     resolved: Tree = field(default_factory=dict, repr=False)
 
     def checked(self, context: Context) -> Self:

@@ -116,23 +116,25 @@ class Graph:
             folder = self._keys.cache / "fits" / name / slug(grid)
             path = folder / "-".join([*words[:3], f"{key}.json"])
             needy = [] if missing else steps.values()
-            inputs = dict.fromkeys(file for step in needy for file in self._add_inputs(step))
+            inputs = dict.fromkeys(
+                file for step in needy for file in self._add_inputs(step, target)
+            )
             self._add("fit", inputs, [path], partial(_fit_params, list(steps.values()), missing))
             paths.append(str(path))
             if is_cut_short(path):
                 self.outdated.add(str(path))
         return list(dict.fromkeys(paths))
 
-    def _add_inputs(self, step: Step) -> list[str]:
+    def _add_inputs(self, step: Step, target: Target) -> list[str]:
         if step.candidates:
-            return [file for each in step.candidates for file in self._add_inputs(each)]
+            return [file for each in step.candidates for file in self._add_inputs(each, target)]
         if step.votes is None:
             return []
         if step.takes_task:
             return self._add_source(step.votes.fit.dataset)
-        return self._add_votes(step.votes)
+        return self._add_votes(step.votes, step.votes.fit.dataset["name"] in target.quick_to_grow)
 
-    def _add_votes(self, votes: CachedVotes) -> list[str]:
+    def _add_votes(self, votes: CachedVotes, listed_as_quick: bool) -> list[str]:
         """Add the jobs behind these votes, and return the files that a fit on them waits for."""
         path, task, fit = votes.file.path, votes.task, votes.fit
         if path not in self._votes_inputs:
@@ -143,7 +145,8 @@ class Graph:
                 inputs = [str(task.path)]
             self._add("grow", inputs, [path], partial(_grow_params, votes))
             # Importing scikit-learn takes longer than growing these, so the first fit grows them.
-            quick = fit.algorithm.balanced_rows or (fit.seed and not fit.dataset["large"])
+            small = listed_as_quick or (fit.seed and not fit.dataset["large"])
+            quick = small or fit.algorithm.balanced_rows
             self._votes_inputs[path] = inputs if quick and not path.exists() else [str(path)]
         return self._votes_inputs[path]
 

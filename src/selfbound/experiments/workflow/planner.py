@@ -13,7 +13,7 @@ import time
 import uuid
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
@@ -29,6 +29,7 @@ from selfbound.experiments.cache.keys import Keys
 from selfbound.experiments.config.composing import Configs, check_yaml, parse_data
 from selfbound.experiments.config.overrides import Overrides
 from selfbound.experiments.config.plan import Plan
+from selfbound.experiments.config.schema import check_names
 from selfbound.experiments.config.targets import read_target
 from selfbound.experiments.locations import ENVIRONMENT, PAPER_RULES, rule_of
 from selfbound.experiments.results.records import versions
@@ -103,12 +104,12 @@ class Planner:
 
         def files(_: Any) -> list[str]:
             self._plan(*targets)
-            asked, found = self._workflow.dag_settings, []
+            found = []
             for target in targets:
                 job = self._job(f"results/{target}/results.csv")
                 drawn = [f for each in self._reports if each.target == target for f in each.files]
                 found += [*job.outputs, *drawn, *job.inputs]
-                if not (asked.until or asked.omit_from or self._workflow.touch):
+                if not (self._stops_early() or self._workflow.touch):
                     logging.getLogger(ASKED).info("results/%s", target)
             return found
 
@@ -252,7 +253,15 @@ class Planner:
         if not plan.rows:
             overrides.refuse_unused([name])
             raise InputError(f"The chosen subset leaves no fit in {name}.")
+        used = {str(row.step.votes.fit.dataset["name"]) for row in plan.rows if row.step.votes}
+        known = sorted({*used, *plan.left_out["datasets"], *self._configs.files.names("dataset")})
+        check_names("data set under quick_to_grow", target.quick_to_grow, known)
+        if self._stops_early():  # there may be no fit to grow them
+            target = replace(target, quick_to_grow=[])
         graph.add(name, target, plan, overrides.words)
+
+    def _stops_early(self) -> bool:
+        return bool(self._workflow.dag_settings.until or self._workflow.dag_settings.omit_from)
 
     def _report_rules(self, target: str) -> list[ReportRule]:
         try:
