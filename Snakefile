@@ -56,7 +56,7 @@ rule download:
         context=plan.context,
     log: "results/logs/download/{source}{variant}.log"
     benchmark: "results/benchmarks/download/{source}{variant}.tsv"
-    priority: 3
+    priority: 2
     conda: ENVIRONMENT
     script: "scripts/stages/download.py"
 
@@ -71,7 +71,7 @@ rule prepare:
         context=plan.context,
     log: "results/logs/prepare/{dataset}-{key}.log"
     benchmark: "results/benchmarks/prepare/{dataset}-{key}.tsv"
-    priority: 2
+    priority: 1
     conda: ENVIRONMENT
     script: "scripts/stages/prepare.py"
 
@@ -104,6 +104,7 @@ rule fit:
         context=plan.context,
     log: "results/logs/fit/{target}/{grid}/{batch}.log"
     benchmark: "results/benchmarks/fit/{target}/{grid}/{batch}.tsv"
+    priority: plan.largest_first(FITS)
     conda: ENVIRONMENT
     script: "scripts/stages/fit.py"
 

@@ -32,6 +32,11 @@ grids:
     datasets: [a1a, cod_rna]
     algorithms: [*tie, *dirichlet, *dirichlet_mc]
     seeds: ${experiment.large_seeds}
+  more_seeds_on_adult: # three are too few to tell its test errors apart
+    <<: *stumps
+    datasets: [a1a]
+    algorithms: [*tie]
+    seeds: [3, 4]
   naive_bayes:
     <<: *stumps
     datasets: [phishing, cod_rna]
@@ -86,6 +91,11 @@ grids:
        *first_order_adam]
     seeds: ${experiment.image_seeds}
     job_per: [dataset, seed]
+  more_seeds_on_fashion: # likewise two
+    <<: *halves
+    datasets: [{use: fashion, set: *official}]
+    algorithms: [*tandem_once, *binomial_once, dirichlet, *dirichlet_mc_once]
+    seeds: [2]
 
   # Chapter 5 of Viallard's thesis.
   thesis_stumps: &thesis

@@ -17,8 +17,8 @@ grids:
       - tandem
       - first_order
     set: {algorithm.solver: paper}
-    # Imports take longer than most fits, so there are just two jobs, of about equal length.
-    job_per: []
+    # Imports take longer than most fits, so there are just three jobs.
+    job_per: [size]
     own_jobs: [mincq]
   table1_exact:
     datasets: ${task_lists.paper}

@@ -170,6 +170,7 @@ class Plan:
                     else:
                         del unused[key]
                 axes = {"dataset": fit.dataset["name"], "voters": fit.voters.name}
+                axes["size"] = "large" if fit.dataset["large"] else "small"
                 axes |= {"algorithm": fit.algorithm.name, **point}
                 for seed, step in zip(its_seeds, self._keys.steps(fit, its_seeds), strict=True):
                     yield self._row(grid, step, axes | {"seed": seed}, ["algorithm", "seed"])
@@ -250,7 +251,7 @@ class Plan:
         check_names(f"job_per of grid {grid.label!r}", job_per, axes)
         parts = tuple(_batch_part(key, axes[key]) for key in job_per)
         if isinstance(host, FitGrid) and axes.get("algorithm") in host.own_jobs:
-            parts += () if "algorithm" in job_per else (axes["algorithm"],)
+            parts = (axes["algorithm"],)
         return Row(str(grid.label), step, (str(host.label), parts))
 
     def _keeps(self, kind: str, name: str, *other_names: str) -> bool:

@@ -37,6 +37,7 @@ class Job:
     inputs: list[str]
     outputs: list[str]
     params: Callable[[], Params]
+    n_fits: int = 1
 
 
 class Graph:
@@ -119,7 +120,8 @@ class Graph:
             inputs = dict.fromkeys(
                 file for step in needy for file in self._add_inputs(step, target)
             )
-            self._add("fit", inputs, [path], partial(_fit_params, list(steps.values()), missing))
+            params = partial(_fit_params, list(steps.values()), missing)
+            self.jobs[str(path)] = Job("fit", list(inputs), [str(path)], params, len(steps))
             paths.append(str(path))
             if is_cut_short(path):
                 self.outdated.add(str(path))

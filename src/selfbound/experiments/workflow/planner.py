@@ -117,14 +117,18 @@ class Planner:
 
     def inputs(self, pattern: str) -> InputFunction:
         """An input function for the rule whose first output has this pattern."""
-        return lambda wildcards: self._inputs(pattern.format_map(dict(wildcards.items())))
+        return lambda wildcards: self._inputs(_filled(pattern, wildcards))
 
     def if_outdated(self, pattern: str) -> InputFunction:
         """An input function that gives a new file if other settings or code made the outputs.
 
         The files of results/TARGET/ have no key in their names that would tell Snakemake.
         """
-        return lambda wildcards: self._if_outdated(pattern.format_map(dict(wildcards.items())))
+        return lambda wildcards: self._if_outdated(_filled(pattern, wildcards))
+
+    def largest_first(self, pattern: str) -> Callable[[Any], float]:
+        """A priority below 0 that grows with a batch, so that no long job is left for last."""
+        return lambda wildcards: -1 / self._job(_filled(pattern, wildcards)).n_fits
 
     def param(self, name: str) -> Callable[[Any, Any], Any]:
         """A function for one entry of a rule's `params`. It gives plain data."""
@@ -275,6 +279,10 @@ class Planner:
             files = [f"results/{target}/{file}" for file in names]
             rules.append(ReportRule(target, name, files, caption, self.inputs(files[0])))
         return rules
+
+
+def _filled(pattern: str, wildcards: Any) -> str:
+    return pattern.format_map(dict(wildcards.items()))
 
 
 def _is_written_out(rule: ReportRule) -> bool:

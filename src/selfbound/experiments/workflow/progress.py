@@ -23,7 +23,7 @@ from selfbound.experiments.workflow import ASKED, LOG_ONLY
 _STAGES = {
     "download": ("Getting the data", 1.0),
     "prepare": ("Preparing the tasks", 0.5),
-    "grow": ("Growing the voters", 4.0),
+    "grow": ("Growing the voters", 6.0),
     "fit": ("Learning and certifying", 12.0),
     "aggregate": ("Gathering the results", 1.5),
     "report": ("Making tables and figures", 2.0),
