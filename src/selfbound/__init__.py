@@ -14,13 +14,14 @@ if TYPE_CHECKING:
     from selfbound.core.api import certify, learn, learn_halves
     from selfbound.core.certificate import Certificate
     from selfbound.core.claims.monitoring import monitor
-    from selfbound.core.planning import rows_needed
+    from selfbound.core.planning import plan, rows_needed
     from selfbound.core.vote import Vote
     from selfbound.errors import NoCertificate
     from selfbound.tool.classifier import SelfBoundingClassifier
     from selfbound.tool.model_file.released_pickles import migrate
     from selfbound.tool.model_file.storage import load, save
     from selfbound.tool.models import certify_model, voter_predictions
+    from selfbound.tool.rule import certified_rule
     from selfbound.tool.verifying import verify
 
 # Loaded on first use: importing scikit-learn alone takes longer than most fits.
@@ -29,6 +30,7 @@ _HOMES = {
     "NoCertificate": "errors",
     "SelfBoundingClassifier": "tool.classifier",
     "Vote": "core.vote",
+    "certified_rule": "tool.rule",
     "certify": "core.api",
     "certify_model": "tool.models",
     "learn": "core.api",
@@ -36,6 +38,7 @@ _HOMES = {
     "load": "tool.model_file.storage",
     "migrate": "tool.model_file.released_pickles",
     "monitor": "core.claims.monitoring",
+    "plan": "core.planning",
     "rows_needed": "core.planning",
     "save": "tool.model_file.storage",
     "verify": "tool.verifying",
@@ -48,6 +51,7 @@ __all__ = [
     "SelfBoundingClassifier",
     "Vote",
     "__version__",
+    "certified_rule",
     "certify",
     "certify_model",
     "learn",
@@ -55,6 +59,7 @@ __all__ = [
     "load",
     "migrate",
     "monitor",
+    "plan",
     "rows_needed",
     "save",
     "verify",

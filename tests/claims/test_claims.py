@@ -8,7 +8,6 @@ from scipy.stats import beta
 from support.clinic import overall, risk, visits
 
 import selfbound as sb
-from selfbound.core.claims.independence import DependenceWarning
 from selfbound.errors import InputError
 
 pytestmark = pytest.mark.filterwarnings("ignore:Only .* of the rows", "ignore:Some values of")
@@ -137,7 +136,7 @@ def test_blocks_whose_errors_run_on_are_warned_of(recwarn):
     assert not recwarn
     said = (rng.random(len(day)) < np.array([0.05, 0.4, 0.1])[day // 30]) * 1
     for asked, remedy in (({"groups": day}, "make them longer"), ({"time": day}, "as groups=")):
-        with pytest.warns(DependenceWarning, match=remedy):
+        with pytest.raises(sb.NoCertificate, match=remedy):
             certify(said, y, **asked)
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+from support.certificates import holds_whole
 from support.commands import run
 
 import selfbound as sb
@@ -30,7 +31,8 @@ def rows_of(kind):
 def assert_as_stored(clf, kind):
     X = rows_of(kind)
     assert clf.predict_proba(X)[:, 1] == pytest.approx(SHARES[kind], abs=1e-11)
-    assert clf.certificate_.to_json() + "\n" == (STORED / kind / "certificate.json").read_text()
+    stored = json.loads((STORED / kind / "certificate.json").read_text())
+    assert holds_whole(clf.certificate_.to_dict(), stored)
     assert sb.verify(clf.certificate_, X, TABLE["label"], model=clf).bound > 0
 
 

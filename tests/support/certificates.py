@@ -127,3 +127,14 @@ def with_value(content: Any, path: tuple, value: Any) -> Any:
     copy = content.copy()
     copy[path[0]] = with_value(content[path[0]], path[1:], value) if path[1:] else value
     return copy
+
+
+def holds_whole(written: dict[str, Any], stored: dict[str, Any]) -> bool:
+    """Whether a certificate or vote, as it is written today, has all that was stored earlier."""
+    return all(
+        holds_whole(written[key], value)
+        if key == "certificate" and value
+        else written[key] == value
+        for key, value in stored.items()
+        if key not in ("format_version", "checksum")
+    )

@@ -142,7 +142,7 @@ class Plan:
         else:
             outputs = Outputs(predictor.classes, weighed.vote.predict(votes, random_state=0))
         draft = self._claims(weighed.draft, outputs, truth, table, split, metadata)
-        weighed = DraftVote(weighed.vote, draft)
+        weighed = DraftVote(weighed.vote, draft.of_kind("fit"))
         predictor = replace(predictor, thresholds=thresholds_of(draft))
         digests = {"data": data_fingerprint(X, table.labels), "model": predictor.fingerprint()}
         vote = weighed.issue(

@@ -1,13 +1,15 @@
 """Models that were fitted elsewhere: their voters' predictions, and their certificates."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 import sklearn
 from sklearn.utils.validation import check_is_fitted
 
-from selfbound.core.certificate import CHOSEN_BEFORE, UNSEEN, Certificate, Draft
-from selfbound.core.claims.drafts import warn_of_rare_class, with_claims
+from selfbound.core.certificate import UNSEEN, Certificate, Draft
+from selfbound.core.claims.drafts import best_of, warn_of_rare_class, with_claims
+from selfbound.core.claims.independence import correlated_errors, settled
 from selfbound.core.claims.outputs import Outputs
 from selfbound.core.claims.request import Request
 from selfbound.core.methods.arguments import checked_delta, checked_flag
@@ -23,11 +25,11 @@ from selfbound.tool.guards.dependence import warn_of_dependence
 from selfbound.tool.guards.leaks import require_unseen
 from selfbound.tool.guards.repeatable import require_repeatable
 from selfbound.tool.model_file.fingerprints import data_fingerprint, model_fingerprint
+from selfbound.tool.rule import scored_outputs
 from selfbound.tool.scores import gives_labels, of_function, with_scores
 
 _UNSEEN = "The rows played no part in training or tuning the model."
 _ROW_BY_ROW = "The model's prediction for a row does not depend on the other rows given with it."
-_CHOSEN_BEFORE = "The model was not picked from several by its results on these rows."
 
 
 def voter_predictions(ensemble: Any, X: Any) -> np.ndarray:
@@ -74,70 +76,152 @@ def certify_model(
     *,
     per_class: bool = False,
     assume_unseen: bool = False,
+    assume_independent: bool = False,
     groups: Any = None,
     time: Any = None,
     by: Any = None,
+    by_values: Any = None,
     positive: Any = None,
     min_sensitivity: float | None = None,
     max_error: float | None = None,
     thresholds: Any = None,
+    against: Any = None,
 ) -> Certificate:
-    """Certify ``model.predict``, or the function ``model``, by the hold-out bound.
+    """Certify a model that was fitted elsewhere, by the hold-out bound.
 
-    The rows must be independent, drawn like the cases it will meet, and unseen in training and
-    tuning. Rows that evidently trained it are refused unless ``assume_unseen``, which the
-    certificate records. ``per_class`` spends half of ``delta`` on a bound for each true class.
+    The rows must be independent, drawn like the cases that the model will meet, and unseen in
+    training and tuning. With ``min_sensitivity`` or ``max_error``, the certificate is about the
+    model *with a threshold*, and not about its own ``predict``: deploy
+    ``certified_rule(certificate, model)``.
 
-    ``groups``, ``time``, ``by``, ``positive``, ``min_sensitivity`` and ``max_error`` are as for
-    ``SelfBoundingClassifier``, but every row certifies. The last two put thresholds on the model's
-    scores, or on what a function returns, and the certificate's ``question`` records them.
-    ``thresholds`` are your own candidates for the first.
+    Parameters
+    ----------
+    model : object with ``predict``, function, or dict of those
+        Of a dict, each gets an equal share of ``delta``, and the best is certified:
+        ``certificate.parameters["chosen"]`` is its key. The best has the lowest bound on the
+        error; with ``max_error`` the highest coverage, and else with ``min_sensitivity`` the
+        highest specificity.
+    X : array-like or table
+        What the model takes.
+    y : array-like of shape (n_rows,)
+        The true labels.
+    delta : float, default=0.05
+        The chance that the certificate fails.
+    per_class : bool, default=False
+        Spend half of ``delta`` on a bound for each true class.
+    assume_unseen : bool, default=False
+        State that the rows did not train the model, whatever signs they show.
+    assume_independent : bool, default=False
+        State that the rows, or subjects, are independent draws, whatever signs they show. The
+        certificate records both statements, with the sign that each overrode.
+    groups, time, by, by_values, positive
+        As for ``learn``. Every row certifies.
+    min_sensitivity : float, optional
+        Pick the threshold on the score of ``positive`` that certifies this sensitivity. The score
+        is ``predict_proba``, or else the logistic function of ``decision_function``, or else what
+        a function returns.
+    max_error : float, optional
+        Pick the threshold below which cases are referred, so that the certified error on the
+        others is at most this.
+    thresholds : list of float, optional
+        Up to 40 candidates for ``min_sensitivity``, listed before these rows were seen.
+    against : model, function or array-like, optional
+        Another model, or its predictions. Adds the claim ``"error_difference"``: an upper bound
+        on this model's error less that one's. Below 0, this model is certifiably better.
 
+    Returns
+    -------
+    Certificate
+
+    Raises
+    ------
+    NoCertificate
+        If the rows seem to have trained a model, or to depend on each other.
+    ValueError
+        If an argument is bad, or no threshold certifies what was asked.
+
+    Examples
+    --------
     >>> import selfbound as sb
-    >>> sb.certify_model(lambda X: [x > 49 for x in X], list(range(100)), [0] * 50 + [1] * 50)
+    >>> X, y = [[x * 37 % 100] for x in range(100)], [x * 37 % 100 > 49 for x in range(100)]
+    >>> def new(X):
+    ...     return [x > 49 for [x] in X]
+    >>> def old(X):
+    ...     return [x > 69 for [x] in X]
+    >>> sb.certify_model(new, X, y)
     <Certificate: With 95% confidence, this model is wrong on at most 2.96% of new cases ...>
+    >>> round(sb.certify_model(new, X, y, against=old).claims[1]["bound"], 2)
+    -0.11
+    >>> sb.certify_model({"old": old, "new": new}, X, y).parameters["chosen"]
+    'new'
     """
     delta, per_class = checked_delta(delta), checked_flag(per_class, "per_class")
     assume_unseen = checked_flag(assume_unseen, "assume_unseen")
+    assume_independent = checked_flag(assume_independent, "assume_independent")
     require_same_order(row_index(X), row_index(y), "X", "y")
+    index = row_index(y) if row_index(X) is None else row_index(X)
     y = checked_labels(y, count_rows(X))
     request = Request.read(positive, min_sensitivity, max_error, thresholds)
-    metadata = Metadata.read(len(y), groups, time, by, index=row_index(X))
+    metadata = Metadata.read(len(y), groups, time, by, index=index, by_values=by_values)
+    metadata = compared_with(against, X, y, metadata, index)
     if per_class and request.needs_claims(metadata):
         raise InputError("per_class does not combine with other claims; by={'class': y} does.")
-    outputs = model_outputs(model, X, y, request)
-    if not outputs.only_score:
-        require_repeatable(getattr(model, "predict", model), X)
-    fingerprints = fingerprints_of(model, X, y, outputs)
-    statements = require_unseen([model], X, y, assume_unseen)
+    several = isinstance(model, Mapping)
+    models = {str(name): own for name, own in model.items()} if several else {"": model}
+    outputs = {name: model_outputs(own, X, y, request) for name, own in models.items()}
+    labelling = [own for name, own in models.items() if not outputs[name].only_score]
+    for own in labelling + [against] * _is_model(against):
+        require_repeatable(getattr(own, "predict", own), X)
+    fingerprints = {name: fingerprints_of(own, X, y, outputs[name]) for name, own in models.items()}
+    statements = require_unseen(
+        [*models.values(), *[against] * _is_model(against)], X, y, assume_unseen
+    )
     warn_of_dependence(X, y, metadata)
 
-    truth = encode(y, outputs.classes)
-    wrong = outputs.predicted != truth
-    draft = holdout_draft(int(wrong.sum()), len(y), delta / 2 if per_class else delta)
-    if per_class:
-        draft = _with_class_bounds(draft, wrong, y, delta)
-    elif positive is None:
+    def drafted(name: str, share: float) -> Draft:
+        truth = encode(y, outputs[name].classes)
+        wrong = outputs[name].predicted != truth
+        draft = holdout_draft(int(wrong.sum()), len(y), share / 2 if per_class else share)
+        draft = _with_class_bounds(draft, wrong, y, share) if per_class else draft
+        return with_claims(draft, outputs[name], truth, metadata, request)
+
+    draft = best_of(list(map(str, model)), drafted, delta) if several else drafted("", delta)
+    name = draft.parameters.get("chosen", "")
+    truth = encode(y, outputs[name].classes)
+    wrong = outputs[name].operating(draft.question).predicted != truth
+    draft = draft.adding(settled(correlated_errors(wrong, truth, metadata), assume_independent))
+    if positive is None and not per_class:
         warn_of_rare_class(y, np.arange(len(y)), wrong)
-    draft = with_claims(draft, outputs, truth, metadata, request)
     if request.needs_scores:
-        _require_repeatable_decisions(model, X, outputs, draft.question)
+        _require_repeatable_decisions(models[name], X, draft)
     return (
         draft.assuming(_UNSEEN, instead_of=UNSEEN)
-        .assuming(_CHOSEN_BEFORE, instead_of=CHOSEN_BEFORE)
         .adding(
             assumptions=[_ROW_BY_ROW],
             statements=statements,
-            fingerprints=fingerprints,
+            fingerprints=fingerprints[name],
             versions={"scikit-learn": sklearn.__version__},
         )
         .issue()
     )
 
 
+def _is_model(given: Any) -> bool:
+    return not isinstance(given, type) and callable(getattr(given, "predict", given))
+
+
+def compared_with(against: Any, X: Any, y: Any, metadata: Metadata, index: Any = None) -> Metadata:
+    """With the predictions of ``against``, which is a model, its predictions, or None."""
+    if _is_model(against):
+        labels = checked_labels(y, count_rows(X))
+        return metadata.comparing(model_outputs(against, X, labels, Request()).labels)
+    require_same_order(index, row_index(against), "X", "against")
+    return metadata.comparing(against)
+
+
 def model_outputs(model: Any, X: Any, y: np.ndarray, request: Request) -> Outputs:
     """What ``model`` says, once it is clear that it speaks of the same classes as ``y``."""
-    if isinstance(model, type) or not callable(getattr(model, "predict", model)):
+    if not _is_model(model):
         raise InputError(
             f"model must be a fitted model with predict, or a function; got {model!r}."
         )
@@ -150,18 +234,10 @@ def model_outputs(model: Any, X: Any, y: np.ndarray, request: Request) -> Output
     return with_scores(outputs, model, X) if request.needs_scores else outputs
 
 
-def _require_repeatable_decisions(
-    model: Any, X: Any, outputs: Outputs, question: dict[str, Any]
-) -> None:
-    labels = outputs.classes.tolist()
-
+def _require_repeatable_decisions(model: Any, X: Any, draft: Draft) -> None:
     def decide(batch: Any) -> np.ndarray:
-        if outputs.only_score:
-            own = of_function(model, batch, labels, question["positive"])
-        else:
-            predicted = encode(predicted_labels(model, batch, labels), outputs.classes)
-            own = with_scores(Outputs(outputs.classes, predicted), model, batch)
-        own = own.operating(question)
+        own = scored_outputs(model, batch, draft.classes, draft.question.get("positive"))
+        own = own.operating(draft.question)
         return own.predicted if own.answered is None else 2 * own.predicted + own.answered
 
     require_repeatable(decide, X)

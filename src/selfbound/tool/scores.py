@@ -7,6 +7,7 @@ from scipy.special import expit
 
 from selfbound.core.certificate import UNSEEN, Certificate
 from selfbound.core.claims.drafts import with_claims
+from selfbound.core.claims.independence import correlated_errors, settled
 from selfbound.core.claims.outputs import Outputs, finite_scores
 from selfbound.core.claims.request import Request
 from selfbound.core.methods.holdout import holdout_draft
@@ -16,7 +17,7 @@ from selfbound.errors import InputError
 from selfbound.tool.columns.inputs import count_rows
 from selfbound.tool.model_file.fingerprints import data_fingerprint
 
-_UNSEEN = "The rows played no part in training, tuning or choosing the model that gave the scores."
+_UNSEEN = "The rows played no part in training or tuning the model that gave the scores."
 
 
 def gives_labels(model: Any) -> bool:
@@ -50,16 +51,28 @@ def with_scores(outputs: Outputs, model: Any, X: Any) -> Outputs:
 
 
 def certify_scores(
-    scores: np.ndarray, y: np.ndarray, name: str, metadata: Metadata, request: Request, delta: float
+    scores: np.ndarray,
+    y: np.ndarray,
+    name: str,
+    metadata: Metadata,
+    request: Request,
+    delta: float,
+    *,
+    against: Any = None,
+    against_name: str | None = None,
+    assume_independent: bool = False,
 ) -> Certificate:
     """For a column of scores, called ``name``, from a model that is not at hand."""
     outputs = Outputs.of_score(scores, distinct(y, "y"), request.positive, name)
-    truth = encode(y, outputs.classes)
-    draft = holdout_draft(int(np.sum(outputs.predicted != truth)), len(y), delta)
-    draft = with_claims(
-        draft.assuming(_UNSEEN, instead_of=UNSEEN), outputs, truth, metadata, request
-    )
-    return draft.adding(fingerprints={"scores": scores_fingerprint(scores, truth)}).issue()
+    truth, metadata = encode(y, outputs.classes), metadata.comparing(against, against_name)
+    draft = holdout_draft(int(np.sum(outputs.predicted != truth)), len(y), delta).of_kind("score")
+    draft = draft.assuming(_UNSEEN, instead_of=UNSEEN)
+    draft = with_claims(draft, outputs, truth, metadata, request)
+    wrong = outputs.operating(draft.question).predicted != truth
+    return draft.adding(
+        statements=settled(correlated_errors(wrong, truth, metadata), assume_independent),
+        fingerprints={"scores": scores_fingerprint(scores, truth)},
+    ).issue()
 
 
 def scores_fingerprint(scores: Any, truth: np.ndarray) -> str:

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from selfbound.core.certificate import FORMAT, Certificate, percent
+from selfbound.core.certificate import FORMAT, Certificate, percent, wording
 from selfbound.core.certificate.formats import CERTIFICATE
 from selfbound.core.verification import VerificationError
 from selfbound.core.verification.fields import Fields, require
@@ -26,31 +26,72 @@ _PREDICTIONS_ONLY = "the predictions in place of the model"
 
 @dataclass(frozen=True, repr=False)
 class Verification:
-    """A certificate that passed. ``bound`` is its raw bound, recomputed."""
+    """A certificate that passed ``verify``. ``str`` gives the verdict in words.
+
+    Attributes
+    ----------
+    certificate : Certificate
+        The certificate, as it was read.
+    bound : float
+        Its raw bound, recomputed.
+    checked : tuple of str
+        What was checked.
+    unchecked : tuple of str
+        What was not, and so is still taken on trust.
+    statements : tuple of str
+        What the user asserted to get the certificate, with the signs that this overrode.
+    """
 
     certificate: Certificate
     bound: float
     checked: tuple[str, ...]
+
+    @property
+    def statements(self) -> tuple[str, ...]:
+        return tuple(wording.statements(self.certificate))
+
+    @property
+    def unchecked(self) -> tuple[str, ...]:
+        certificate, with_rows = self.certificate, _AGAINST_ROWS[0] in self.checked
+        trained = certificate.kind == "fit" or certificate.method in ("stacked", "dawid_skene")
+        units = "subjects" if certificate.subjects else "rows"
+        unchecked = {
+            "the statistics": not with_rows,
+            "the model itself": _PREDICTIONS_ONLY in self.checked,
+            f"that the {units} are independent, unseen and like the cases to come": True,
+            "that no other run was tried": True,
+            "the training, which is not repeated": trained,
+            "the user's statements": bool(self.statements),
+            "any page that shows the certificate, such as report.html": True,
+        }
+        return tuple(name for name, applies in unchecked.items() if applies)
 
     def against_rows(self) -> "Verification":
         return replace(self, checked=self.checked + _AGAINST_ROWS)
 
     def __str__(self) -> str:
         certificate, others = self.certificate, len(self.certificate.claims) - 1
-        follows = f"and {others:,} further claims follow" if others > 0 else "follows"
-        how = "by separate code" if certificate.subjects else "in 50 digits"
+        follows = (
+            f"and {wording.counted(others, 'further claim')} follow" if others > 0 else "follows"
+        )
+        in_floats = (
+            certificate.subjects or certificate.distinct_rows or "against" in certificate.question
+        )
         verdict = (
             f"Verified: the bound of {percent(certificate.bound)} {follows} from the certificate's "
-            f"ingredients, recomputed {how}."
+            f"ingredients, recomputed {'by separate code' if in_floats else 'in 50 digits'}."
         )
         if _PREDICTIONS_ONLY in self.checked:
-            return (
-                f"{verdict} The rows match its statistics. Only the predictions could be compared: "
-                "the model's own fingerprint differs, as it does once such a model was saved."
+            rows = (
+                "The rows match its statistics. Only the predictions could be compared: the "
+                "model's own fingerprint differs, as it does once such a model was saved."
             )
-        if _AGAINST_ROWS[0] in self.checked:
-            return f"{verdict} The rows match its fingerprints and its statistics."
-        return f"{verdict} Its statistics were taken on trust, as no rows were given."
+        elif _AGAINST_ROWS[0] in self.checked:
+            rows = "The rows match its fingerprints and its statistics."
+        else:
+            rows = "Its statistics were taken on trust, as no rows were given."
+        unchecked = f"Not checked: {'; '.join(self.unchecked)}."
+        return "\n".join([f"{verdict} {rows}", *self.statements, unchecked])
 
     def __repr__(self) -> str:
         return f"<{self}>"
@@ -68,21 +109,43 @@ def verify(
     groups: Any = None,
     time: Any = None,
     by: Any = None,
+    against: Any = None,
 ) -> Verification:
-    """Recompute a certificate by separate code, and raise a ``ValueError`` if it does not hold.
+    """Recompute a certificate by separate code, and given its rows, its statistics too.
 
-    ``certificate`` is a ``Certificate``, its JSON, or the path of that. To recheck its statistics
-    too, give the ``rows`` and ``y`` that it was made from: the votes, or with ``model`` the
-    features. For two halves, give a pair of each. ``abstain`` is needed only where the rows hold
-    another marker than the certificate records. Give ``groups``, ``time`` and ``by`` as the
-    certificate got them.
+    Parameters
+    ----------
+    certificate : Certificate, JSON text, dict or path
+        The certificate, or the folder of a saved model.
+    rows, y : array-like or table, optional
+        What it was made from: the votes or the scores, or with ``model`` the features, and the
+        true labels. For a classifier, give all the rows that ``fit`` got. For two halves, give a
+        pair of each.
+    model : object, function or dict, optional
+        The classifier or the model that was certified.
+    oob_mask, classes, groups, time, by, against : optional
+        As the certificate got them.
+    abstain : str or number, optional
+        Needed only where the rows hold another marker than the certificate records.
 
+    Returns
+    -------
+    Verification
+        With what was ``checked`` and ``unchecked``, and the user's ``statements``.
+
+    Raises
+    ------
+    ValueError
+        If the certificate does not hold, naming the first mismatch, or the rows are other rows.
+
+    Examples
+    --------
     >>> import numpy as np, selfbound as sb
     >>> votes, y = np.zeros((100, 3)), np.zeros(100)
     >>> round(sb.verify(sb.certify(votes, y).to_json(), votes, y).bound, 4)
     0.0295
     """
-    with_rows = y, model, oob_mask, classes, abstain, groups, time, by
+    with_rows = y, model, oob_mask, classes, abstain, groups, time, by, against
     if rows is None and any(given is not None for given in with_rows):
         raise InputError("To recheck the statistics, give the rows and their labels y as well.")
     read = _read(certificate)
@@ -92,16 +155,29 @@ def verify(
         return alone
     n_rows = read.n_samples + Fields(read).fitted_rows if model is None else len(np.atleast_1d(y))
     metadata = Metadata.read(n_rows, groups, time, by)
+    if model is not None:
+        from selfbound.tool.models import compared_with
+        from selfbound.tool.rule import chosen_model
+
+        model, metadata = chosen_model(read, model), compared_with(against, rows, y, metadata)
+    else:
+        metadata = metadata.comparing(against)
     return with_rows_rechecked(
         alone, rows, y, metadata, model, oob_mask=oob_mask, classes=classes, abstain=abstain
     )
 
 
 def with_rows_rechecked(
-    alone: Verification, rows: Any, y: Any, metadata: Metadata, model: Any = None, **of_votes: Any
+    alone: Verification,
+    rows: Any,
+    y: Any,
+    metadata: Metadata,
+    model: Any = None,
+    against: Any = None,
+    **of_votes: Any,
 ) -> Verification:
-    certificate = alone.certificate
-    if model is None and "scores" not in certificate.fingerprints:
+    certificate, metadata = alone.certificate, metadata.comparing(against)
+    if model is None and certificate.kind != "score":
         recheck_votes(certificate, rows, y, metadata=metadata, **of_votes)
     else:
         from selfbound.tool.recheck import recheck
@@ -134,7 +210,7 @@ def _read_file(path: Path) -> Certificate:
         certificate = _read(file.read(_MAX_BYTES + 1))
     if path.name == folders.CERTIFICATE and (path.parent / folders.MODEL).is_file():
         require(
-            certificate.to_dict() == folders.certificate_in_model(path.parent),
+            certificate.to_dict() == _read(folders.certificate_in_model(path.parent)).to_dict(),
             f"it belongs to another model than the {folders.MODEL} beside it",
         )
     return certificate

@@ -1,4 +1,4 @@
-"""A certificate in words: its sentence, and the fragment that notebooks and pages show."""
+"""A certificate in words: its claims, what they rest on, and the fragment that pages show."""
 
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
 from html import escape
@@ -9,9 +9,6 @@ if TYPE_CHECKING:
 
 Claim = dict[str, Any]
 
-OWN_VALUES = "The values of the subgroups were listed before these rows were seen."
-OWN_THRESHOLDS = "The candidate thresholds were listed before these rows were seen."
-
 # What the rate is of, and what is said of those cases.
 _WORDS = {
     "error": ("new cases", "It is wrong on {}"),
@@ -20,6 +17,20 @@ _WORDS = {
     "precision": ("the cases that it calls {}", "It is right on {}"),
     "coverage": ("new cases", "It answers {}"),
     "answered_error": ("the cases that it answers", "It is wrong on {}"),
+    "error_difference": ("new cases", ""),
+}
+_PREDICTORS = {
+    "vote": "this majority vote",
+    "stochastic vote": "this stochastic vote, which redraws its weights for every prediction,",
+    "model": "this model",
+}
+# What each statement asserts, and the statement that holds the sign which it overrode.
+_STATEMENTS = {
+    "assume_independent": ("the {units} are independent draws", "overridden_sign_of_dependence"),
+    "assume_unseen": ("the rows played no part in training", "overridden_sign_of_training"),
+    "weights_fixed": ("the weights were fixed before these rows were seen", ""),
+    "by_values": ("the values of the subgroups were listed before these rows were seen", ""),
+    "thresholds": ("the candidate thresholds were listed before these rows were seen", ""),
 }
 
 
@@ -27,6 +38,15 @@ def percent(fraction: float, rounding: str = ROUND_CEILING, digits: int = 3) -> 
     """A percentage that is rounded up unless told otherwise, so that print never flatters."""
     rounded = Context(prec=digits, rounding=rounding).create_decimal(repr(float(fraction)))
     return f"{(rounded * 100).normalize():f}%"
+
+
+def counted(number: int, unit: str) -> str:
+    return f"{number:,} {unit}{'s' * (number != 1)}"
+
+
+def confidence(certificate: "Ingredients") -> str:
+    exact = Context(prec=12, rounding=ROUND_FLOOR).subtract(1, Decimal(repr(certificate.delta)))
+    return percent(float(exact), ROUND_FLOOR, 6)
 
 
 def limit(claim: Claim) -> str:
@@ -59,21 +79,41 @@ def claim_sentence(certificate: "Ingredients", claim: Claim) -> str:
     unit = "subject" if certificate.subjects else "row"
     if not claim["n_units"]:
         return f"Nothing is guaranteed of the {short_name(claim)}: no {unit} could test it."
-    seen = f"{claim['observed']:.1%} seen in {_counted(claim['n_units'], unit)}"
+    seen = f"{claim['observed']:.1%} seen in {counted(claim['n_units'], unit)}"
     if certificate.subjects:
         cases = f"a new subject's {cases.removeprefix('new ').removeprefix('the ')}"
-        seen += f"; {claim['observed_among_rows']:.1%} among their {claim['n_rows']:,} rows"
+        seen += (
+            f"; {claim['observed_among_rows']:.1%} among their {counted(claim['n_rows'], 'row')}"
+        )
     if is_vacuous(claim):
         return f"Nothing is guaranteed of the {short_name(claim)} ({seen})."
-    sentence = pattern.format(f"{limit(claim)} of {cases}")
+    sentence = pattern.format(f"{limit(claim)} of {cases}") or _comparison(
+        certificate, claim, cases
+    )
     if claim["where"]:
         sentence = f"Where {condition(claim)}, i{sentence[1:]}"
     mean = ", as a mean over subjects" if certificate.subjects else ""
     return f"{sentence}{mean} ({claim['quantity'].replace('_', ' ')}; {seen})."
 
 
+def _comparison(certificate: "Ingredients", claim: Claim, cases: str) -> str:
+    other = f"that of “{certificate.question['against']}”"
+    points = f"{percent(claim['bound']).strip('-%')} percentage points"
+    if claim["bound"] < 0:
+        return f"Its error on {cases} is lower than {other} by at least {points}"
+    return f"Its error on {cases} may be higher than {other}, by at most {points}"
+
+
+def _predictor(certificate: "Ingredients") -> str:
+    if "chosen" in certificate.parameters:
+        return f"the model “{certificate.parameters['chosen']}”"
+    if certificate.method == "dawid_skene":
+        return "this Dawid–Skene vote"
+    return _PREDICTORS[certificate.covers]
+
+
 def operating_point(certificate: "Ingredients") -> list[str]:
-    """The thresholds, without which the claims are about another predictor."""
+    """The thresholds and the like, without which the claims are about another predictor."""
     question, sentences = certificate.question, []
     if "cutoff" in question:
         sentences.append(
@@ -87,20 +127,54 @@ def operating_point(certificate: "Ingredients") -> list[str]:
             "the answered error allow for that: the other claims count every case by its "
             "prediction, also the referred ones."
         )
+    if "score" in question and certificate.kind == "model":
+        sentences.append(
+            "The model does not apply this by itself: run selfbound.certified_rule(certificate, "
+            "model) in its place."
+        )
     if certificate.abstention:
-        first = certificate.abstention["first_class"]
-        sentences.append(f"Where all voters abstain, it predicts “{first}”, and that is counted.")
+        silent = f"Where all voters abstain, it predicts “{certificate.abstention['first_class']}”"
+        if unanswered := certificate.abstention.get("unanswered_errors"):
+            sentences.append(
+                f"{silent}, but every such row counts as an error (here {unanswered:,}). To count "
+                "them by their true label, list the classes (classes=; in the shell, --classes)."
+            )
+        else:
+            sentences.append(f"{silent}, and that is counted.")
     return sentences
 
 
 def scope(certificate: "Ingredients") -> list[str]:
     """Whom the claims are about, and for how long."""
-    period, sentences = certificate.period, []
+    period, parameters, sentences = certificate.period, certificate.parameters, []
+    if "chosen" in parameters:
+        sentences.append(
+            f"It is the best of {counted(len(parameters['candidates']), 'candidate')} on these "
+            "rows, and the confidence allows for that choice."
+        )
+    if "unlabelled_rows" in parameters:
+        unlabelled = counted(parameters["unlabelled_rows"], "unlabelled row")
+        sentences.append(
+            "It rests on the labelled rows having been drawn at random, from the same source as "
+            f"the {unlabelled}."
+        )
     if certificate.subjects:
         sentences.append(
             "Each subject counts once, whatever its number of rows: a rate is that of a random row "
             "of a new subject who has such rows, and can be far from the rate among all rows."
         )
+    if certificate.distinct_rows:
+        sentences.append(
+            "Some rows are copies, so each bound is the worse of two: one counts every row, and "
+            f"the other counts {counted(certificate.distinct_rows['n_units'], 'distinct row')} "
+            "once each."
+        )
+    for column in certificate.question.get("by", []):
+        if unnamed := column.get("unnamed"):
+            sentences.append(
+                f"There is no claim for {counted(unnamed, 'value')} of {column['column']} with "
+                f"fewer than 10 {_units(certificate)}."
+            )
     if period:
         sentences.append(
             f"This holds while new cases are like those of the certifying period, from "
@@ -114,64 +188,61 @@ def scope(certificate: "Ingredients") -> list[str]:
             f"{median:g} {unit} at the median, and {longest:g} at most. Subjects who are followed "
             "longer than was usual may have more errors."
         )
-    return sentences + [
-        text for text in (OWN_VALUES, OWN_THRESHOLDS) if text in certificate.assumptions
-    ]
+    return sentences
 
 
-def _counted(number: int, unit: str) -> str:
-    return f"{number:,} {unit}{'s' * (number != 1)}"
+def statements(certificate: "Ingredients") -> list[str]:
+    """What the user asserted, each with the sign that it overrode."""
+    stated, sentences = certificate.statements, []
+    for name, (assertion, of_sign) in _STATEMENTS.items():
+        # A fit's weights are never the user's.
+        if stated.get(name) and (name, certificate.kind) != ("weights_fixed", "fit"):
+            despite = f", despite this sign: {stated[of_sign]}" if of_sign in stated else ""
+            assertion = assertion.format(units=_units(certificate))
+            sentences.append(f"The user stated that {assertion} ({name}){despite}.")
+    return sentences
 
 
-_PREDICTORS = {
-    "vote": "this majority vote",
-    "stochastic vote": "this stochastic vote, which redraws its weights for every prediction,",
-    "model": "this model",
-}
-
-
-def confidence(certificate: "Ingredients") -> str:
-    exact = Context(prec=12, rounding=ROUND_FLOOR).subtract(1, Decimal(repr(certificate.delta)))
-    return percent(float(exact), ROUND_FLOOR, 6)
+def _units(certificate: "Ingredients") -> str:
+    return "subjects" if certificate.subjects else "rows"
 
 
 def sentence(certificate: "Ingredients") -> str:
     if not certificate.claims:
-        return " ".join(
-            [
-                _of_error(certificate),
-                *operating_point(certificate),
-                *scope(certificate),
-            ]
-        )
+        details = *operating_point(certificate), *scope(certificate), *statements(certificate)
+        return " ".join([_of_error(certificate), *details])
     opening, claims, closing = paragraphs(certificate)
     return "\n".join([opening, *(f"- {claim}" for claim in claims), " ".join(closing)])
 
 
 def paragraphs(certificate: "Ingredients") -> tuple[str, list[str], list[str]]:
     """For a certificate with claims: what comes before them, each of them, and what follows."""
-    size, claims = certificate.n_samples, certificate.claims
-    basis, unit = f"{size:,} row{'s' * (size != 1)}", "rows"
+    claims, basis = certificate.claims, counted(certificate.n_samples, "row")
     if certificate.subjects:
-        basis, unit = f"{basis} of {certificate.subjects['count']:,} subjects", "subjects"
-    is_vote = len(certificate.weights or []) > 1 and "cutoff" not in certificate.question
+        basis += f" of {counted(certificate.subjects['count'], 'subject')}"
+    predictor, cut = _predictor(certificate), "cutoff" in certificate.question
+    if predictor == _PREDICTORS["vote"] and (cut or len(certificate.weights or []) < 2):
+        predictor = _PREDICTORS["model"]
+    if cut and certificate.kind == "model":
+        predictor += " with the threshold below, and not for its own predict"
     opening = (
         f"With {confidence(certificate)} confidence, "
         f"{'all of these hold together' if len(claims) > 1 else 'this holds'} for "
-        f"{_PREDICTORS['vote' if is_vote else 'model']} ({basis}):"
+        f"{predictor} ({basis}):"
     )
     closing = [
         *operating_point(certificate),
         *scope(certificate),
-        f"This assumes that it was tested on {unit} unseen in training, drawn independently from "
-        "the same source as the new ones.",
+        f"This assumes that it was tested on {_units(certificate)} unseen in training, drawn "
+        "independently from the same source as the new ones.",
+        *statements(certificate),
     ]
-    return opening, [claim_sentence(certificate, c) for c in claims], closing
+    return opening, [claim_sentence(certificate, claim) for claim in claims], closing
 
 
 def _of_error(certificate: "Ingredients") -> str:
-    predictor, size = _PREDICTORS[certificate.covers], certificate.n_samples
-    basis = f"{size:,} row{'s' * (size != 1)}, method {certificate.method}"
+    predictor = _predictor(certificate)
+    basis = f"{counted(certificate.n_samples, 'row')}, method {certificate.method}"
     if certificate.vacuous:
         return (
             f"Nothing is guaranteed: the bound on the error of {predictor} is "
@@ -190,12 +261,12 @@ def facts(certificate: "Ingredients") -> dict[str, str]:
     rows = f"{certificate.n_samples:,}"
     shown = {"method": certificate.method, "covers": certificate.covers, "rows": rows}
     shown |= {f"δ for {name}": f"{share:.4g}" for name, share in certificate.delta_split.items()}
-    for name, value in {**certificate.statistics, **certificate.statements}.items():
+    for name, value in certificate.statistics.items():
         shown[name.replace("_", " ")] = f"{value:.6g}" if type(value) is float else str(value)
     for entry in certificate.class_bounds:
         shown[f"error on class {entry['label']}"] = f"at most {percent(entry['bound'])}"
     for name, value in certificate.alternatives.items():
-        shown[f"{name} (not covered by this δ)"] = percent(min(1.0, value))
+        shown[f"{name} (not chosen)"] = percent(min(1.0, value))
     return shown
 
 

@@ -1,8 +1,7 @@
 """Does a certificate still hold on later rows? The test stays valid however often it is run."""
 
-import warnings
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import exp, log
 from numbers import Real
 from typing import Any
@@ -11,16 +10,30 @@ import numpy as np
 
 from selfbound.core.bounds.values import Array
 from selfbound.core.certificate import Certificate
-from selfbound.core.certificate.wording import limit, short_name
+from selfbound.core.certificate.wording import counted, is_vacuous, limit, short_name
+from selfbound.core.claims.drafts import FEWEST_UNITS
 from selfbound.core.claims.outputs import Outputs
-from selfbound.core.claims.rates import outcomes, stated
-from selfbound.core.votes.labels import as_labels, distinct, encode, settle_classes
-from selfbound.core.votes.metadata import Metadata
+from selfbound.core.claims.rates import DIFFERENCE, HeldOut, stated
+from selfbound.core.votes.abstention import answered, unmasked
+from selfbound.core.votes.labels import (
+    NO_LABEL,
+    as_labels,
+    distinct,
+    factorized,
+    fractions,
+    matching,
+    scores_error,
+    settle_classes,
+    spelled,
+)
+from selfbound.core.votes.metadata import Metadata, Subgroups
 from selfbound.core.votes.names import require_same_order, row_index
 from selfbound.errors import InputError
 
 _N_BETS = 20
+_RESTART = 100  # units from one fresh start to the next
 _LARGEST_LOG = 700.0
+_AWAITED = NO_LABEL | {"none", "pending", "unknown", "tbd", "-"}
 _FINISHED = (
     "Only finished subjects belong in the rows, in an order that does not depend on their errors: "
     "rechecking subjects that still gain rows gives false alarms."
@@ -29,10 +42,28 @@ _FINISHED = (
 
 @dataclass(frozen=True, repr=False)
 class Monitoring:
-    """``evidence`` is the highest so far, and ``alarm`` is whether it has reached ``1 / alpha``.
+    """The verdict of ``monitor``. ``str`` gives it in words.
 
-    ``at`` is the number of rows seen by the alarm, or None. ``watched`` has the same three for each
-    claim, with its rate on these rows. ``unwatched`` names the claims that these rows cannot test.
+    Attributes
+    ----------
+    alarm : bool
+        Whether any claim is refuted.
+    at : int or None
+        The number of watched rows after which that happened.
+    evidence : float
+        The highest evidence so far, divided by the number of claims. The alarm is at ``1 / alpha``.
+    alpha : float
+        The chance of a false alarm that was allowed.
+    n_rows : int
+        The number of rows that were watched.
+    by_subject : bool
+        Whether each subject counted once.
+    watched : list of dict
+        For each claim its own ``alarm``, ``at`` and ``evidence``, and the ``observed`` rate.
+    unwatched : list of str
+        The claims that none of these rows bears on yet.
+    left_out : dict
+        The number of rows that were not watched, for each reason.
     """
 
     alarm: bool
@@ -43,6 +74,7 @@ class Monitoring:
     by_subject: bool
     watched: list[dict[str, Any]]
     unwatched: list[str]
+    left_out: dict[str, int]
 
     def __str__(self) -> str:
         if self.alarm:
@@ -52,19 +84,24 @@ class Monitoring:
                 if c["alarm"]
             )
             verdict = (
-                f"Alarm after {self.at:,} of {self.n_rows:,} rows: the certificate no longer "
-                f"describes the cases. Over all these rows, {broken}. Fit or certify again on "
-                "recent rows."
+                f"Alarm after {self.at:,} of {counted(self.n_rows, 'row')}: the certificate no "
+                f"longer describes the cases. Over all these rows, {broken}. Fit or certify again "
+                "on recent rows."
             )
         else:
             verdict = (
-                f"No alarm in {self.n_rows:,} rows: the evidence against the certificate reached "
-                f"{self.evidence:.3g}, and an alarm takes {1 / self.alpha:.3g}. That is no proof "
-                "that it still holds."
+                f"No alarm in {counted(self.n_rows, 'row')}: the evidence against the certificate "
+                f"reached {self.evidence:.3g}, and an alarm takes {1 / self.alpha:.3g}. That is no "
+                "proof that it still holds."
             )
         named = "; ".join(self.unwatched[:6]) + "; …" * (len(self.unwatched) > 6)
-        unwatched = named and f"Not watched, for want of subgroups or answers: {named}."
-        return " ".join(filter(None, [verdict, unwatched, _FINISHED * self.by_subject]))
+        left_out = ", ".join(f"{counted(n, 'row')} {why}" for why, n in self.left_out.items())
+        remarks = [
+            left_out and f"Left out: {left_out}.",
+            named and f"No row bears on these yet: {named}.",
+            _FINISHED * self.by_subject,
+        ]
+        return " ".join(filter(None, [verdict, *remarks]))
 
     def __repr__(self) -> str:
         return f"<{self}>"
@@ -79,17 +116,61 @@ def monitor(
     *,
     by: Any = None,
     answers: Any = None,
+    time: Any = None,
+    against: Any = None,
+    seen: Any = None,
+    pending: Any = (),
+    new_classes: Any = (),
 ) -> Monitoring:
-    """Test a certificate's claims on later rows, given in the order in which they came.
+    """Test every claim of a certificate on later rows.
 
     While the claims are true, the chance that any check of a growing file ever gives an alarm is at
-    most ``alpha``. With ``groups``, give finished subjects only. Claims about subgroups are watched
-    if ``by`` is given, and those about referral if ``answers`` is.
+    most ``alpha``. The test also starts afresh every 100 rows or subjects, within the same
+    ``alpha``, so a long good run does not hide a change.
 
+    Parameters
+    ----------
+    certificate : Certificate
+        The certificate to test.
+    y_true, y_pred : array-like of shape (n_rows,)
+        The true labels and the certified predictions, in the order in which they came. A row
+        whose true label is missing is left out.
+    groups : array-like of shape (n_rows,), optional
+        Each row's subject, if the certificate is about subjects. Give finished subjects only.
+    alpha : float, default=0.05
+        The chance of a false alarm, on top of the certificate's own ``delta``.
+    by : array-like, DataFrame or dict, optional
+        The columns of the certificate's subgroups. Values are matched whatever their spelling.
+    answers : array-like of bool, optional
+        Which rows were answered and not referred, if the certificate has ``max_error``.
+    time : array-like of shape (n_rows,), optional
+        Puts the rows in order. Those from before the certified period are left out.
+    against : array-like of shape (n_rows,), optional
+        The other model's predictions, if the certificate compares with one.
+    seen : array-like of bool, optional
+        Rows that trained or certified the model, which are left out with their subjects.
+    pending : list, optional
+        Labels that stand for no label yet, such as ``["pending"]``. Their rows are left out.
+    new_classes : list, optional
+        True labels that are classes which the certificate has not met. They count as errors.
+
+    Returns
+    -------
+    Monitoring
+        With ``alarm``, and ``at``, the number of rows after which it came.
+
+    Raises
+    ------
+    ValueError
+        If a claim cannot be watched with what was given, a true label is neither a class nor
+        declared as pending, or no row is left.
+
+    Examples
+    --------
     >>> import selfbound as sb
     >>> certificate = sb.certify([[0]] * 100, [0] * 100)
     >>> sb.monitor(certificate, [0] * 50, [0] * 40 + [1] * 10).at
-    47
+    48
     """
     if not isinstance(certificate, Certificate):
         raise InputError(
@@ -100,64 +181,119 @@ def monitor(
             f"alpha is the chance of a false alarm, so it must lie strictly between 0 and 1; got "
             f"{alpha!r}."
         )
-    index = row_index(y_true)
-    require_same_order(index, row_index(y_pred), "y_true", "y_pred")
-    y_true = as_labels(y_true, "y_true", 1)
-    metadata = Metadata.read(len(y_true), groups, by=by, index=index)
-    return watch(certificate, y_true, y_pred, metadata, float(alpha), answers)
+    index, given = row_index(y_true), {"answers": answers, "against": against, "seen": seen}
+    for name, column in (given | {"y_pred": y_pred}).items():
+        require_same_order(index, row_index(column), "y_true", name)
+    y_true = as_labels(unmasked(y_true), "y_true", 1)
+    metadata = Metadata.read(len(y_true), groups, time, by, index=index)
+    given |= {"pending": pending, "new_classes": new_classes}
+    return watch(certificate, y_true, y_pred, metadata, float(alpha), **given)
 
 
 def watch(
     certificate: Certificate,
-    y_true: Array,
+    y_true: Any,
     y_pred: Any,
     metadata: Metadata,
     alpha: float,
-    answers: Any,
+    answers: Any = None,
+    *,
+    against: Any = None,
+    seen: Any = None,
+    pending: Any = (),
+    new_classes: Any = (),
+    classes: Any = None,
 ) -> Monitoring:
-    outputs, truth, positive = _read(certificate, y_true, y_pred, answers)
-    _check_metadata(certificate, metadata)
+    """As ``monitor``. ``classes`` stand in where an older certificate does not list its own."""
+    y_true, y_pred = as_labels(y_true, "y_true", 1), as_labels(y_pred, "y_pred", 1)
+    if len(y_true) != len(y_pred) or not len(y_true):
+        raise InputError(
+            f"y_true has {counted(len(y_true), 'row')} and y_pred {len(y_pred):,}; give one of "
+            "each for every row, and at least one row."
+        )
     plain = {"quantity": "error", "where": {}, "side": "at most", "bound": certificate.bound}
-    paths, unwatched = [], []
-    for claim in [*(certificate.claims or [plain]), *_of_each_class(certificate)]:
-        quantity, among = claim["quantity"], _rows_of(claim, metadata, outputs.classes[truth])
-        if among is None or (quantity in ("coverage", "answered_error") and answers is None):
-            unwatched.append(short_name(claim))
-        elif (allowed := stated(quantity, claim["bound"])) < 1:
-            included, failed = outcomes(quantity, outputs, truth, positive)
-            paths.append((claim, allowed, *_in_order(included & among, failed, metadata.units)))
-    watched = [_verdict(*path, alpha, len(paths)) for path in paths]
+    claims = [*(certificate.claims or [plain]), *_of_each_class(certificate)]
+    claims = [claim for claim in claims if not is_vacuous(claim)]
+    _require_watchable(certificate, claims, metadata, answers, against)
+    rows, left_out = _later_rows(certificate, y_true, metadata, seen, _listed(pending))
+    metadata = metadata.take(rows)
+    if against is not None:
+        metadata = metadata.comparing(_column(against, "against", len(y_true))[rows])
+    known = _listed(classes) or certificate.classes or certificate.tie_order
+    outputs, truth = _coded(certificate, y_true[rows], y_pred[rows], known, _listed(new_classes))
+    if answers is not None:
+        outputs = replace(outputs, answered=_flags(answers, "answers", len(y_true))[rows])
+    sample, subgroups = HeldOut(outputs, truth, metadata), _matched(certificate, metadata)
+
+    watched = []
+    for claim in claims:
+        included, failed = sample.outcomes(claim["quantity"], certificate.question.get("positive"))
+        for column, value in claim["where"].items():
+            if claim.get("class"):
+                included = included & (truth == outputs.classes.tolist().index(value))
+            else:
+                own = subgroups[column]
+                included = included & (own.codes == own.values.index(value))
+        watched.append(
+            _verdict(claim, *_in_order(included, failed, metadata.units), alpha, len(claims))
+        )
     at = min((entry["at"] for entry in watched if entry["alarm"]), default=None)
-    evidence = max((entry["evidence"] for entry in watched), default=1.0)
     return Monitoring(
-        at is not None,
-        at,
-        evidence,
-        alpha,
-        len(truth),
-        metadata.subjects is not None,
-        watched,
-        unwatched,
+        alarm=at is not None,
+        at=at,
+        evidence=max((entry["evidence"] for entry in watched), default=1.0),
+        alpha=alpha,
+        n_rows=len(rows),
+        by_subject=metadata.subjects is not None,
+        watched=watched,
+        unwatched=[short_name(entry) for entry in watched if not entry["n_units"]],
+        left_out=left_out,
     )
 
 
+def of_scores(certificate: Certificate, scores: Any, y_true: Any) -> tuple[Array, Array | None]:
+    """The predictions and answers that the certificate of a score makes of later scores."""
+    positive, labels = certificate.question["positive"], certificate.classes
+    if not labels:
+        given = as_labels(y_true, "y_true", 1)
+        met = factorized(given[answered(given, "")])[1]
+        others = [x for x in met if spelled(x) not in {spelled(positive), *_AWAITED}]
+        labels = [
+            positive,
+            *others,
+            f"not {positive}" if isinstance(positive, str) else 1 - positive,
+        ]
+    outputs = Outputs.of_score(scores, labels[:2], positive, "").operating(certificate.question)
+    return outputs.labels, outputs.answered
+
+
 def log_evidence(losses: Array, allowed: float) -> Array:
-    """ln Eₜ for each t: the mean wealth of ever smaller bets that losses exceed ``allowed``."""
+    """ln Eₜ for each t: the wealth from bets that losses exceed ``allowed``.
+
+    It is the mean over ever smaller bets. The k-th start has 1/(k(k + 1)) of the stake.
+    """
+    starts, block = np.arange(0, len(losses), _RESTART), np.arange(len(losses)) // _RESTART
+    k = np.arange(1.0, len(starts) + 1)
     total = np.full(len(losses), -np.inf)
     for halvings in range(1, _N_BETS + 1):
-        total = np.logaddexp(total, np.cumsum(np.log1p((losses / allowed - 1) / 2**halvings)))
-    return total - log(_N_BETS)
+        growth = np.cumsum(np.log1p((losses / allowed - 1) / 2**halvings))
+        stakes = np.logaddexp.accumulate(-np.log(k * (k + 1)) - np.append(0.0, growth)[starts])
+        total = np.logaddexp(total, stakes[block] + growth)
+    return np.logaddexp(total - log(_N_BETS), -np.log(k + 1)[block])
 
 
 def _verdict(
-    claim: dict[str, Any], allowed: float, losses: Array, seen: Array, alpha: float, n_watched: int
+    claim: dict[str, Any], rates: Array, seen: Array, alpha: float, n_watched: int
 ) -> dict[str, Any]:
+    losses, allowed = rates, stated(claim["quantity"], claim["bound"])
+    if claim["quantity"] == DIFFERENCE:
+        losses, allowed = (1 + rates) / 2, (1 + allowed) / 2
     # Dividing the evidence among the claims is the same as sharing α.
     path = np.append(0.0, log_evidence(losses, allowed)) - log(n_watched)
     crossed = np.flatnonzero(path[1:] >= -log(alpha))
     return {name: claim[name] for name in ("quantity", "where", "side", "bound")} | {
-        "observed": stated(claim["quantity"], float(losses.mean())) if len(losses) else None,
-        "n_units": len(losses),
+        "observed": stated(claim["quantity"], float(rates.mean())) if len(rates) else None,
+        "n_units": len(rates),
         "alarm": bool(len(crossed)),
         "at": int(seen[crossed[0]]) if len(crossed) else None,
         "evidence": exp(min(float(path.max()), _LARGEST_LOG)),
@@ -168,73 +304,151 @@ def _in_order(included: Array, failed: Array, units: Array) -> tuple[Array, Arra
     """Each unit's rate, in the order of first rows, and the rows seen once it is complete."""
     order = np.argsort(np.unique(units, return_index=True)[1])
     ends = len(units) - np.unique(units[::-1], return_index=True)[1]
-    sizes, failures = (np.bincount(units, rows)[order] for rows in (included, included & failed))
+    sizes, failures = (np.bincount(units, rows)[order] for rows in (included, included * failed))
     seen = np.maximum.accumulate(ends[order])
     return failures[sizes > 0] / sizes[sizes > 0], seen[sizes > 0]
 
 
-def _read(
-    certificate: Certificate, y_true: Any, y_pred: Any, answers: Any
-) -> tuple[Outputs, Array, int | None]:
-    y_pred = as_labels(y_pred, "y_pred", 1)
-    if len(y_true) != len(y_pred) or not len(y_true):
-        raise InputError(
-            f"y_true has {len(y_true):,} rows and y_pred {len(y_pred):,}; give one of each for "
-            "every row, and at least one row."
-        )
-    positive = certificate.question.get("positive")
-    met = settle_classes(distinct(y_pred, "y_pred"), distinct(y_true, "y_true"), None).tolist()
-    if positive is not None and positive not in met:
-        # A later file may spell it otherwise.
-        alike = [label for label in met if str(label).casefold() == str(positive).casefold()]
-        if not alike and len(met) > 1:
-            warnings.warn(f"No row has the positive label, {positive!r}.", stacklevel=3)
-        positive = alike[0] if alike else positive
-    known = [] if positive is None else [positive]
-    outputs = Outputs.of_labels(y_pred, y_true, known)
-    if answers is not None:
-        answers = np.asarray(answers)
-        if "max_error" not in certificate.question:
-            raise InputError("answers is for a certificate that was made with max_error.")
-        if answers.dtype != bool or answers.shape != y_true.shape:
-            raise InputError("answers must hold True or False for each row, as clf.answers gives.")
-        outputs = Outputs(outputs.classes, outputs.predicted, answered=answers)
-    code = outputs.classes.tolist().index(positive) if known else None
-    return outputs, encode(y_true, outputs.classes), code
+def _of_each_class(certificate: Certificate) -> Iterator[dict[str, Any]]:
+    for entry in certificate.class_bounds:
+        claim = {
+            "quantity": "error",
+            "where": {"the true class": entry["label"]},
+            "side": "at most",
+        }
+        yield claim | {"bound": entry["bound"], "class": True}
 
 
-def _check_metadata(certificate: Certificate, metadata: Metadata) -> None:
+def _require_watchable(
+    certificate: Certificate,
+    claims: list[dict[str, Any]],
+    metadata: Metadata,
+    answers: Any,
+    against: Any,
+) -> None:
     if certificate.subjects and metadata.subjects is None:
         raise InputError(
             "The certificate is about subjects, so give each row's subject as groups= (in the "
             "shell, --group). Rows that depend on each other would give false alarms."
         )
     if metadata.n_units < metadata.n_rows and not certificate.subjects:
-        warnings.warn(
-            "The certificate is about rows, and with groups each subject counts once. The two "
-            "rates differ where a subject's number of rows goes with its errors.",
-            stacklevel=3,
+        raise InputError(
+            "The certificate is about independent rows, and a mean over subjects is another rate. "
+            "Certify again with groups, or give one row of each subject and no groups."
         )
-    columns = [entry["column"] for entry in certificate.question.get("by", [])]
+    question = certificate.question
+    columns = [entry["column"] for entry in question.get("by", [])]
     if unknown := [name for name in metadata.subgroups if name not in columns]:
         raise InputError(f"The certificate has no claims by {unknown[0]!r}; it has by {columns}.")
+    if answers is not None and "max_error" not in question:
+        raise InputError("answers is for a certificate that was made with max_error.")
+    if against is not None and "against" not in question:
+        raise InputError("against is for a certificate that compares with another model.")
+    for claim in claims:
+        lacking = [name for name in claim["where"] if name not in metadata.subgroups]
+        if lacking and not claim.get("class"):
+            remedy = f"Give the column {lacking[0]!r} as by= (in the shell, in the table)."
+        elif claim["quantity"] in ("coverage", "answered_error") and answers is None:
+            remedy = "Say which rows were answered, as answers=; certified_rule has them."
+        elif claim["quantity"] == DIFFERENCE and against is None:
+            remedy = "Give the other model's predictions as against= (in the shell, --against)."
+        else:
+            continue
+        raise InputError(f"The claim on the {short_name(claim)} cannot be watched. {remedy}")
 
 
-def _of_each_class(certificate: Certificate) -> Iterator[dict[str, Any]]:
-    for entry in certificate.class_bounds:
-        where, bound = {"the true class": entry["label"]}, entry["bound"]
-        yield {
-            "quantity": "error",
-            "where": where,
-            "side": "at most",
-            "bound": bound,
-            "class": True,
-        }
+def _later_rows(
+    certificate: Certificate, y_true: Array, metadata: Metadata, seen: Any, pending: list[Any]
+) -> tuple[Array, dict[str, int]]:
+    """The rows to watch, in order of time, and how many are left out for each reason."""
+    unlabelled = ~answered(y_true, "")
+    codes, labels = factorized(y_true[~unlabelled])
+    unlabelled[~unlabelled] = np.array([matching(x, pending) >= 0 for x in labels], bool)[codes]
+    reasons = {}
+    if seen is not None:
+        reasons["that the model has seen"] = _flags(seen, "seen", len(y_true))
+    if metadata.times is not None and certificate.period:
+        first, dated = certificate.period["first"], metadata.times.dtype.kind == "M"
+        if dated != isinstance(first, str):
+            raise InputError(f"time must be of the kind that was certified, such as {first}.")
+        early = metadata.times < (np.datetime64(first) if dated else first)
+        column = metadata.time_column or "time"
+        reasons[f"with a {column} before the certified period"] = early
+    reasons["without a true label yet"] = unlabelled
+    kept, left_out, units = np.ones(len(y_true), bool), {}, metadata.units
+    for reason, rows in reasons.items():
+        # A part of a subject is not the unit that was certified.
+        if (dropped := kept & (np.bincount(units, rows) > 0)[units]).any():
+            left_out[reason], kept = int(dropped.sum()), kept & ~dropped
+    if not kept.any():
+        found = ", ".join(f"{counted(n, 'row')} {reason}" for reason, n in left_out.items())
+        raise InputError(f"No row is left to watch: the table has {found}. Give later rows.")
+    rows = np.flatnonzero(kept)
+    if metadata.times is not None:
+        rows = rows[np.argsort(metadata.times[rows], kind="stable")]
+    return rows, left_out
 
 
-def _rows_of(claim: dict[str, Any], metadata: Metadata, labels: Array) -> Array | None:
-    for column, value in claim["where"].items():
-        if claim.get("class"):
-            return np.asarray(labels == value)
-        return metadata.subgroups[column].rows_of(value) if column in metadata.subgroups else None
-    return np.ones(metadata.n_rows, dtype=bool)
+def _coded(
+    certificate: Certificate, y_true: Array, y_pred: Array, known: list[Any], new: list[Any]
+) -> tuple[Outputs, Array]:
+    """Labels become positions among the certificate's own, whatever their spelling."""
+    named = [entry["label"] for entry in certificate.class_bounds]
+    named += [certificate.question["positive"]] if "positive" in certificate.question else []
+    classes = list(dict.fromkeys([*known, *named]))
+    if len(strange := [x for x in distinct(y_pred, "y_pred") if matching(x, classes) < 0]):
+        if known and fractions(strange):
+            raise scores_error("y_pred", fractions(strange))
+        if known and len(strange) == len(distinct(y_pred, "y_pred")) > 1:
+            raise InputError(
+                f"y_pred holds {strange[:10]}, but the classes are {known[:10]}. Code them alike."
+            )
+        classes += strange
+    true_codes, true = factorized(y_true)
+    for label in [x for x in true if matching(x, classes) < 0]:
+        if (known or spelled(label) in _AWAITED) and matching(label, new) < 0:
+            raise InputError(
+                f"The true label {label!r:.40} is no class that the certificate knows. If it "
+                "means that the label has not come yet, pass it as pending= (in the shell, "
+                "--missing); if it is a new class, as new_classes= (--new-class)."
+            )
+        classes += [label] * (matching(label, classes) < 0)
+    predicted_codes, predicted = factorized(y_pred)
+    said, truth = (np.array([matching(x, classes) for x in own]) for own in (predicted, true))
+    if not known:
+        usual = [classes[at] for at in truth if matching(classes[at], new) < 0]
+        settle_classes([classes[at] for at in said], usual, None)
+    return Outputs(np.array(classes, object), said[predicted_codes]), truth[true_codes]
+
+
+def _matched(certificate: Certificate, metadata: Metadata) -> dict[str, Subgroups]:
+    """The later rows' subgroups, under the certificate's values."""
+    matched = {}
+    for entry in certificate.question.get("by", []):
+        name, values = entry["column"], entry["values"]
+        if name in metadata.subgroups and values:
+            given = metadata.subgroups[name]
+            codes = np.array([matching(value, values) for value in given.values])[given.codes]
+            if (codes < 0).all() and len(codes) >= FEWEST_UNITS:
+                raise InputError(
+                    f"No row has a value of {name!r} that the certificate names, such as "
+                    f"{values[0]!r:.40}, so its claims cannot be watched. Code the column as then."
+                )
+            matched[name] = Subgroups(values, codes)
+    return matched
+
+
+def _listed(labels: Any) -> list[Any]:
+    return [] if labels is None else list(np.atleast_1d(np.array(labels, object)).tolist())
+
+
+def _column(values: Any, name: str, n_rows: int) -> Array:
+    if len(column := as_labels(values, name, 1)) != n_rows:
+        raise InputError(f"{name} must have an entry for each of the {counted(n_rows, 'row')}.")
+    return column
+
+
+def _flags(values: Any, name: str, n_rows: int) -> Array:
+    if (flags := _column(values, name, n_rows)).dtype != bool:
+        raise InputError(f"{name} must hold True or False for each row.")
+    return flags

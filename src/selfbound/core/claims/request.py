@@ -50,17 +50,21 @@ class Request:
     def needs_scores(self) -> bool:
         return self.min_sensitivity is not None or self.max_error is not None
 
-    @property
-    def quantities(self) -> list[str]:
+    def quantities(self, metadata: Metadata) -> list[str]:
         return [
             "error",
             *(() if self.positive is None else ("sensitivity", "specificity", "precision")),
             *(() if self.max_error is None else ("coverage", "answered_error")),
+            *(() if metadata.against is None else ("error_difference",)),
         ]
 
     def needs_claims(self, metadata: Metadata) -> bool:
         """Whether a bound on the error among rows is not enough, so the predictor must be fixed."""
-        return len(self.quantities) > 1 or metadata.subjects is not None or bool(metadata.subgroups)
+        return (
+            len(self.quantities(metadata)) > 1
+            or metadata.subjects is not None
+            or bool(metadata.subgroups)
+        )
 
     def positive_among(self, classes: Array) -> int | None:
         if self.positive is None:
@@ -72,7 +76,9 @@ class Request:
     def shares(self, metadata: Metadata, delta: float) -> dict[str, float]:
         """Each family's share of δ: a quantity, overall or by one column. No row decides it."""
         names = [
-            family(q, column) for column in (None, *metadata.subgroups) for q in self.quantities
+            family(q, column)
+            for column in (None, *metadata.subgroups)
+            for q in self.quantities(metadata)
         ]
         return dict.fromkeys(names, delta / len(names))
 

@@ -1,21 +1,13 @@
-"""The lowest of a few certificates. Their shares of δ depend on nothing but the arguments."""
+"""The lowest of a few certificates. No certifying vote or label decides their shares of δ."""
 
 from dataclasses import replace
 from math import fsum
 
+from selfbound import progress
 from selfbound.core.bounds.values import Array
 from selfbound.core.certificate import Draft, lowest
 from selfbound.core.limits import MAX_PAIRED_VOTERS
-from selfbound.core.methods import (
-    cantelli,
-    dirichlet,
-    drawn,
-    holdout,
-    margin,
-    moments,
-    sparse,
-    stacked,
-)
+from selfbound.core.methods import cantelli, dirichlet, drawn, holdout, margin, moments, sparse
 from selfbound.core.methods.arguments import checked_flag
 from selfbound.core.methods.problem import Method, Problem
 from selfbound.core.vote import DraftVote, lowest_vote
@@ -25,9 +17,17 @@ Plan = dict[str, tuple[Method, float]]
 
 # The hold-out bound has no other cost than ln(1/δ), so it gains most from a large share.
 _LEARNED: Plan = {
-    "holdout": (holdout.HOLDOUT, 0.8),
-    "sparse": (sparse.SPARSE, 0.1),
-    "dirichlet_draw": (dirichlet.DIRICHLET_DRAW, 0.1),
+    "holdout": (holdout.HOLDOUT, 0.7),
+    "stacked": (holdout.STACKED, 0.2),
+    "sparse": (sparse.SPARSE, 0.05),
+    "dirichlet_draw": (dirichlet.DIRICHLET_DRAW, 0.05),
+}
+_WITH_UNLABELLED: Plan = {
+    "holdout": (holdout.HOLDOUT, 0.35),
+    "stacked": (holdout.STACKED, 0.35),
+    "dawid_skene": (holdout.DAWID_SKENE, 0.2),
+    "sparse": (sparse.SPARSE, 0.05),
+    "dirichlet_draw": (dirichlet.DIRICHLET_DRAW, 0.05),
 }
 # The margin bound wins on spread weights, the first-order bound on a few strong voters.
 _GIVEN: Plan = {
@@ -55,7 +55,6 @@ def _shares(problem: Problem, plan: Plan) -> list[tuple[Method, Problem]]:
             replace(
                 problem,
                 name=name,
-                metadata=None,
                 delta=problem.delta * share / total,
                 solver=method.solvers[0],
                 given_prior=problem.given_prior if method.takes_prior else None,
@@ -65,15 +64,24 @@ def _shares(problem: Problem, plan: Plan) -> list[tuple[Method, Problem]]:
     ]
 
 
+def _needs_claims(problem: Problem) -> bool:
+    return bool(problem.metadata and problem.request.needs_claims(problem.metadata))
+
+
 def _learn(problem: Problem) -> DraftVote:
-    if problem.metadata and problem.request.needs_claims(problem.metadata):
+    plan = _WITH_UNLABELLED if holdout.suits_dawid_skene(problem) else _LEARNED
+    times = problem.metadata.times if problem.metadata else None
+    if _needs_claims(problem):
         # Claims need a vote that is fixed before their rows. A prior already is one.
-        name, method = "stacked", stacked.STACKED
-        if problem.given_prior is not None:
-            name, method = "holdout", holdout.HOLDOUT
-        return method.learn(replace(problem, name=name, solver=method.solvers[0]))
-    votes = {own.name: method.learn(own) for method, own in _shares(problem, _LEARNED)}
-    return lowest_vote(problem.delta, votes)
+        name = "stacked" if problem.given_prior is None else "holdout"
+        if plan is _LEARNED:
+            method = plan[name][0]
+            return method.learn(replace(problem, name=name, solver=method.solvers[0]))
+        plan = {name: entry for name, entry in plan.items() if entry[0].claims}
+    elif problem.sample.n_rows < 2 or (times is not None and times.min() == times.max()):
+        plan = {name: entry for name, entry in plan.items() if name != "stacked"}
+    candidates = progress.track(_shares(problem, plan), "weighing the voters", "method")
+    return lowest_vote(problem.delta, {own.name: method.learn(own) for method, own in candidates})
 
 
 def certify(problem: Problem, weights: Array | None, *, weights_fixed: bool = False) -> Draft:
@@ -83,10 +91,12 @@ def certify(problem: Problem, weights: Array | None, *, weights_fixed: bool = Fa
         return holdout.certify(
             replace(problem, name="holdout"), weights, weights_fixed=weights_fixed
         )
-    if problem.metadata and problem.request.needs_claims(problem.metadata):
+    if weights_fixed:
+        raise InputError("weights_fixed allows the hold-out bound, which cannot be out of bag.")
+    if _needs_claims(problem):
         raise InputError(
-            "groups, by and positive need weights that were fixed before these rows were seen. If "
-            "they were, say so with weights_fixed=True; if not, learn them with 'stacked'."
+            "groups, by, positive and against need weights that were fixed before these rows were "
+            "seen. If they were, say so with weights_fixed=True; if not, learn them with 'stacked'."
         )
     if weights is not None and problem.sample.allows_abstention:
         return dirichlet.certify_mean_vote(problem, weights)

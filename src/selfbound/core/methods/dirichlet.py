@@ -22,7 +22,7 @@ from selfbound.core.methods.problem import Method, Problem, normalised
 from selfbound.core.vote import DraftVote
 from selfbound.errors import InputError, require_extra
 
-ONE_DRAW = "The weights were drawn once, and the seed was not chosen for its result."
+ONE_DRAW = "The weights were drawn at random, and the chance of failure is also over that draw."
 
 # Fresh draws at each step are too noisy for L-BFGS, so Monte Carlo trains with Adam regardless.
 _FULL_BATCH = {"epochs": 300, "batch_size": None, "patience": None}
@@ -134,7 +134,7 @@ def _learn_draw(problem: Problem, **adam: Any) -> DraftVote:
     alpha = np.exp(fit.weights)
     log_weights = dirichlet.draw_log_weights(alpha, problem.rng(2))
     weights = normalised(np.exp(log_weights))
-    errors = sample.count_errors(weights)
+    errors = problem.count_errors(weights)
     log_ratio = dirichlet.log_density_ratio(log_weights, alpha, problem.beta)
     draft = problem.draft(
         single_draw(errors, log_ratio, sample.n_rows, problem.delta),

@@ -4,16 +4,24 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
+from selfbound.core.bounds.values import Array
 from selfbound.core.certificate import Draft
+from selfbound.core.claims import independence
+from selfbound.core.claims.drafts import best_of, with_scope
 from selfbound.core.claims.request import Request
-from selfbound.core.claims.scope import with_scope
-from selfbound.core.methods import arguments
+from selfbound.core.methods import arguments, holdout
 from selfbound.core.methods.problem import Problem
 from selfbound.core.methods.registry import METHODS
-from selfbound.core.vote import DraftVote
+from selfbound.core.vote import DraftVote, Vote
+from selfbound.core.votes.labels import merge, settle_classes
 from selfbound.core.votes.metadata import Metadata
 from selfbound.core.votes.sample import Sample
+from selfbound.core.votes.sparse import SparseVotes
 from selfbound.errors import InputError
+
+AT_RANDOM = "The labelled rows were drawn at random from the same source as the unlabelled ones."
 
 
 def learn(
@@ -26,17 +34,26 @@ def learn(
     prior: Any = None,
     metadata: Metadata | None = None,
     positive: Any = None,
+    assume_independent: bool = False,
+    unlabelled: Any = None,
+    against: Any = None,
+    against_name: str | None = None,
     **options: Any,
 ) -> DraftVote:
     method = METHODS[arguments.checked_choice(algorithm, "algorithm", METHODS)]
     arguments.checked_options(options, method.learn, algorithm)
-    problem = _asking(_problem(algorithm, sample, delta, prior), metadata, positive)
+    problem = _problem(algorithm, sample, delta, prior)
+    problem = _asking(problem, _comparing(sample, metadata, against, against_name), positive)
+    problem, statements = _with_unlabelled(problem, unlabelled, assume_independent)
     solver = _solver(algorithm, method.solvers, solver)
     if solver == "adam":
         sample.prepare_rows()
     problem = replace(problem, solver=solver, seed=arguments.checked_seed(random_state))
-    learned = method.learn(problem, **options)
-    return DraftVote(learned.vote, learned.draft and _dated(learned.draft, metadata))
+    vote, draft = method.learn(problem, **options)
+    draft = draft and _finished(draft, problem, statements)
+    if draft and problem.unlabelled:
+        vote = replace(vote, classes=draft.classes)
+    return DraftVote(vote, draft)
 
 
 def certify(
@@ -48,16 +65,52 @@ def certify(
     prior: Any = None,
     metadata: Metadata | None = None,
     positive: Any = None,
+    assume_independent: bool = False,
+    unlabelled: Any = None,
+    against: Any = None,
+    against_name: str | None = None,
     **options: Any,
 ) -> Draft:
     draft = METHODS[arguments.checked_choice(method, "method", METHODS)].certify
     if isinstance(draft, str):
         raise InputError(draft)
     arguments.checked_options(options, draft, method)
-    problem = _asking(_problem(method, sample, delta, prior), metadata, positive)
+    problem = _problem(method, sample, delta, prior)
+    problem = _asking(problem, _comparing(sample, metadata, against, against_name), positive)
+    problem, statements = _with_unlabelled(problem, unlabelled, assume_independent)
     if weights is not None:
         weights = arguments.checked_weights(weights, "weights", sample.voter_names, sample.n_voters)
-    return _dated(draft(problem, weights, **options), metadata)
+    return _finished(draft(problem, weights, **options), problem, statements)
+
+
+def best_voter(
+    sample: Sample,
+    *,
+    delta: float = 0.05,
+    metadata: Metadata | None = None,
+    positive: Any = None,
+    assume_independent: bool = False,
+    unlabelled: Any = None,
+    against: Any = None,
+    against_name: str | None = None,
+) -> Draft:
+    """The voter with the lowest hold-out bound, as a vote that gives it all the weight."""
+    problem = _problem("holdout", sample, delta, None)
+    problem = _asking(problem, _comparing(sample, metadata, against, against_name), positive)
+    problem, statements = _with_unlabelled(problem, unlabelled, assume_independent)
+    names = sample.voter_names or [str(j) for j in range(sample.n_voters)]
+
+    def alone(name: str, share: float) -> Draft:
+        return holdout.counted(replace(problem, delta=share), (np.array(names) == name) * 1.0)
+
+    draft = best_of(names, alone, problem.delta).adding(parameters={"voters": list(names)})
+    return _finished(draft, problem, statements)
+
+
+def hold_out(sample: Sample, weights: Array, delta: float) -> DraftVote:
+    """For weights that the caller itself has fitted on other rows, so no user must state it."""
+    draft = holdout.counted(_problem("holdout", sample, delta, None), np.asarray(weights, float))
+    return DraftVote(Vote(weights=np.array(draft.weights), classes=sample.classes), draft)
 
 
 def learn_halves(
@@ -74,45 +127,34 @@ def learn_halves(
     if halves is None:
         raise InputError(f"{algorithm} cannot cover two halves; use {_those_with('halves')}.")
     arguments.checked_options(options, halves, algorithm)
-    # No global solver joins two halves, so the first choice of the others is L-BFGS.
-    solvers = [name.replace("exact", "lbfgs") for name in METHODS[algorithm].solvers]
-    solver, seed = _solver(algorithm, solvers, solver), arguments.checked_seed(random_state)
+    solver = _solver(algorithm, _solvers(algorithm, halves=True), solver)
+    seed = arguments.checked_seed(random_state)
     problems = [_problem(algorithm, sample, delta, None) for sample in samples]
     return halves(*(replace(p, solver=solver, seed=seed) for p in problems), **options)
 
 
-def _asking(problem: Problem, metadata: Metadata | None, positive: Any) -> Problem:
-    request = Request.read(positive)
-    if positive is None and not (metadata and (metadata.declared or metadata.subgroups)):
-        return problem
-    metadata = metadata or Metadata(problem.sample.n_rows)
-    if problem.sample.oob_mask is not None:
-        raise InputError("groups, time, by and positive need unseen rows, not an oob_mask.")
-    if request.needs_claims(metadata) and not METHODS[problem.name].claims:
-        raise InputError(
-            f"{problem.name} bounds only the error among independent rows, so it takes neither "
-            f"groups, by nor positive; use {_those_with('claims')}."
-        )
-    return replace(problem, metadata=metadata, request=request)
+def unused_options(algorithm: str, solver: str, *, halves: bool = False) -> set[str]:
+    """The options of an algorithm's other solvers, which ``solver`` would ignore."""
+    solvers = _solvers(algorithm, halves)
+    solver = _solver(algorithm, solvers, solver)
+    by_adam = solver == "adam" or (solver == "paper" and "exact" not in solvers)
+    unused = set() if by_adam else set(arguments.ADAM_OPTIONS)
+    return unused if solver == "paper" and not halves else unused | {"steps", "worst_case"}
 
 
-def _dated(draft: Draft, metadata: Metadata | None) -> Draft:
-    """Any method can name the period of its rows."""
-    return (
-        draft
-        if metadata is None or metadata.times is None or draft.period
-        else with_scope(draft, metadata)
-    )
-
-
-def _those_with(ability: str) -> str:
-    return ", ".join(repr(name) for name, method in METHODS.items() if getattr(method, ability))
+def _solvers(algorithm: str, halves: bool) -> list[str]:
+    # No global solver joins two halves, so the first choice of the others is L-BFGS.
+    return [s.replace("exact", "lbfgs") if halves else s for s in METHODS[algorithm].solvers]
 
 
 def _solver(name: str, solvers: Sequence[str], asked: str) -> str:
     if asked == "auto":
         return solvers[0]
     return arguments.checked_choice(asked, f"{name} solver", dict.fromkeys(["auto", *solvers]))
+
+
+def _those_with(ability: str) -> str:
+    return ", ".join(repr(name) for name, method in METHODS.items() if getattr(method, ability))
 
 
 def _problem(name: str, sample: Sample, delta: Any, prior: Any) -> Problem:
@@ -132,4 +174,85 @@ def _problem(name: str, sample: Sample, delta: Any, prior: Any) -> Problem:
         prior = arguments.checked_prior(prior, sample.voter_names, sample.n_voters)
     if not method.streams and sample.oob_mask is None:
         sample.prepare_rows()
-    return Problem(name, sample, delta, prior)
+    declared = sample.allows_abstention and sample.whole.declared_classes is not None
+    return Problem(name, sample, delta, prior, fallback=sample.labels[0] if declared else None)
+
+
+def _comparing(
+    sample: Sample, metadata: Metadata | None, against: Any, name: str | None
+) -> Metadata | None:
+    if against is None:
+        return metadata
+    return (metadata or Metadata(sample.n_rows)).comparing(against, name)
+
+
+def _asking(problem: Problem, metadata: Metadata | None, positive: Any) -> Problem:
+    request = Request.read(positive)
+    if positive is None and metadata is None:
+        return problem
+    metadata = metadata or Metadata(problem.sample.n_rows)
+    if not (request.needs_claims(metadata) or metadata.declared):
+        return problem
+    if problem.sample.oob_mask is not None:
+        raise InputError(
+            "groups, time, by, positive and against need unseen rows, not an oob_mask."
+        )
+    if request.needs_claims(metadata) and not METHODS[problem.name].claims:
+        raise InputError(
+            f"{problem.name} bounds only the error among independent rows, so it takes neither "
+            f"groups, by, positive nor against; use {_those_with('claims')}."
+        )
+    return replace(problem, metadata=metadata, request=request)
+
+
+def _with_unlabelled(
+    problem: Problem, unlabelled: Any, assume_independent: Any
+) -> tuple[Problem, dict[str, Any]]:
+    """Also the statements so far. The problem's unlabelled rows know only their own labels."""
+    assumed, sample = (
+        arguments.checked_flag(assume_independent, "assume_independent"),
+        problem.sample,
+    )
+    if unlabelled is None:
+        return problem, independence.settled(None, assumed)
+    if sample.oob_mask is not None or (problem.metadata and problem.metadata.subjects is not None):
+        raise InputError(
+            "unlabelled needs independent rows that no voter has seen, so it takes neither groups "
+            "nor an oob_mask. Leave those rows out, and label them with the vote afterwards."
+        )
+    others = SparseVotes.read(unlabelled, sample.whole.marker, sample.voter_names, "unlabelled")
+    if others.n_voters != sample.n_voters:
+        raise InputError(
+            f"unlabelled has {others.n_voters:,} voters, and votes {sample.n_voters:,}."
+        )
+    if not others.n_rows:
+        return problem, independence.settled(None, assumed)
+    labels = sample.labels
+    if not sample.whole.tie_order:
+        labels = merge(labels, others.voted)
+        settle_classes(others.voted, sample.labels, sample.whole.declared_classes)
+    elif strangers := [label for label in others.voted if label not in labels]:
+        raise InputError(f"The unlabelled rows hold {strangers[0]!r:.40}, which is no class.")
+    labelled, others = sample.as_sparse().over(labels), others.over(labels)
+    independence.require_apart(labelled, others)
+    statements = independence.settled(independence.unlike_rows(labelled, others), assumed)
+    own = others.over(others.voted)
+    fallback = own.labels[0] if problem.fallback is None and own.labels else problem.fallback
+    return replace(problem, unlabelled=own, fallback=fallback), statements
+
+
+def _finished(draft: Draft, problem: Problem, statements: dict[str, Any]) -> Draft:
+    """With what any method must record, unless its errors show that it would be false."""
+    metadata, draft = problem.metadata, draft.adding(statements)
+    if problem.unlabelled:
+        order = problem.sample.whole.tie_order
+        draft = replace(draft, classes=order or merge(draft.classes, problem.unlabelled.labels))
+        draft = draft.adding(
+            parameters={"unlabelled_rows": problem.unlabelled.n_rows}, assumptions=[AT_RANDOM]
+        )
+    if metadata is None or not metadata.declared:
+        return draft
+    _, predicted, truth = Vote.of(draft).on(problem.sample)
+    sign = independence.correlated_errors(predicted != truth, truth, metadata)
+    draft = draft.adding(independence.settled(sign, "assume_independent" in statements))
+    return draft if metadata.times is None or draft.period else with_scope(draft, metadata)

@@ -107,6 +107,7 @@ def draft(
             key: hashlib.sha256("".join(half[key] for half in fingerprints).encode()).hexdigest()
             for key in fingerprints[0]
         },
+        classes=merge(*(problem.sample.labels for problem in problems)),
         **fields,
     )
     return both.assuming(HALVES, instead_of=UNSEEN).adding(

@@ -11,11 +11,11 @@ from selfbound.core.certificate import UNSEEN, Draft
 from selfbound.core.claims.request import Request
 from selfbound.core.learners.fit import Fit
 from selfbound.core.learners.trace import as_details
-from selfbound.core.methods.silence import with_abstention
 from selfbound.core.vote import DraftVote, Vote
 from selfbound.core.votes.metadata import Metadata
 from selfbound.core.votes.pairs import Moments
 from selfbound.core.votes.sample import Sample
+from selfbound.core.votes.sparse import SparseVotes
 
 OUT_OF_BAG = (
     "No voter depends on its out-of-bag rows, through preprocessing, class weights or tuning, "
@@ -25,7 +25,11 @@ OUT_OF_BAG = (
 
 @dataclass(frozen=True)
 class Problem:
-    """A sample, and the caller's checked settings. ``given_prior`` is as given: not rescaled."""
+    """A sample, and the caller's checked settings. ``given_prior`` is as given: not rescaled.
+
+    ``fallback`` is the label for rows on which all voters abstain. A count of errors needs one that
+    these rows did not choose, so where it is None, every such row counts as an error.
+    """
 
     name: str
     sample: Sample
@@ -35,6 +39,17 @@ class Problem:
     seed: int = 0
     metadata: Metadata | None = None  # None unless the caller asked or declared something
     request: Request = field(default_factory=Request)
+    fallback: Any = None
+    unlabelled: SparseVotes | None = None
+
+    @property
+    def fallback_code(self) -> int:
+        """Its position among the sample's labels, or else the position after the last."""
+        labels = self.sample.labels
+        return labels.index(self.fallback) if self.fallback in labels else len(labels)
+
+    def count_errors(self, weights: Array) -> int:
+        return self.sample.count_errors(weights, self.fallback_code)
 
     @property
     def beta(self) -> Array:
@@ -62,6 +77,8 @@ class Problem:
         of_rows = {
             "n_samples": self.sample.n_rows,
             "fingerprints": self.sample.summary.fingerprints,
+            "classes": self.sample.labels,
+            "tie_order": self.sample.whole.tie_order,
         }
         draft = Draft.start(
             bound,
@@ -72,9 +89,8 @@ class Problem:
             prior=None if self.given_prior is None else self.given_prior.tolist(),
             **of_rows | fields,
         )
-        draft = draft.adding(tie_order=self.sample.whole.tie_order)
         if self.sample.allows_abstention:
-            draft = with_abstention(draft, self.sample, weights, "errors" in draft.statistics)
+            draft = draft.adding(abstention=self._abstention(weights, "errors" in draft.statistics))
         if self.sample.oob_mask is None:
             return draft
         pairs = self.sample.pairs
@@ -83,6 +99,15 @@ class Problem:
             parameters={"out_of_bag": True},
         )
 
+    def _abstention(self, weights: Array, counts_errors: bool) -> dict[str, Any]:
+        first = self.sample.labels[0] if self.fallback is None else self.fallback
+        abstention = {"marker": self.sample.whole.marker, "first_class": first}
+        if self.fallback is not None or not counts_errors:
+            return abstention
+        rows = self.sample.rows
+        unanswered = rows.shares @ (np.add(*rows.masses(weights)) == 0)
+        return abstention | {"unanswered_errors": round(float(unanswered) * rows.n_rows)}
+
     def vote(self, fit: Fit, draft: Draft | None, **fields: Any) -> DraftVote:
         """The vote with the weights of ``draft``, or else those of ``fit``."""
         of_rows: dict[str, Any] = {
@@ -90,6 +115,11 @@ class Problem:
             "voter_names": self.sample.voter_names,
             "abstain": self.sample.whole.marker,
         }
+        if self.sample.whole.tie_order:
+            of_rows["classes"] = self.sample.labels
+        if draft is not None and draft.abstention:
+            # The predictions on unanswered rows must be those that were counted.
+            of_rows["fallback"] = draft.abstention["first_class"]
         vote = Vote(
             weights=fit.weights if draft is None else np.array(draft.weights),
             solver=self.solver,

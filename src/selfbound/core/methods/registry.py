@@ -11,13 +11,12 @@ from selfbound.core.methods import (
     older_margin,
     signed,
     sparse,
-    stacked,
 )
 
 METHODS = {
     "auto": auto.AUTO,
     "holdout": holdout.HOLDOUT,
-    "stacked": stacked.STACKED,
+    "stacked": holdout.STACKED,
     "sparse": sparse.SPARSE,
     "dirichlet_draw": dirichlet.DIRICHLET_DRAW,
     "dirichlet_margin": margin.DIRICHLET_MARGIN,

@@ -1,5 +1,6 @@
 """An unweighted vote of a few voters, certified by a union bound over all such votes."""
 
+from dataclasses import replace
 from fractions import Fraction
 from math import lcm
 
@@ -12,6 +13,7 @@ from selfbound.core.learners.sparse import choose
 from selfbound.core.limits import MAX_VOTERS
 from selfbound.core.methods.problem import Method, Problem, given_or_uniform
 from selfbound.core.vote import DraftVote
+from selfbound.core.votes.answers import AnswerRows
 from selfbound.errors import InputError
 
 
@@ -29,13 +31,16 @@ def _size(weights: Array) -> int:
 
 def _certify(problem: Problem, weights: Array | None) -> Draft:
     sample, own = problem.sample, given_or_uniform(problem, weights)
-    size, errors = _size(own), sample.count_errors(own)
+    size, errors = _size(own), problem.count_errors(own)
     bound = sparse(errors, size, sample.n_voters, sample.n_rows, problem.delta)
     return problem.draft(bound, own, statistics={"errors": errors}, parameters={"size": size})
 
 
 def _learn(problem: Problem) -> DraftVote:
-    fit = choose(problem.sample.rows, problem.delta)
+    rows = problem.sample.rows
+    if isinstance(rows, AnswerRows) and problem.fallback_code:
+        rows = replace(rows, wins_ties=np.zeros_like(rows.wins_ties))
+    fit = choose(rows, problem.delta)
     return problem.vote(fit, _certify(problem, fit.weights))
 
 

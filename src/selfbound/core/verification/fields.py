@@ -1,4 +1,4 @@
-"""What a certificate claims, read with no trust in the types or the ranges of its fields."""
+"""A certificate's fields, read with no trust in their types or their ranges."""
 
 from functools import cached_property
 from math import fsum, nextafter
@@ -136,12 +136,73 @@ class Fields:
         """The ``marker`` of no answer and the ``first_class``; empty if every voter must answer."""
         stated = self.certificate.abstention
         if stated != {}:
-            complete = isinstance(stated, dict) and set(stated) == {"marker", "first_class"}
+            keys = isinstance(stated, dict) and set(stated) - {"unanswered_errors"}
+            complete = keys == {"marker", "first_class"}
             require(complete, "abstention must hold a marker and a first_class")
             require(type(stated["marker"]) in (str, int, float), "its marker is no text or number")
-            first = str(stated["first_class"])
-            require(self.tie_order[:1] in ([], [first]), "its first class is not that of tie_order")
+            first = self.tie_order[:1] in ([], [str(stated["first_class"])])
+            require(first or self.learns_fallback, "its first class is not that of tie_order")
+            if "unanswered_errors" in stated:
+                count(stated["unanswered_errors"], "unanswered_errors", 0, self.errors)
         return stated
+
+    @property
+    def learns_fallback(self) -> bool:
+        """Whether other rows than the certifying ones may have named the first class."""
+        return self.method == "stacked" or "unlabelled_rows" in self.parameters
+
+    @cached_property
+    def dawid_skene(self) -> tuple[list[str], NDArray[np.int64], NDArray[np.int64]]:
+        """Its labels as text, the scores by voter, answer and class, and each class's offset."""
+        model = self.parameter("dawid_skene")
+        complete = isinstance(model, dict) and set(model) == {"labels", "scores", "offsets"}
+        require(complete, "dawid_skene must hold labels, scores and offsets")
+        require("unlabelled_rows" in self.parameters, "its vote was not fitted on unlabelled rows")
+        labels = list(map(str, sequence(model["labels"], "the labels of dawid_skene")))
+        require(len(set(labels)) == len(labels), "dawid_skene names a label twice")
+        scores, offsets = (np.array(model[name], object) for name in ("scores", "offsets"))
+        shape = self.weights.size, len(labels), len(labels)
+        require(
+            (scores.shape, offsets.shape) == (shape, shape[2:]), "its tables have another shape"
+        )
+        whole = all(type(x) is int and -(10**9) < x <= 1000 for x in (*scores.flat, *offsets.flat))
+        require(whole, "its tables must hold logarithms in whole thousandths")
+        return labels, scores.astype(np.int64), offsets.astype(np.int64)
+
+    @cached_property
+    def chosen(self) -> str | None:
+        """The best of several candidates, if each of them had an equal share of δ."""
+        if "chosen" not in self.parameters:
+            return None
+        names, chosen = (
+            sequence(self.parameter("candidates"), "candidates"),
+            self.parameter("chosen"),
+        )
+        named = all(type(name) is str for name in names) and len(set(names)) == len(names)
+        require(named and chosen in names, "what it chose is not one of its distinct candidates")
+        require(self.method == "holdout", f"{self.method} cannot choose among models")
+        spent, split = self.certificate.spent, self.certificate.delta_split
+        require(spent == chosen or spent.startswith(f"{chosen}/"), "it spends another's share of δ")
+        own = [name for name in split if name == chosen or name not in names]
+        shares = [mp.fsum(map(self.share, own)), *(self.share(n) for n in names if n != chosen)]
+        equal = all(
+            abs(share * len(names) / self.certificate.delta - 1) < 1e-12 for share in shares
+        )
+        require(equal, "its candidates do not have equal shares of δ")
+        if self.certificate.covers != "model":
+            alone = self.voters == tuple(names) and self.weights[names.index(chosen)] == 1
+            require(alone, "its vote is not the voter that it chose among all")
+        return str(chosen)
+
+    def second_tallies(self, n_tallies: int) -> list[Any]:
+        """The tallies of the distinct rows, if it was certified both ways; else one None each."""
+        stated = self.certificate.distinct_rows
+        if stated == {}:
+            return [None] * n_tallies
+        complete = isinstance(stated, dict) and set(stated) == {"n_rows", "n_units", "tallies"}
+        require(complete, "distinct_rows must hold n_rows, n_units and tallies")
+        count(stated["n_units"], "the distinct rows", most=count(stated["n_rows"], "their n_rows"))
+        return sequence(stated["tallies"], "the tallies of the distinct rows", n_tallies)
 
     @property
     def seed(self) -> int:

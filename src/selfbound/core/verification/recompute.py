@@ -4,6 +4,8 @@ from collections.abc import Callable
 from math import fsum
 from typing import NamedTuple
 
+import numpy as np
+
 from selfbound.core.certificate import Certificate
 from selfbound.core.verification import moment_bounds, row_bounds
 from selfbound.core.verification.fields import (
@@ -16,7 +18,7 @@ from selfbound.core.verification.fields import (
     require,
 )
 from selfbound.core.verification.precise import Real
-from selfbound.core.verification.rates import check_scope, error_of_claims
+from selfbound.core.verification.rates import check_scope, error_of_claims, worse_on_distinct_rows
 
 Formula = Callable[[Fields, moment_bounds.Moments], Real]
 
@@ -52,8 +54,14 @@ _RULES = {
     "sparse": Rule(row_bounds.sparse, prior=False, abstention=True),
     "holdout": Rule(lambda fields, _: _holdout(fields), abstention=True),
     "stacked": Rule(lambda fields, _: _stacked(fields), prior=False, abstention=True),
+    "dawid_skene": Rule(lambda fields, _: _dawid_skene(fields), prior=False, abstention=True),
 }
-_STATEMENTS = {"weights_fixed": bool, "assume_unseen": bool, "overridden_sign_of_training": str}
+_STATEMENTS = ("weights_fixed", "assume_unseen", "assume_independent", "by_values", "thresholds")
+# A sign is recorded only with the statement that overrode it.
+_SIGNS = {
+    "overridden_sign_of_training": "assume_unseen",
+    "overridden_sign_of_dependence": "assume_independent",
+}
 # Fields that the format allows, and that nothing here recomputes.
 _NOT_DERIVED = ("split",)
 
@@ -70,6 +78,8 @@ def recompute(certificate: Certificate) -> Real:
     else:
         formula = rule.halves if rule.halves and fields.halves else rule.formula
         exact = formula(fields, moment_bounds.moments(fields))
+    if certificate.distinct_rows and not certificate.claims:
+        exact = worse_on_distinct_rows(fields, exact)
     check_rounding("the bound", certificate.raw_bound, exact)
     # A bound that gave up at 1 has had no use for these.
     if exact >= 1 and fields.unread & {"empirical_loss", "half_losses"}:
@@ -77,7 +87,9 @@ def recompute(certificate: Certificate) -> Real:
     require(
         not fields.unread, f"{fields.method} has no statistic {min(fields.unread, default='')!r}"
     )
-    _ = fields.voters, fields.tie_order
+    _ = fields.voters, fields.tie_order, fields.chosen
+    if "unlabelled_rows" in fields.parameters:
+        count(fields.parameter("unlabelled_rows"), "unlabelled_rows")
     require(
         not fields.unused, f"{fields.method} has no parameter {min(fields.unused, default='')!r}"
     )
@@ -92,7 +104,7 @@ def _check_shapes(certificate: Certificate) -> None:
         require(isinstance(getattr(certificate, name), dict), f"{name} must be a JSON object")
     for name in ("question", "subjects", "period"):
         require(isinstance(getattr(certificate, name), dict), f"{name} must be a JSON object")
-    for name in ("class_bounds", "claims"):
+    for name in ("class_bounds", "claims", "classes"):
         require(isinstance(getattr(certificate, name), list), f"{name} must be a list")
     for name in _NOT_DERIVED:
         require(not getattr(certificate, name), f"its {name} cannot be derived")
@@ -108,7 +120,7 @@ def _rule(fields: Fields) -> Rule:
     method, covers = fields.method, fields.certificate.covers
     require(isinstance(method, str) and method in _RULES, f"its method {method!r:.40} is unknown")
     rule = _RULES[method]
-    fixed = method in ("holdout", "stacked")
+    fixed = method in ("holdout", "stacked", "dawid_skene")
     require(fixed or not fields.certificate.claims, f"{method} cannot carry claims")
     require(rule.halves or not fields.halves, f"{method} cannot cover two halves")
     require(rule.negations or not fields.negations, f"{method} cannot cover negated voters")
@@ -123,28 +135,40 @@ def _rule(fields: Fields) -> Rule:
         "model": method == "holdout",
     }
     require(covered[covers], f"{method} cannot cover a {covers}")
+    kind, fingerprints = fields.certificate.kind, fields.certificate.fingerprints
+    fits = (covers == "model") == (kind in ("model", "score"))
+    fits &= ("scores" in fingerprints) == (kind == "score")
+    if kind in ("fit", "panel"):
+        fits &= ("model" in fingerprints) == (kind == "fit")
     if covers == "model":
         require(fields.certificate.weights is None, "a model has no weights")
     if covers == "model" or fields.negations or not rule.prior:
         require(fields.certificate.prior is None, "it states a prior that its bound cannot have")
+    require(fits, f"its fields are not those of a {kind}")
     return rule
 
 
 def _check_statements(fields: Fields) -> None:
-    statements = fields.certificate.statements
+    certificate, statements = fields.certificate, fields.certificate.statements
     for name, value in statements.items():
-        require(type(value) is _STATEMENTS.get(name), f"its statement {name!r:.40} is unknown")
-    if fields.method == "holdout" and fields.certificate.covers == "vote":
+        known = (
+            type(value) is str and _SIGNS[name] in statements if name in _SIGNS else value is True
+        )
+        require(known and name in (*_STATEMENTS, *_SIGNS), f"its statement {name!r:.40} is unknown")
+    # A fit's weights come from its training rows, which are rechecked with the model.
+    if fields.method == "holdout" and certificate.kind == "panel" and not fields.chosen:
         require(
-            statements.get("weights_fixed") or len(set(fields.weights)) == 1,
-            "holdout covers unequal weights only with the statement that they were fixed",
+            statements.get("weights_fixed")
+            or np.allclose(fields.weights, fields.prior / fields.prior.sum(), 1e-12, 0),
+            "holdout covers other weights than the prior's only with the statement that they "
+            "were fixed",
         )
 
 
 def _check_alternatives(fields: Fields) -> None:
     """Their ingredients are not recorded, but each lost to this bound on a share of its own."""
     certificate = fields.certificate
-    others = {name.split("/")[0] for name in certificate.delta_split if name != certificate.spent}
+    others = certificate.delta_split.keys() - {certificate.spent}
     for name, value in certificate.alternatives.items():
         require(name in others, f"its alternative {name!r:.40} had no share of δ")
         lost = number(value, "each alternative", most=LARGEST) >= certificate.raw_bound
@@ -159,6 +183,11 @@ def _holdout(fields: Fields) -> Real:
 
 def _stacked(fields: Fields) -> Real:
     _ = fields.seed, fields.fitted_rows
+    return _holdout(fields)
+
+
+def _dawid_skene(fields: Fields) -> Real:
+    _ = fields.dawid_skene
     return _holdout(fields)
 
 

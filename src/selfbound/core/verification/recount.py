@@ -17,11 +17,13 @@ from selfbound.core.verification.retally import recheck_claims, recheck_period, 
 from selfbound.core.votes.metadata import Metadata
 from selfbound.core.votes.names import NamesError
 from selfbound.core.votes.sample import Sample
+from selfbound.core.votes.sparse import SparseVotes
 from selfbound.errors import InputError
 
 Array = NDArray[Any]
 
 _MARGIN = "dirichlet_margin"
+_COUNTING = ("holdout", "stacked", "dawid_skene", "sparse", "dirichlet_draw")
 _TIE = 1e-12
 _QUADRATURE_ERROR = 1e-7
 
@@ -55,6 +57,10 @@ def recheck_votes(
         errors = round(counted.pop("errors") * fields.m)
         agrees = errors == fields.errors or "cutoff" in certificate.question
         require(agrees, f"it states {fields.errors} errors; the rows have {errors}")
+    if "unanswered" in counted:
+        unanswered = round(counted.pop("unanswered") * fields.m)
+        stated = fields.abstention["unanswered_errors"]
+        require(unanswered == stated, f"it states {stated} unanswered rows; there are {unanswered}")
     if "loss" in counted:
         del counted["loss"]
         for stated, mean in zip(fields.losses, means, strict=True):
@@ -94,7 +100,9 @@ def _samples(
         pairs = list(zip(votes, y, strict=True))
     try:
         samples = [
-            Sample(half, labels, classes, oob_mask, names=fields.voters, abstain=abstain)
+            _of_sparse(half, labels, abstain, fields.voters)
+            if isinstance(half, SparseVotes)
+            else Sample(half, labels, classes, oob_mask, names=fields.voters, abstain=abstain)
             for half, labels in pairs
         ]
     except NamesError as error:
@@ -128,6 +136,13 @@ def _samples(
     return samples, metadata
 
 
+def _of_sparse(votes: SparseVotes, y: Any, abstain: Any, names: Any) -> Sample:
+    votes, truth = SparseVotes.read(votes, abstain, names, "votes"), np.asarray(y).tolist()
+    labels = list(dict.fromkeys([*votes.labels, *truth]))
+    position = {label: at for at, label in enumerate(labels)}
+    return Sample.of_sparse(votes.over(labels), [position[label] for label in truth], abstain)
+
+
 def _in_tie_order(sample: Sample, order: list[str]) -> Sample:
     _ = sample.summary
     try:
@@ -156,49 +171,79 @@ def _stacked_parts(
 def _recheck_claims(fields: Fields, sample: Sample, metadata: Metadata) -> None:
     if not fields.certificate.claims:
         return recheck_period(fields.certificate.period, metadata)
-    first, order = _first_class(fields, sample), fields.certificate.tie_order
-    blocks = [
-        (_winners(fields, codes, y, (codes < len(sample.classes)) * fields.weights, first), y)
-        for codes, y in sample.coded_blocks()
-    ]
+    blocks = [(_winners(fields, sample, codes), y) for codes, y in sample.coded_blocks()]
     predicted, truth = map(np.concatenate, zip(*blocks, strict=True))
-    classes = np.array(order, object) if order else sample.classes
+    classes = np.array(_labels(fields, sample), object)
     recheck_claims(fields.certificate, metadata, classes, truth, predicted)
 
 
-def _winners(fields: Fields, codes: Array, y: Array, cast_weights: Array, first: int) -> Array:
-    shares = _class_masses(codes, y, cast_weights)
+def _labels(fields: Fields, sample: Sample) -> list[Any]:
+    """The sample's labels as the certificate writes them, and then its other classes."""
+    own = fields.certificate.tie_order or sample.classes.tolist()
+    if fields.certificate.kind != "panel":
+        return list(own)
+    return [*own, *(label for label in fields.certificate.classes if _place(label, own) < 0)]
+
+
+def _place(label: Any, labels: list[Any]) -> int:
+    same = (at for at, own in enumerate(labels) if own == label or str(own) == str(label))
+    return next(same, -1)
+
+
+def _winners(fields: Fields, sample: Sample, codes: Array) -> Array:
+    """Positions in ``_labels``; −1 for a class that is not among them, or that counts as wrong."""
+    if fields.method == "dawid_skene":
+        return _likeliest(fields, sample, codes)
+    shares = _class_masses(codes, codes, (codes < len(sample.classes)) * fields.weights)
     total = shares.sum(axis=1, keepdims=True)
     tied = shares >= shares.max(axis=1)[:, None] - _TIE * (total if fields.abstention else 1)
-    return np.where(total[:, 0] > 0, tied.argmax(axis=1), first)
+    return np.where(total[:, 0] > 0, tied.argmax(axis=1), _first_class(fields, sample))
+
+
+def _likeliest(fields: Fields, sample: Sample, codes: Array) -> Array:
+    """The Dawid–Skene vote, one voter at a time and in whole numbers."""
+    labels, (_, scores, offsets) = _labels(fields, sample), fields.dawid_skene
+    places = np.array(
+        [_place(label, labels) for label in fields.parameters["dawid_skene"]["labels"]]
+    )
+    totals = np.tile(offsets, (len(codes), 1))
+    for answer, place in enumerate(places):
+        if 0 <= place < len(sample.classes):
+            rows, voters = np.nonzero(codes == place)
+            np.add.at(totals, rows, scores[voters, answer])
+    return np.asarray(places[totals.argmax(axis=1)])
 
 
 def _row_means(fields: Fields, sample: Sample, voters: slice) -> dict[str, float]:
     totals: dict[str, float] = defaultdict(float)
-    first = _first_class(fields, sample)
+    _first_class(fields, sample)
     for codes, y in sample.coded_blocks():
         cast = codes < len(sample.classes)
-        for name, values in _row_values(fields, voters, codes, y, cast, first):
+        if fields.method in _COUNTING:
+            totals["errors"] += float(np.sum(_winners(fields, sample, codes) != y))
+        if "unanswered_errors" in fields.abstention:
+            totals["unanswered"] += float(np.sum(cast @ fields.weights == 0))
+        for name, values in _row_values(fields, voters, codes, y, cast):
             totals[name] += float(np.sum(values))
     return {name: total / sample.n_rows for name, total in totals.items()}
 
 
 def _first_class(fields: Fields, sample: Sample) -> int:
-    """Its position among the sample's classes, or −1 if it was declared and no row holds it."""
-    if fields.tie_order or not fields.abstention:
+    if not fields.abstention:
         return 0
-    first, own = fields.abstention["first_class"], sample.classes.tolist()
-    held = [at for at, label in enumerate(own) if label == first or str(label) == str(first)]
-    require(held in ([], [0]), f"its first class is {first!r:.40}, but {own[0]!r:.40} comes before")
-    return 0 if held else -1
+    first, labels = fields.abstention["first_class"], _labels(fields, sample)
+    place = _place(first, labels)
+    earliest = fields.learns_fallback or not 0 < place < len(sample.classes)
+    require(earliest, f"its first class is {first!r:.40}, but {labels[0]!r:.40} comes before")
+    return -1 if "unanswered_errors" in fields.abstention else place
 
 
 def _row_values(
-    fields: Fields, voters: slice, codes: Array, y: Array, cast: Array, first: int
+    fields: Fields, voters: slice, codes: Array, y: Array, cast: Array
 ) -> Iterator[tuple[str, Any]]:
     """What each row adds to the statistics that the certificate's method uses.
 
-    Voters abstain where ``cast`` is False, and if all with a weight do, ``first`` is predicted.
+    Voters abstain where ``cast`` is False.
     """
     right = codes == y[:, None]
     wrong, weights = cast & ~right, fields.weights[voters] / fields.weights[voters].sum()
@@ -209,9 +254,7 @@ def _row_values(
     yield "disagreement", 2 * mass * (1 - mass)
 
     method, form = fields.method, fields.parameters.get("form")
-    if method in ("holdout", "stacked", "sparse", "dirichlet_draw"):
-        yield "errors", _winners(fields, codes, y, cast * weights, first) != y
-    elif method in ("first_order", "tandem") and fields.halves:
+    if method in ("first_order", "tandem") and fields.halves:
         yield "loss", mass if method == "first_order" else mass**2
     elif method == "binomial":
         yield "loss", betainc((fields.draws + 1) // 2, fields.draws // 2 + 1, mass)
@@ -219,7 +262,7 @@ def _row_values(
         yield "loss", mass >= 0.5 - fields.margin - _TIE
     elif (method, form) == (_MARGIN, "plurality"):
         yield from _plurality_losses(_class_masses(codes, y, fields.alpha), y, fields.margin)
-    elif method.startswith("dirichlet"):
+    elif method.startswith("dirichlet") and method not in _COUNTING:
         alpha, margin = fields.alpha[voters], fields.margin if method == _MARGIN else 0.0
         yield "loss", _beta_tail(right @ alpha, wrong @ alpha, margin)
 

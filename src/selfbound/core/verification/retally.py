@@ -1,5 +1,6 @@
 """Are a certificate's tallies, cutoff and period those of the rows? ``Metadata`` only reads."""
 
+import hashlib
 from collections import Counter
 from typing import Any
 
@@ -9,10 +10,13 @@ from numpy.typing import NDArray
 from selfbound.core.certificate import Certificate
 from selfbound.core.verification import OtherRowsError
 from selfbound.core.verification.fields import agree, require
+from selfbound.core.votes.labels import matching
 from selfbound.core.votes.metadata import Metadata
 from selfbound.errors import InputError
 
 Array = NDArray[Any]
+
+_FEWEST_UNITS = 10
 
 
 def require_metadata(certificate: Certificate, metadata: Metadata) -> None:
@@ -22,6 +26,11 @@ def require_metadata(certificate: Certificate, metadata: Metadata) -> None:
         ("groups", "--group", bool(certificate.subjects) == (metadata.subjects is not None)),
         ("time", "--time", bool(certificate.period) == (metadata.times is not None)),
         ("by", "--by", columns == set(metadata.subgroups)),
+        (
+            "against",
+            "--against",
+            ("against" in certificate.question) == (metadata.against is not None),
+        ),
     ):
         if not fits:
             raise InputError(
@@ -37,12 +46,23 @@ def recheck_claims(
     truth: Array,
     predicted: Array,
     scores: Array | None = None,
+    *,
+    distinct: bool = False,
 ) -> None:
-    """Of the certifying rows. ``predicted`` holds positions in ``classes``, before any cutoff."""
-    require_metadata(certificate, metadata)
-    if certificate.period:
-        recheck_period(certificate.period, metadata)
-    if not certificate.claims:
+    """Of the certifying rows, or of those that it counts as ``distinct`` rows.
+
+    ``predicted`` holds positions in ``classes``, before any cutoff.
+    """
+    claims = certificate.claims
+    if distinct:
+        tallies = certificate.distinct_rows["tallies"]
+        kinds = claims or [{"quantity": "error", "where": {}}]
+        claims = [claim | {"tally": tally} for claim, tally in zip(kinds, tallies, strict=True)]
+    else:
+        require_metadata(certificate, metadata)
+        if certificate.period:
+            recheck_period(certificate.period, metadata)
+    if not claims:
         return
     question, labels = certificate.question, classes.tolist()
     if "positive" in question and question["positive"] not in labels:
@@ -69,9 +89,15 @@ def recheck_claims(
         "coverage": (every, ~answered),
         "answered_error": (answered, wrong),
     }
+    if "against" in question:
+        behind = _errors_against(metadata, labels, truth)
+        digest = hashlib.sha256(np.packbits(behind)).hexdigest()
+        if not distinct and digest != certificate.fingerprints.get("against"):
+            raise OtherRowsError("the model to compare with erred on other rows")
+        rows_and_failures["error_difference"] = every, wrong * 1 - behind * 1
     scouted = {c["column"] for c in question.get("by", []) if c["source"] == "scouts"}
-    scouts = metadata.scouts() if scouted else ~every
-    for claim in certificate.claims:
+    scouts = metadata.scouts() if scouted and not distinct else ~every
+    for claim in claims:
         rows, failed = rows_and_failures[claim["quantity"]]
         for column, value in claim["where"].items():
             rows = (
@@ -81,23 +107,42 @@ def recheck_claims(
             sorted(map(tuple, claim["tally"])) == _tally(metadata.units[rows], failed[rows]),
             f"the rows give another tally for {claim['quantity']} {claim['where'] or 'overall'}",
         )
-    for column in question.get("by", []):
-        given = metadata.subgroups[column["column"]]
-        n_values = {
-            "rows": len(np.unique(given.codes)),
-            "scouts": len(np.unique(given.codes[scouts])),
-            "voters": len(given.values),
-        }
-        listed = sum(given.rows_of(value) for value in column["values"])
-        require(
-            (column["source"] != "caller" or np.all(listed))
-            and n_values.get(column["source"], len(column["values"])) == len(column["values"]),
-            f"the rows have other values of {column['column']!r:.40}",
-        )
+    for column in [] if distinct else question.get("by", []):
+        _recheck_values(column, metadata, scouts, bool(certificate.distinct_rows))
+
+
+def _recheck_values(column: dict[str, Any], metadata: Metadata, scouts: Array, both: bool) -> None:
+    """The number of values sets their δ, and only small subgroups may go unnamed."""
+    given, unnamed = metadata.subgroups[column["column"]], column.get("unnamed", 0)
+    listing = {"rows": given.codes, "scouts": given.codes[scouts], "voters": given.trained}
+    named = np.zeros(len(given.codes), bool)
+    for value in column["values"]:
+        named |= given.rows_of(value)
+    if (codes := listing.get(column["source"])) is None:
+        codes = given.codes
+        fits = column["source"] == "caller" and len(np.unique(codes[~named])) <= unnamed
+    else:
+        fits = len(np.unique(codes)) == len(column["values"]) + unnamed
+    require(fits, f"the rows have other values of {column['column']!r:.40}")
+    rest = ~named & np.isin(given.codes, codes) & ~(scouts & (column["source"] == "scouts"))
+    pairs = np.unique(np.column_stack([given.codes, metadata.units])[rest], axis=0)
+    largest = np.bincount(pairs[:, 0]).max(initial=0)
+    require(both or largest < _FEWEST_UNITS, f"it omits a subgroup of {column['column']!r:.40}")
+
+
+def _errors_against(metadata: Metadata, labels: list[Any], truth: Array) -> Array:
+    assert metadata.against is not None
+    said = metadata.against.tolist()
+    place = {label: matching(label, labels) for label in set(said)}
+    return np.array([place[label] for label in said]) != truth
 
 
 def _tally(units: Array, failed: Array) -> list[tuple[int, ...]]:
-    sizes, failures = Counter(units.tolist()), Counter(units[failed].tolist())
+    sizes, failures = Counter(units.tolist()), Counter[int]()
+    for unit, failure in zip(
+        units[failed != 0].tolist(), failed[failed != 0].tolist(), strict=True
+    ):
+        failures[unit] += failure
     kinds = Counter((failures[unit], size) for unit, size in sizes.items())
     return sorted((*kind, number) for kind, number in kinds.items())
 

@@ -1,7 +1,10 @@
 """Labels of any type: arrays of them, their distinct values, and their codes."""
 
+import re
+import unicodedata
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from math import prod
 from typing import Any
 
@@ -16,6 +19,10 @@ Codes = NDArray[np.unsignedinteger[Any]]
 
 # Labels such as 0.5 and 1.5 exist, but more fractions than this are scores.
 _MAX_FRACTIONS = 20
+_WHOLE = re.compile(r"([+-]?[0-9]{1,99})(\.0*)?")
+# How other programs write a missing value.
+NO_LABEL = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "null", "?"})
+_NO_ANSWER = NO_LABEL | {"-1", "none", "skip", "skipped", "abstain", "unknown"}
 
 
 def as_labels(values: Any, name: str, ndim: int) -> Labels:
@@ -142,3 +149,59 @@ def encode(array: Labels, classes: Labels) -> Codes:
     if len(classes) <= 2:
         return np.asarray(array != classes[0]).view(np.uint8)
     return np.asarray(np.searchsorted(classes, array), dtype)
+
+
+def factorized(array: Labels) -> tuple[NDArray[np.intp], list[Any]]:
+    """Each entry's position among the distinct values, which need not be sortable."""
+    if array.dtype != object:
+        values, codes = np.unique(array, return_inverse=True)
+        return codes, list(values.tolist())
+    position: dict[Any, int] = {}
+    found = (position.setdefault(value, len(position)) for value in array.tolist())
+    return np.fromiter(found, np.intp, len(array)), list(position)
+
+
+def spelled(value: Any) -> str:
+    """One text for all spellings of a value: P7 and p7, or 17, 17.0 and "017"; not 1.1 and 1.10."""
+    if isinstance(value, float | np.floating) and float(value).is_integer():
+        value = int(value)
+    text = "" if value is None else " ".join(unicodedata.normalize("NFC", str(value)).split())
+    return str(int(whole[1])) if (whole := _WHOLE.fullmatch(text)) else text.casefold()
+
+
+def matching(value: Any, known: Sequence[Any]) -> int:
+    """The position of an equal value in ``known``, or else of another spelling of it, or −1."""
+    with suppress(ValueError):
+        return known.index(value)
+    text = spelled(value)
+    alike = [at for at, own in enumerate(known) if spelled(own) == text or _same_number(value, own)]
+    if len(alike) > 1:
+        raise InputError(
+            f"{value!r:.40} could be {known[alike[0]]!r:.40} or {known[alike[1]]!r:.40}. Write it "
+            "as it was when it was certified, as text."
+        )
+    return alike[0] if alike else -1
+
+
+def _same_number(one: Any, other: Any) -> bool:
+    """A number that was read from "1.50" has lost its spelling."""
+    with suppress(TypeError, ValueError):
+        return (isinstance(one, float) or isinstance(other, float)) and float(one) == float(other)
+    return False
+
+
+def ask_about_markers(voted: list[Any], true: list[Any]) -> None:
+    """A marker of no answer, or of no label, would count as one more class."""
+    # Voters that give only ±1 may have met just one of the two classes.
+    for label in set(voted) - set(true) if {*voted, *true} - {-1, 1} else ():
+        if spelled(label) in _NO_ANSWER:
+            raise InputError(
+                f"Voters give {label!r}, which y never holds. If it means no answer, pass "
+                f"abstain={label!r}; if it is a class, list all classes with classes=."
+            )
+    for label in set(true) - set(voted):
+        if spelled(label) in NO_LABEL or (label == -1 and len(true) > 2):
+            raise InputError(
+                f"y holds {label!r}, which no voter gives. If it means that the label is missing, "
+                "drop those rows; if it is a class, list all classes with classes=."
+            )

@@ -10,6 +10,15 @@ import numpy as np
 
 from selfbound.core.bounds.values import Array
 from selfbound.core.limits import MAX_SUBGROUPS
+from selfbound.core.votes.labels import (
+    as_labels,
+    distinct,
+    factorized,
+    fractions,
+    matching,
+    scores_error,
+    spelled,
+)
 from selfbound.core.votes.names import require_same_order, row_index
 from selfbound.errors import InputError
 
@@ -20,13 +29,15 @@ _SCOUTED_SHARE = 0.2
 class Subgroups:
     """One column of ``by``. A row with the code −1 is in no subgroup.
 
-    ``source`` tells who named the ``values``: these "rows", the "caller", the "voters" by their
-    rows, or "scouts", which are subjects that were set aside for it.
+    ``source`` tells who names the values that get claims: these "rows", the "caller", the
+    "voters" by their training rows, whose codes are ``trained``, or "scouts", which are subjects
+    that were set aside for it.
     """
 
     values: list[Any]
     codes: Array
     source: str = "rows"
+    trained: Array | None = None
 
     def among(self, codes: Array, source: str) -> "Subgroups":
         """Only the values that occur in ``codes``."""
@@ -36,16 +47,19 @@ class Subgroups:
         return Subgroups([self.values[code] for code in kept], renumbered[self.codes], source)
 
     def rows_of(self, value: Any) -> Array:
-        """Failing an equal value, one with the same text: a file's "true" is Python's True."""
+        """Failing an equal value, one that is spelled alike: a file's "true" is Python's True."""
         same = [code for code, own in enumerate(self.values) if own == value] or [
-            code for code, own in enumerate(self.values) if _spelled(own) == _spelled(value)
+            code for code, own in enumerate(self.values) if spelled(own) == spelled(value)
         ]
         return np.isin(self.codes, same)
 
 
 @dataclass(frozen=True)
 class Metadata:
-    """``subjects`` are numbered in the order of their ids. ``times`` are numbers or dates."""
+    """``subjects`` are numbered in the order of ``subject_ids``. ``times`` are numbers or dates.
+
+    ``against`` holds the predictions of the model to compare with.
+    """
 
     n_rows: int
     subjects: Array | None = None
@@ -53,22 +67,76 @@ class Metadata:
     subgroups: dict[str, Subgroups] = field(default_factory=dict)
     subject_column: str | None = None
     time_column: str | None = None
+    subject_ids: list[str] | None = None
+    against: Array | None = None
+    against_name: str | None = None
 
     @classmethod
     def read(
-        cls, n_rows: int, groups: Any = None, time: Any = None, by: Any = None, *, index: Any = None
+        cls,
+        n_rows: int,
+        groups: Any = None,
+        time: Any = None,
+        by: Any = None,
+        *,
+        index: Any = None,
+        by_values: Any = None,
+        merge_spellings: bool = True,
     ) -> Self:
-        """Each has an entry for each row, and goes by position whatever the rows' ``index``."""
-        for name, given in (("groups", groups), ("time", time), ("by", by)):
-            require_same_order(index, row_index(given), "the table", name)
+        """Each has an entry for each row. ``index`` is the rows' own, if they come from pandas."""
+        columns = _columns(by)
+        given = [("groups", groups), ("time", time), *(("by", own) for own in columns.values())]
+        indexed = [(name, row_index(own)) for name, own in given if row_index(own) is not None]
+        if index is not None:
+            indexed.insert(0, ("the table", index))
+        for name, own in indexed[1:]:
+            require_same_order(indexed[0][1], own, indexed[0][0], name)
+        listed = _listed(by_values, columns, groups is not None)
+        ids, subjects = (
+            (None, None) if groups is None else _subjects(groups, n_rows, merge_spellings)
+        )
         return cls(
             n_rows,
-            None if groups is None else _subjects(groups, n_rows),
+            subjects,
             None if time is None else _times(time, n_rows),
-            {name: _subgroups(name, column, n_rows) for name, column in _columns(by).items()},
+            {
+                name: _subgroups(name, own, n_rows, listed.get(name))
+                for name, own in columns.items()
+            },
             _name(groups),
             _name(time),
+            ids,
         )
+
+    def comparing(self, predictions: Any, name: str | None = None) -> Self:
+        """With another model's ``predictions``, if there are any."""
+        if predictions is None:
+            return self
+        name = name or _name(predictions) or "the other model"
+        predictions = as_labels(predictions, "against", 1)
+        if len(predictions) != self.n_rows:
+            raise InputError(
+                f"against must hold a prediction for each of the {self.n_rows:,} rows, and holds "
+                f"{len(predictions):,}."
+            )
+        distinct(predictions, "against")
+        return replace(self, against=predictions, against_name=name)
+
+    def against_codes(self, classes: list[Any]) -> Array:
+        """The other model's predictions as positions in ``classes``; −1 for any other label."""
+        assert self.against is not None
+        codes, labels = factorized(self.against)
+        places = np.array([matching(label, classes) for label in labels])
+        if strange := [label for label, at in zip(labels, places, strict=True) if at < 0]:
+            # Labels in another coding would all count as errors, and flatter the new model.
+            if fractions(strange):
+                raise scores_error("against", fractions(strange))
+            if len(set(places) - {-1}) < len(classes) and len(labels) <= len(classes):
+                raise InputError(
+                    f"The model to compare with predicts {strange[0]!r:.40}, but the labels are "
+                    f"{classes[:10]}. Code both the same way."
+                )
+        return np.asarray(places[codes])
 
     @property
     def declared(self) -> bool:
@@ -85,22 +153,26 @@ class Metadata:
         return self.n_rows if self.subjects is None else int(self.subjects.max(initial=-1)) + 1
 
     def take(self, rows: Array, voter_rows: Array | None = None) -> Self:
-        """The cases of ``rows``. With subjects, ``voter_rows`` name the values of subgroups."""
-        subgroups = {}
+        """That of ``rows``. With subjects, ``voter_rows`` name the values of subgroups."""
+        subgroups, subjects, ids = {}, self.subjects, self.subject_ids
         for name, column in self.subgroups.items():
             listed = voter_rows is not None and len(voter_rows) and column.source == "rows"
-            if listed and self.subjects is not None:
-                column = column.among(column.codes[voter_rows], "voters")
+            if listed and subjects is not None:
+                column = replace(
+                    column, source="voters", trained=np.unique(column.codes[voter_rows])
+                )
             subgroups[name] = replace(column, codes=column.codes[rows])
-        subjects = self.subjects
+        if subjects is not None:
+            kept, subjects = np.unique(subjects[rows], return_inverse=True)
+            ids = ids and [ids[at] for at in kept.tolist()]
         return replace(
             self,
             n_rows=len(rows),
-            subjects=None
-            if subjects is None
-            else np.unique(subjects[rows], return_inverse=True)[1],
+            subjects=subjects,
             times=None if self.times is None else self.times[rows],
             subgroups=subgroups,
+            subject_ids=ids,
+            against=None if self.against is None else self.against[rows],
         )
 
     def claimed_subgroups(self) -> dict[str, Subgroups]:
@@ -113,6 +185,8 @@ class Metadata:
         for name, column in self.subgroups.items():
             if self.subjects is None:
                 column = column.among(column.codes, "rows")
+            elif column.trained is not None:
+                column = column.among(column.trained, "voters")
             elif column.source == "rows":
                 scouts = self.scouts()
                 column = column.among(column.codes[scouts], "scouts")
@@ -213,12 +287,7 @@ def _complete(column: Any, name: str, n_rows: int) -> Any:
     return series
 
 
-def _spelled(value: Any) -> str:
-    whole = isinstance(value, float) and value.is_integer()
-    return "" if value is None else str(int(value) if whole else value).casefold()
-
-
-def _coded(series: Any, name: str) -> tuple[list[Any], Array]:
+def _coded(series: Any, name: str, text_of: Any = str) -> tuple[list[Any], Array]:
     """The distinct values, and each row's position among them, −1 for a gap.
 
     Numbers come first, by size even where they are text, as in a file; the rest by their letters.
@@ -233,7 +302,7 @@ def _coded(series: Any, name: str) -> tuple[list[Any], Array]:
     if series.dtype.kind in "biufM":
         return values, codes
     # The number 7 and the text "7" are one value.
-    same, texts = pd.factorize(np.array([*map(str, values)], dtype=object))
+    same, texts = pd.factorize(np.array([*map(text_of, values)], dtype=object))
     folded = np.array([text.casefold() for text in texts], dtype=object)
     numbers = np.nan_to_num(pd.to_numeric(texts, errors="coerce").astype(float), nan=np.inf)
     order = np.argsort(texts)
@@ -243,8 +312,25 @@ def _coded(series: Any, name: str) -> tuple[list[Any], Array]:
     return [values[at] for at in firsts[order]], np.append(order.argsort()[same], -1)[codes]
 
 
-def _subjects(groups: Any, n_rows: int) -> Array:
-    return _coded(_complete(groups, "groups", n_rows), "groups")[1]
+def _subjects(groups: Any, n_rows: int, merge_spellings: bool) -> tuple[list[str], Array]:
+    series, text_of = _complete(groups, "groups", n_rows), spelled if merge_spellings else str
+    values, codes = _coded(series, "groups", text_of)
+    return list(map(str if series.dtype.kind in "iu" else text_of, values)), codes
+
+
+def _listed(by_values: Any, columns: dict[str, Any], has_subjects: bool) -> dict[str, list[Any]]:
+    if by_values is None or (isinstance(by_values, Mapping) and not by_values):
+        return {}
+    if not has_subjects:
+        raise InputError("by_values is for groups. Without them, the rows give the values.")
+    if not isinstance(by_values, Mapping) and len(columns) == 1:
+        by_values = dict.fromkeys(columns, by_values)
+    if not isinstance(by_values, Mapping) or not set(map(str, by_values)) <= columns.keys():
+        raise InputError(f"by_values must map columns of by, {list(columns)}, to lists of values.")
+    return {
+        str(name): list(np.atleast_1d(np.array(values, object)).tolist())
+        for name, values in by_values.items()
+    }
 
 
 def _times(time: Any, n_rows: int) -> Array:
@@ -267,23 +353,33 @@ def _times(time: Any, n_rows: int) -> Array:
     )
 
 
-def _subgroups(name: str, column: Any, n_rows: int) -> Subgroups:
-    series = _series(column, f"by[{name!r}]", n_rows)
-    values, codes = _coded(series, f"by[{name!r}]")
-    # ``astype("category")`` takes its categories from the rows, and leaves them unordered.
-    if listed := series.dtype == "category" and series.cat.ordered:
-        seen = set(map(str, values))
-        values += [value for value in series.cat.categories.tolist() if str(value) not in seen]
-    if len(values) > MAX_SUBGROUPS:
+def _subgroups(name: str, column: Any, n_rows: int, listed: list[Any] | None) -> Subgroups:
+    values, codes = _coded(_series(column, f"by[{name!r}]", n_rows), f"by[{name!r}]")
+    if max(len(values), len(listed or ())) > MAX_SUBGROUPS:
         raise InputError(
-            f"{name!r} has {len(values):,} different values, and the limit for subgroups is "
-            f"{MAX_SUBGROUPS}. Put them into bands that you fix in advance, such as decades of age."
+            f"{name!r} has {max(len(values), len(listed or ())):,} different values, and the limit "
+            f"for subgroups is {MAX_SUBGROUPS}. Put them into bands that you fix in advance, such "
+            "as decades of age."
         )
     values = list(map(_storable, values))
     if (codes < 0).any():
-        # Gaps are a subgroup that no caller has listed.
-        return Subgroups([*values, None], np.where(codes < 0, len(values), codes))
-    return Subgroups(values, codes, "caller" if listed else "rows")
+        values, codes = [*values, None], np.where(codes < 0, len(values), codes)
+    if listed is None:
+        return Subgroups(values, codes)
+    listed = list(dict.fromkeys(value if value is None else _storable(value) for value in listed))
+    places = [matching(value, listed) for value in values]
+    if -1 in places:
+        lacking = values[places.index(-1)]
+        raise InputError(
+            f"{name!r} has {'a gap' if lacking is None else repr(lacking)}, which by_values (in "
+            "the shell, --by-values) lacks. List every value that the column can take, and fill "
+            "its gaps."
+        )
+    # Spellings of one listed value are one subgroup, so that the list alone sets their number.
+    used = list(dict.fromkeys(places))
+    unseen = [value for at, value in enumerate(listed) if at not in used]
+    merged = np.array([used.index(at) for at in places])[codes]
+    return Subgroups([*(values[places.index(at)] for at in used), *unseen], merged, "caller")
 
 
 def _storable(value: Any) -> Any:

@@ -1,6 +1,5 @@
 """Where the caller named voters or rows, the names count and not the positions."""
 
-import warnings
 from collections.abc import Sequence
 from difflib import get_close_matches
 from typing import Any
@@ -84,13 +83,12 @@ def row_index(values: Any) -> Any:
 
 
 def require_same_order(first: Any, second: Any, first_name: str, second_name: str) -> None:
-    """Rows pair up by position, so two indexes that differ only in order suggest a slip."""
+    """Rows pair up by position, so two indexes that differ only in order are refused."""
     if first is None or second is None or len(first) != len(second) or first.equals(second):
         return
     if np.all(first.isin(second)) and np.all(second.isin(first)):
-        warnings.warn(
+        raise InputError(
             f"The index of {second_name} is that of {first_name} in another order, but rows are "
-            f"paired by position. To pair them by index, pass {second_name}.loc[{first_name}"
-            ".index]; if the positions are right, drop the index with .to_numpy().",
-            stacklevel=2,
+            f"paired by position. To pair them by index, reorder {second_name} with .loc[index]; "
+            "if the positions are right, drop its index with .to_numpy()."
         )

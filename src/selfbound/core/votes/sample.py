@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 
 from selfbound.core.bounds.values import Array
 from selfbound.core.limits import MAX_VOTERS, require_memory
@@ -32,6 +33,7 @@ from selfbound.core.votes.labels import (
     Codes,
     Labels,
     as_labels,
+    ask_about_markers,
     distinct,
     encode,
     merge,
@@ -40,8 +42,11 @@ from selfbound.core.votes.labels import (
 from selfbound.core.votes.names import Names, by_voter, column_names, require_same_order, row_index
 from selfbound.core.votes.pairs import PairCounter, PairRates
 from selfbound.core.votes.rows import STREAM_INSTEAD, ErrorRows, Indices
+from selfbound.core.votes.sparse import SparseVotes, as_sparse
 from selfbound.core.votes.tally import class_weights, winners
 from selfbound.errors import InputError
+
+_FEWER = "Certify on a random part of them."
 
 
 class Summary(NamedTuple):
@@ -54,7 +59,8 @@ class Sample:
     """The rows that carry a certificate.
 
     ``votes`` is a matrix, or an iterator of chunks. An iterator is read once: for ``pairs``
-    alone, unless ``keep_rows`` is called first. ``names`` puts named columns in that order.
+    alone, unless ``keep_rows`` is called first. ``names`` puts named columns in that order. With
+    ``ask``, a label that looks like a marker of no answer is refused unless it is declared.
 
     A sample that was made from another knows it as ``whole``. The whole holds what the caller
     said: the ``marker`` for abstaining, the ``declared_classes`` and the ``tie_order``.
@@ -69,7 +75,9 @@ class Sample:
         *,
         names: Names | None = None,
         abstain: Any = None,
+        ask: bool = False,
     ) -> None:
+        self._ask = ask
         self.declared_classes = (
             None if classes is None else distinct(as_labels(classes, "classes", 1), "classes")
         )
@@ -101,7 +109,34 @@ class Sample:
                 "Use fewer, or check that votes is not transposed."
             )
         self.oob_mask = None if oob_mask is None else self._checked_mask(oob_mask)
-        require_same_order(row_index(votes), row_index(oob_mask), "votes", "oob_mask")
+        for name, given in (("votes", votes), ("y", y)):
+            require_same_order(row_index(given), row_index(oob_mask), name, "oob_mask")
+
+    @classmethod
+    def of_sparse(
+        cls, votes: SparseVotes, y: Any, marker: Any = "", *, complete: bool = False
+    ) -> "Sample":
+        """``in_order(votes.labels)`` of these votes. ``y`` holds positions in those labels."""
+        require_memory(2 * votes.n_rows * votes.n_voters, "Unpacking the labelled votes", _FEWER)
+        codes = votes.codes.astype(np.int8 if len(votes.labels) < 128 else np.int16).toarray()
+        codes -= 1
+        marker, names = checked_marker(marker), votes.voter_names and tuple(votes.voter_names)
+        if marker is None and votes.codes.nnz < codes.size:
+            raise InputError("Some voters give no answer, so abstain= is needed.")
+        abstain = None if marker is None else -1
+        sample = cls(codes, y, range(len(votes.labels)), names=names or None, abstain=abstain)
+        return sample._standing_for(votes.labels, marker, complete)
+
+    def _standing_for(self, order: list[Any], marker: Any, complete: bool) -> "Sample":
+        _ = self.summary
+        self.marker, self.tie_order = marker, list(order)
+        self.declared_classes = self.declared_classes if complete else None
+        return self
+
+    @property
+    def labels(self) -> list[Any]:
+        """The classes as the caller knows them, in the order in which they win ties."""
+        return self.whole.tie_order or list(self.classes.tolist())
 
     @property
     def whole(self) -> "Sample":
@@ -184,7 +219,7 @@ class Sample:
         ``complete``, the caller declares that there are no other classes.
         """
         rank = {str(label): position for position, label in enumerate(order)}
-        texts = [_as_text(label, rank) for label in self.classes.tolist()]
+        texts = [_as_text(label, rank) for label in self.labels]
         if strangers := set(texts) - rank.keys():
             raise InputError(f"The label {min(strangers)!r:.40} is not among {order[:10]}.")
         table = np.array([*(rank[text] for text in texts), -1], np.int16)
@@ -193,23 +228,27 @@ class Sample:
         ordered = Sample(
             blocks, None, range(len(order)), self.oob_mask, names=self.voter_names, abstain=abstain
         )
-        _ = ordered.summary
-        ordered.marker, ordered.tie_order = self.marker, order
-        ordered.declared_classes = ordered.declared_classes if complete else None
-        return ordered
+        return ordered._standing_for(order, self.marker, complete)
 
-    def predictions(self, weights: Array) -> tuple[Indices, Codes]:
-        """The plurality vote, ties broken as in prediction, and the truth, as positions."""
-        n_classes, abstention = len(self.classes), self.allows_abstention
-        blocks = [
-            (winners(class_weights(codes, weights, n_classes), abstention), y)
-            for codes, y in self.coded_blocks()
-        ]
+    def as_sparse(self) -> SparseVotes:
+        blocks = [as_sparse(codes, len(self.classes)) for codes, _ in self.coded_blocks()]
+        return SparseVotes(sparse.vstack(blocks, "csr"), self.labels, self.voter_names)
+
+    def predictions(self, weights: Array, fallback: int = 0) -> tuple[Indices, Codes]:
+        """The plurality vote, ties broken as in prediction, and the truth, as positions.
+
+        Rows on which no voter with a weight answers get the position ``fallback``.
+        """
+        blocks = []
+        for codes, y in self.coded_blocks():
+            shares = class_weights(codes, weights, len(self.classes))
+            chosen = winners(shares, self.allows_abstention)
+            blocks.append((np.where(shares.any(axis=1), chosen, fallback), y))
         predicted, truth = map(np.concatenate, zip(*blocks, strict=True))
         return predicted, truth
 
-    def count_errors(self, weights: Array) -> int:
-        return int(np.count_nonzero(np.not_equal(*self.predictions(weights))))
+    def count_errors(self, weights: Array, fallback: int = 0) -> int:
+        return int(np.count_nonzero(np.not_equal(*self.predictions(weights, fallback))))
 
     def _answered(self, votes: Labels) -> NDArray[np.bool_] | None:
         """None where every voter answers on every row."""
@@ -261,6 +300,8 @@ class Sample:
                 of_votes.update(np.packbits(tested).tobytes())
             of_labels.update(encode(block.y, labels).tobytes())
             n_rows += len(block.y)
+        if self._ask and self.declared_classes is None:
+            ask_about_markers(voted, true)
         if self._abstain is not None:
             voted = self._checked_answers(voted, true)
         self._summary = Summary(

@@ -10,7 +10,7 @@ import numpy as np
 
 from selfbound.core.api import learn
 from selfbound.core.methods import drafting
-from selfbound.core.vote import DraftVote, Vote, lowest_vote
+from selfbound.core.vote import DraftVote, lowest_vote
 from selfbound.core.votes.sample import Sample
 from selfbound.tool.columns.inputs import take_rows
 from selfbound.tool.ensembles.training import FittedVoters, VoterSpec
@@ -80,18 +80,13 @@ def weigh(
     validated = spec.is_list and spec.needs_rows and sample.n_voters > 1
     weights = training.cross_validated_weights(spec) if validated else fitted.weights
     if not may_learn or sample.n_voters <= (_FEW_VOTERS if validated else 1):
-        return _hold_out(sample, weights, delta)
+        return drafting.hold_out(sample, weights, delta)
 
     fixed = {"holdout": weights}
     if spec.needs_rows and (selected := training.selected_weights(fitted, weights)) is not None:
         fixed["holdout of selected voters"] = selected
     each = delta * (1 - sum(_LEARNERS.values())) / len(fixed)
-    votes = {name: _hold_out(sample, weights, each) for name, weights in fixed.items()}
+    votes = {name: drafting.hold_out(sample, weights, each) for name, weights in fixed.items()}
     for name, share in _LEARNERS.items():
         votes[name] = drafting.learn(sample, name, delta=delta * share, random_state=seed)
     return lowest_vote(delta, votes)
-
-
-def _hold_out(sample: Sample, weights: np.ndarray, delta: float) -> DraftVote:
-    draft = drafting.certify(sample, weights, method="holdout", delta=delta, weights_fixed=True)
-    return DraftVote(Vote(weights=np.array(draft.weights), classes=sample.classes), draft)
