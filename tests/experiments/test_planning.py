@@ -119,6 +119,15 @@ def test_a_key_that_another_refers_to_counts_as_read():
     assert fit.voters.options == {"n_trees": 7}
 
 
+def test_a_reference_is_followed_anew_for_each_fit(monkeypatch):
+    chained = {"voters.n_trees": "${use.voters}", "use.voters": "${draw}"}
+    planned = plan(grid(set=chained, sweep={"draw": [2, 3]}))
+    assert [fit.voters.options["n_trees"] for fit in fits(planned)] == [2, 3]
+    for name in "one", "two":
+        monkeypatch.setenv("LABEL", name)
+        assert fits(plan(grid(set={"voters.name": "${oc.env:LABEL}"})))[0].voters.name == name
+
+
 def test_naming_what_a_target_lacks_adds_it():
     def rows(*words):
         planned = plan("quick", "grids=[table1,table1_exact]", *words)

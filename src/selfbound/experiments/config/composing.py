@@ -30,6 +30,8 @@ from selfbound.experiments.locations import CONF, config_names
 GROUPS = ("dataset", "voters", "algorithm")
 
 _TOP_LEVEL = (*FIT_KEYS, "data", "task_lists", "experiment")
+# An interpolation that may read more than it names: a resolver, or a key that is computed.
+_UNFORESEEABLE = re.compile(r"\$\{(?!if:|[\w.-]+\})")
 # YAML 1.1 reads 010 as 8, and 1:10 as 70.
 _TRAP = re.compile(r"[-+]?0[0-9_]+$|.*:")
 
@@ -210,21 +212,41 @@ def _plain(composed: DictConfig) -> Tree:
 
 def resolve(tree: Tree, keys: Iterable[str]) -> Tree:
     """The values under ``keys``, with every interpolation filled in."""
-    # OmegaConf is slow, and a grid has thousands of fits: build each node once, and only if needed.
-    texts = {key: json.dumps(value) for key, value in tree.items()}
     if absent := [key for key in keys if key not in tree]:
         raise InputError(f"{absent[0]} is missing. Give it a value.")
-    resolved = {key: json.loads(texts[key]) for key in keys}
-    if unresolved := [key for key in resolved if re.search(r"\$\{|\?\?\?", texts[key])]:
-        with plain_errors():
-            nodes = {k: _node(texts[k]) if isinstance(v, dict) else v for k, v in tree.items()}
-            config = OmegaConf.create(nodes, flags={"no_deepcopy_set_nodes": True})
-            for key in unresolved:
-                value = config[key]
-                if OmegaConf.is_config(value):
-                    value = OmegaConf.to_container(value, resolve=True, throw_on_missing=True)
-                resolved[key] = value
-    return resolved
+    return {key: json.loads(_resolved_text(tree, key)) for key in keys}
+
+
+def _resolved_text(tree: Tree, key: str) -> str:
+    """OmegaConf is slow, and a grid has thousands of fits that share most of their sections."""
+    texts = {key: json.dumps(tree[key])}
+    if not re.search(r"\$\{|\?\?\?", texts[key]):
+        return texts[key]
+    waiting = [key]
+    for name in waiting:
+        for other in _sections_read(name, texts[name]) & (tree.keys() - texts.keys()):
+            texts[other] = json.dumps(tree[other])
+            waiting.append(other)
+    if any(map(_UNFORESEEABLE.search, texts.values())):
+        return _filled_in(key, tuple((name, json.dumps(value)) for name, value in tree.items()))
+    return _filled_in_once(key, tuple(texts.items()))
+
+
+@cache
+def _sections_read(name: str, text: str) -> set[str]:
+    return {key.partition(".")[0] for key in References.of({name: json.loads(text)}).keys}
+
+
+def _filled_in(key: str, texts: tuple[tuple[str, str], ...]) -> str:
+    with plain_errors():
+        nodes = {name: _node(text) if text[0] == "{" else json.loads(text) for name, text in texts}
+        value = OmegaConf.create(nodes, flags={"no_deepcopy_set_nodes": True})[key]
+        if OmegaConf.is_config(value):
+            value = OmegaConf.to_container(value, resolve=True, throw_on_missing=True)
+    return json.dumps(value)
+
+
+_filled_in_once = cache(_filled_in)
 
 
 @cache
