@@ -4,14 +4,17 @@ channels:
   - conda-forge
   - nodefaults
 dependencies:
-  - python=3.12
-  - scikit-learn>=1.9.1 # 1.9 and 1.10 grow the paper's trees
+  - python>=3.11,<3.14
+  - scikit-learn>=1.9.1,<1.11 # 1.9 and 1.10 grow the paper's trees
   - pytorch-cpu>=2.6
-  - charset-normalizer>=3.3
+  - beautifulsoup4>=4.11
+  - cvxopt>=1.3.2 # GPL-3.0; only the published protocol of MinCq calls it
   - cvxpy>=1.6
   - filelock>=3.16
   - hydra-core>=1.3.2,<1.4
   - jinja2>=3.1.4
+  - joblib>=1.4
+  - latex2mathml>=3.77
   - matplotlib-base>=3.9
   - mpmath>=1.3
   - narwhals>=2.0
@@ -19,18 +22,21 @@ dependencies:
   - omegaconf>=2.3
   - openpyxl>=3.1.2
   - pandas>=2.2.3
+  - platformdirs>=4.2
   - psutil>=6.0
   - pyarrow>=16.1
   - pydantic>=2.12
   - pytest>=8.3
+  - python-dateutil>=2.8.2
   - rdata>=0.11.2
   - requests>=2.32.2
   - scipy>=1.14
   - skops>=0.13
   - tenacity>=9.0
+  - threadpoolctl>=3.5
   - tqdm>=4.66
+  - typing-extensions>=4.12
+  - urllib3>=2.0
   - pip
   - pip:
-      - snakemake>=9.27,<10 # not on conda-forge
-      - openml>=0.15.1 # conda-forge's build holds NumPy below 2
-      - --editable .[cluster]
+      - --editable .[cluster] # with Snakemake, which is not on conda-forge

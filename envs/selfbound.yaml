@@ -3,6 +3,7 @@
 # are pinned.
 channels:
   - conda-forge
+  - nodefaults
 dependencies:
   - python=3.12
   - scikit-learn=1.9.1 # this version grows the paper's trees
@@ -10,25 +11,30 @@ dependencies:
   - scipy=1.*
   - pandas=3.*
   - pytorch-cpu=2.*
+  - cvxopt=1.3.* # GPL-3.0; only the published protocol of MinCq calls it
   - cvxpy=1.*
-  - charset-normalizer
+  - beautifulsoup4
   - filelock
   - hydra-core=1.3.*
   - jinja2
+  - joblib
+  - latex2mathml
   - matplotlib-base
   - mpmath
   - narwhals
+  - omegaconf
   - openpyxl
   - platformdirs
   - psutil
   - pyarrow
   - pydantic>=2.12
+  - python-dateutil
   - rdata
   - requests
   - skops
   - tenacity
+  - threadpoolctl
   - tqdm
   - typing-extensions
-  - pip
-  - pip:
-      - openml>=0.15.1 # conda-forge's build holds NumPy below 2
+  - urllib3
+  - pip # fetches the wheels that carry data sets
