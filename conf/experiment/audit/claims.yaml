@@ -1,4 +1,4 @@
-# Subjects, joint claims, thresholds and the monitor.
+# Subjects, joint claims, thresholds, comparisons, unlabelled rows and the monitor.
 grids:
   cohorts: &grid
     label: methods
@@ -36,24 +36,60 @@ grids:
         populations: [tied_scores]
         redraws: ${experiment.costly}
       - {case: false alarms, trial: false_alarms, populations: [rare_sites, uneven_subjects]}
+      - {case: difference of two errors, trial: difference, populations: [tied_scores, uneven_subjects]}
+      - {case: best of five, trial: best_of_several, populations: [coin_flips]}
+      - case: with unlabelled rows
+        trial: with_unlabelled
+        populations: [lazy_crowd, shy_judges]
+        redraws: ${experiment.costly}
+      - case: only easy rows labelled
+        trial: with_unlabelled
+        options: {easy: true}
+        populations: [lazy_crowd]
+        redraws: ${experiment.costly}
+      - case: holdout, classes not declared
+        trial: undeclared_classes
+        options: {algorithm: holdout}
+        populations: [no_answers, shy_judges]
+      - case: stacked, classes not declared
+        trial: undeclared_classes
+        options: {algorithm: stacked}
+        populations: [no_answers]
+        redraws: ${experiment.costly}
+      - {case: spells of errors, trial: spells, populations: [near_ties], redraws: "${experiment.costly}"}
 
-  # These replace a piece of the library itself while the trial runs.
   cohort_faults:
     <<: *grid
     label: faults
-    settings: {<<: *settings, redraws: "${experiment.costly_faults}", trial: with_fault}
+    settings: {<<: *settings, redraws: "${experiment.costly_faults}"}
     cases:
-      - {case: rows counted as subjects, options: {of: subjects, fault: rows_pooled}}
-      - {case: subjects split by row, options: {of: classifier_by_subject, fault: split_by_row}}
-      - case: each claim at the whole δ
-        options: {of: claims, by: true, fault: delta_not_shared}
-        populations: [rare_sites]
+      - {case: rows counted as subjects, trial: subjects, options: {pooled: true}}
+      - {case: subjects split by row, trial: split_by_row}
+      - {case: each claim at the whole δ, trial: delta_not_shared, populations: [rare_sites]}
       - case: misses recounted at a tied cutoff
-        options: {of: sensitivity_alone, min_sensitivity: 0.8, fault: ties_recounted}
+        trial: ties_recounted
+        options: {min_sensitivity: 0.8}
         populations: [tied_scores]
         redraws: ${experiment.cheap_faults}
       - case: grid not paid for
-        options: {of: answered_error_alone, max_error: 0.199, fault: grid_not_paid}
+        trial: grid_not_paid
+        options: {max_error: 0.199}
         populations: [useless_confidence]
-      - {case: the monitor's bets summed, options: {of: false_alarms, fault: bets_summed}}
+      - {case: the monitor's restarts not paid for, trial: false_alarms, options: {afresh: 40}}
       - {case: unfinished subjects monitored, trial: false_alarms, options: {visits: 1}}
+      - case: two certificates subtracted
+        trial: difference
+        options: {unpaired: true}
+        populations: [tied_scores]
+      - case: easy rows stated to be drawn at random
+        trial: with_unlabelled
+        options: {easy: true, assume_independent: true}
+        populations: [lazy_crowd]
+      - case: classes declared from the sample
+        trial: undeclared_classes
+        options: {algorithm: holdout, from_rows: true}
+        populations: [no_answers]
+      - case: spells stated to be independent
+        trial: spells
+        options: {assume_independent: true}
+        populations: [near_ties]

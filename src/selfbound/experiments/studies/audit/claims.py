@@ -1,24 +1,30 @@
-"""Trials of subjects, joint claims, thresholds and the monitor, on cohorts of scored subjects."""
+"""Trials of subjects, joint claims, thresholds, comparisons, unlabelled rows and the monitor."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
-from unittest.mock import patch
 
 import numpy as np
 
 import selfbound as sb
-from selfbound.core.certificate import Draft
-from selfbound.core.claims import drafts, monitoring, rates, screening
+from selfbound.core.certificate import Certificate, Draft
+from selfbound.core.claims import thresholds
+from selfbound.core.claims.joint import with_claims
 from selfbound.core.claims.outputs import Outputs
+from selfbound.core.claims.rates import HeldOut, Tally
 from selfbound.core.claims.request import Request
+from selfbound.core.methods.drafting import best_voter
 from selfbound.core.methods.holdout import holdout_draft
 from selfbound.core.votes.metadata import Metadata
-from selfbound.errors import InputError
-from selfbound.experiments.studies.audit.populations import Array, Rng, population
+from selfbound.core.votes.sample import Sample
+from selfbound.experiments.studies.audit.populations import Array, Population, Rng, population
 from selfbound.experiments.studies.audit.trials import WITHHELD, Outcome, Trial
-from selfbound.tool.splitting import Split
+
+Claim = dict[str, Any]
+
+# The model to compare with is the same score, cut here and not at ½.
+_OLD_CUTOFF = 0.7
 
 
 class Rows(NamedTuple):
@@ -124,119 +130,208 @@ def _of_single_rows(site: Array, score: Array, y: Array, n_drawn: int) -> Cohort
     return Cohort(Rows(np.arange(len(y)), y * 0, site, score, y), n_drawn)
 
 
-def claims(trial: Trial, by: bool = False, only: str = "", **asked: Any) -> Outcome:
-    """The claim that comes nearest to failing, or the overall one on the quantity ``only``."""
-    cohort, delta, rng = trial.population, trial.delta, trial.rng
-    rows = cohort.draw(rng)
-    groups = rows.subject if cohort.has_subjects else None
+@population
+def lazy_crowd(rng: Rng) -> Population:
+    """Nine of twelve judges mostly answer 0, which a Dawid–Skene model sees through."""
+    y = rng.integers(2, size=3000)
+    wrong = rng.random((len(y), 12)) < rng.uniform(0.05, 0.35, (len(y), 1))
+    lazy = rng.random(wrong.shape) < np.repeat([0, 0.8], [3, 9])
+    votes = np.where(rng.random(wrong.shape) < 0.3, -1, (y[:, None] ^ wrong) * ~lazy)
+    return Population(votes, y, n_drawn=150, abstain=-1)
+
+
+@population
+def no_answers(rng: Rng) -> Population:
+    """One judge, who skips every row, and 500 equally likely classes."""
+    return Population(np.full((500, 1), -1), np.arange(500), n_drawn=10, abstain=-1)
+
+
+def _held_out(trial: Trial, by: bool = False) -> HeldOut:
+    rows = trial.population.draw(trial.rng)
+    groups = rows.subject if trial.population.has_subjects else None
     metadata = Metadata.read(len(rows.y), groups, by={"site": rows.site} if by else None)
-    outputs = Outputs.of_score(rows.score, [0, 1], 1, "")
-    request = Request.read(None if only == "answered_error" else 1, **asked)
-    draft = holdout_draft(0, len(rows.y), delta)
+    outputs = replace(Outputs.of_score(rows.score, [0, 1], 1, ""), only_score=False)
+    return HeldOut(outputs, rows.y, metadata)
+
+
+def _certified(claim: Claim) -> float:
+    return float(claim["bound"] if claim["side"] == "at most" else 1 - claim["bound"])
+
+
+def _recounted(claim: Claim, delta: float) -> float:
+    return Tally(*np.array(claim["tally"], int).reshape(-1, 3).T).limit(delta)
+
+
+def _nearest_to_failing(
+    trial: Trial, limit: Callable[[Claim], float], by: bool = False, only: str = "", **asked: Any
+) -> Outcome:
+    """Of all claims, or of the overall one on the quantity ``only``."""
+    sample, request = _held_out(trial, by), Request.read(None if "answered" in only else 1, **asked)
     try:
-        certificate = drafts.with_claims(
-            draft, replace(outputs, only_score=False), rows.y, metadata, request
-        ).issue()
-    except InputError as error:
-        if "certify" not in str(error):
-            raise
+        draft = with_claims(holdout_draft(0, len(sample.truth), trial.delta), *sample, request)
+    except thresholds.Unattainable:
         return WITHHELD
-    picked: Any = {"cutoff": {"value": 0.5}, "referral": {"value": 0}} | certificate.question
-    thresholds = picked["cutoff"]["value"], picked["referral"]["value"]
+    picked: Any = {"cutoff": {"value": 0.5}, "referral": {"value": 0}} | draft.question
+    rule = picked["cutoff"]["value"], picked["referral"]["value"]
     outcomes = [
         Outcome(
-            cohort.failure_rate(claim["quantity"], claim["where"].get("site"), *thresholds),
-            claim["bound"] if claim["side"] == "at most" else 1 - claim["bound"],
+            trial.population.failure_rate(c["quantity"], c["where"].get("site"), *rule), limit(c)
         )
-        for claim in certificate.claims
-        if not only or (claim["quantity"], claim["where"]) == (only, {})
+        for c in draft.issue().claims
+        if not only or (c["quantity"], c["where"]) == (only, {})
     ]
     return max(outcomes, key=lambda outcome: outcome.risk - outcome.bound)
 
 
+def _one_of(n_shares: int, trial: Trial) -> Trial:
+    """At the δ of which one share is the trial's, so that a single claim is tested sharply."""
+    return replace(trial, delta=min(n_shares * trial.delta, 1 - 1e-9))
+
+
+def claims(trial: Trial, **asked: Any) -> Outcome:
+    return _nearest_to_failing(trial, _certified, **asked)
+
+
 def sensitivity_alone(trial: Trial, **asked: Any) -> Outcome:
-    """The order statistic gets half of a certificate's δ, so this one is taken at twice δ."""
-    return claims(replace(trial, delta=min(2 * trial.delta, 1 - 1e-9)), only="sensitivity", **asked)
+    """The order statistic gets half of a certificate's δ."""
+    return claims(_one_of(2, trial), only="sensitivity", **asked)
 
 
 def answered_error_alone(trial: Trial, **asked: Any) -> Outcome:
     """Without a positive class, it is one of three families."""
-    return claims(
-        replace(trial, delta=min(3 * trial.delta, 1 - 1e-9)), only="answered_error", **asked
+    return claims(_one_of(3, trial), only="answered_error", **asked)
+
+
+def delta_not_shared(trial: Trial) -> Outcome:
+    return _nearest_to_failing(trial, lambda claim: _recounted(claim, trial.delta), by=True)
+
+
+def ties_recounted(trial: Trial, **asked: Any) -> Outcome:
+    """A fault: it bounds the misses that were counted, and not the cutoff's rank."""
+    return _nearest_to_failing(
+        _one_of(2, trial), lambda c: _recounted(c, c["delta"]), only="sensitivity", **asked
     )
 
 
-def subjects(trial: Trial) -> Outcome:
-    cohort, delta, rng = trial.population, trial.delta, trial.rng
-    rows = cohort.draw(rng)
-    certificate = sb.certify(
-        (rows.score >= 0.5)[:, None] * 1, rows.y, delta=delta, groups=rows.subject
-    )
-    return Outcome(cohort.failure_rate("error", None, 0.5, 0), certificate.bound)
+def grid_not_paid(trial: Trial, max_error: float) -> Outcome:
+    try:
+        confidence = thresholds.lowest_confidence([_held_out(trial)], max_error, trial.delta)
+    except thresholds.Unattainable:
+        return WITHHELD
+    risk = trial.population.failure_rate("answered_error", None, 0.5, confidence)
+    return Outcome(risk, max_error)
+
+
+def _of_cutoff(trial: Trial, rows: Rows, cutoff: float, **asked: Any) -> Certificate:
+    groups = rows.subject if trial.population.has_subjects else None
+    called = (rows.score >= cutoff)[:, None] * 1
+    return sb.certify(called, rows.y, delta=trial.delta, **{"groups": groups} | asked)
+
+
+def subjects(trial: Trial, pooled: bool = False) -> Outcome:
+    """``pooled`` is a fault: it counts each row as a subject."""
+    rows = trial.population.draw(trial.rng)
+    certificate = _of_cutoff(trial, rows, 0.5, groups=None if pooled else rows.subject)
+    return Outcome(trial.population.failure_rate("error", None, 0.5, 0), certificate.bound)
+
+
+def _noise_by_subject(trial: Trial) -> tuple[Array, Array, Array]:
+    """A subject's label is a coin flip and its feature is noise, so half of new ones are wrong."""
+    groups, n = trial.population.draw(trial.rng).subject, trial.population.n_drawn
+    return trial.rng.random((n, 1))[groups], trial.rng.integers(2, size=n)[groups], groups
 
 
 def classifier_by_subject(trial: Trial) -> Outcome:
-    """A subject's label is a coin flip and its feature is noise, so half of new ones are wrong."""
     from sklearn.tree import DecisionTreeClassifier
 
-    cohort, delta, rng = trial.population, trial.delta, trial.rng
-    groups = cohort.draw(rng).subject
-    X, y = rng.random((cohort.n_drawn, 1))[groups], rng.integers(2, size=cohort.n_drawn)[groups]
-    model = sb.SelfBoundingClassifier(DecisionTreeClassifier(), delta=delta, random_state=rng)
+    X, y, groups = _noise_by_subject(trial)
+    tree = DecisionTreeClassifier()
+    model = sb.SelfBoundingClassifier(tree, delta=trial.delta, random_state=trial.rng)
     return Outcome(0.5, model.fit(X, y, groups=groups).certificate_.bound)
 
 
-def false_alarms(trial: Trial, visits: int | None = None) -> Outcome:
+def split_by_row(trial: Trial) -> Outcome:
+    """A fault: the bound is over subjects, but they have rows on both sides of the split."""
+    from sklearn.tree import DecisionTreeClassifier
+
+    X, y, groups = _noise_by_subject(trial)
+    held = trial.rng.random(len(y)) < 0.45
+    said = DecisionTreeClassifier().fit(X[~held], y[~held]).predict(X[held])
+    certificate = sb.certify(said[:, None], y[held], delta=trial.delta, groups=groups[held])
+    return Outcome(0.5, certificate.bound)
+
+
+def difference(trial: Trial, unpaired: bool = False) -> Outcome:
+    """The claim on the difference d of two errors alone, as the rate (1 + d)/2.
+
+    ``unpaired`` is a fault: it subtracts one model's certificate from the other's.
+    """
+    rows = trial.population.draw(trial.rng)
+    new, old = (trial.population.failure_rate("error", None, c, 0) for c in (0.5, _OLD_CUTOFF))
+    if unpaired:
+        bound = _of_cutoff(trial, rows, 0.5).bound - _of_cutoff(trial, rows, _OLD_CUTOFF).bound
+    else:
+        against = (rows.score >= _OLD_CUTOFF) * 1
+        bound = _of_cutoff(_one_of(2, trial), rows, 0.5, against=against).claims[1]["bound"]
+    return Outcome((1 + new - old) / 2, (1 + bound) / 2)
+
+
+def best_of_several(trial: Trial, n_models: int = 5) -> Outcome:
+    """The first voters are the models."""
+    (votes, y), own = trial.draw(), trial.population
+    draft = best_voter(Sample(votes[:, :n_models], y, own.classes), delta=trial.delta)
+    wrong = own.votes[:, int(draft.parameters["chosen"])] != own.y
+    return Outcome(float(wrong.mean()), draft.issue().bound)
+
+
+def with_unlabelled(trial: Trial, easy: bool = False, **stated: Any) -> Outcome:
+    """With ``easy``, only rows on which few judges dissent were labelled.
+
+    That must be withheld, and to override the sign by a statement is a fault.
+    """
+    own, rng = trial.population, trial.rng
+    pool = np.arange(len(own.y))
+    if easy:
+        ones, zeros = ((own.votes == label).sum(axis=1) for label in (1, 0))
+        pool = pool[np.minimum(ones, zeros) == 0]
+    rows, others = rng.choice(pool, own.n_drawn), rng.integers(len(own.y), size=400)
+    asked = {"unlabelled": own.votes[others], "random_state": rng} | trial.settings | stated
+    return trial.outcome(sb.learn(own.votes[rows], own.y[rows], **asked))
+
+
+def undeclared_classes(trial: Trial, algorithm: str, from_rows: bool = False) -> Outcome:
+    """Judges who skip. ``from_rows`` is a fault: it declares the classes that the sample holds."""
+    votes, y = trial.draw()
+    classes = np.union1d(y, votes[votes >= 0]) if from_rows else None
+    asked = trial.settings | {"classes": classes, "random_state": trial.rng}
+    return trial.outcome(sb.learn(votes, y, algorithm, **asked))
+
+
+def spells(trial: Trial, **stated: Any) -> Outcome:
+    """A series in which each of 40 rows lasts 50 steps. To state independence is a fault."""
+    own = trial.population
+    rows = np.repeat(trial.rng.integers(len(own.y), size=40), 50)
+    asked = {"time": np.arange(len(rows))} | trial.settings | stated
+    certificate = sb.certify(own.votes[rows], own.y[rows], **asked)
+    return Outcome(trial.risk(certificate.weights), certificate.bound)
+
+
+def false_alarms(trial: Trial, visits: int | None = None, afresh: int = 1) -> Outcome:
     """A violation is an alarm at α = δ, though the bound is the true error.
 
-    With ``visits``, only that many of each subject are in yet, which is a fault.
+    Two faults: only ``visits`` rows of each subject are in yet; the monitor is started ``afresh``
+    that many times, each with the whole of α.
     """
-    cohort, delta, rng = trial.population, trial.delta, trial.rng
+    cohort = trial.population
     error = cohort.failure_rate("error", None, 0.5, 0)
-    certificate = Draft.start(error, method="holdout", delta=delta, n_samples=1).issue()
-    rows = Cohort(cohort.rows, 1000).draw(rng)
-    known = rows.visit < (visits or np.inf)
-    predictions, groups = (rows.score >= 0.5)[known] * 1, rows.subject[known]
-    alarm = sb.monitor(certificate, rows.y[known], predictions, groups, delta).alarm
-    return Outcome(float(alarm), 0.5)
+    draft = Draft.start(error, method="holdout", delta=trial.delta, n_samples=1)
+    certificate = draft.adding(subjects={"count": 1, "column": None}).issue()
 
+    def alarms() -> bool:
+        rows = Cohort(cohort.rows, 1000).draw(trial.rng)
+        y, score, groups = (
+            column[rows.visit < (visits or np.inf)] for column in (rows.y, rows.score, rows.subject)
+        )
+        return bool(sb.monitor(certificate, y, (score >= 0.5) * 1, groups, trial.delta).alarm)
 
-def _pooled_rows(included: Any, failed: Any, subjects: Any) -> rates.Tally:
-    return rates.Tally.of_rows(int(np.sum(included & failed)), int(np.sum(included)))
-
-
-def _split_by_row(metadata: Metadata, certify_size: Any, seed: int) -> Split:
-    return Split.at_random(metadata.n_rows, certify_size, seed)
-
-
-def _recounted(
-    outputs: Any, evidence: Any, rank: int, delta: float, real: Any = screening.claims_at
-) -> Any:
-    missed = evidence.tally("sensitivity", outputs)
-    return real(outputs, evidence, int(missed.failed @ missed.units), delta)
-
-
-def _all_bets(losses: Any, allowed: float, real: Any = monitoring.log_evidence) -> Any:
-    return real(losses, allowed) + np.log(20)
-
-
-# Each replaces one piece of the library while a trial runs. It is given the trial's δ.
-_FAULTS: dict[str, Callable[[float], Any]] = {
-    "rows_pooled": lambda _: patch.object(rates.Tally, "of", _pooled_rows),
-    "split_by_row": lambda _: patch.object(Split, "of_metadata", _split_by_row),
-    "delta_not_shared": lambda delta: patch.object(
-        drafts,
-        "claim",
-        lambda quantity, where, tally, _: rates.claim(quantity, where, tally, delta),
-    ),
-    "grid_not_paid": lambda _: patch.object(drafts, "n_choices", lambda *_: 1),
-    "ties_recounted": lambda _: patch.object(screening, "claims_at", _recounted),
-    "bets_summed": lambda _: patch.object(monitoring, "log_evidence", _all_bets),
-}
-
-
-def with_fault(trial: Trial, of: str, fault: str, **options: Any) -> Outcome:
-    """The trial called ``of``, with one of ``_FAULTS``."""
-    with _FAULTS[fault](trial.delta):
-        outcome: Outcome = globals()[of](trial, **options)
-    return outcome
+    return Outcome(float(any(alarms() for _ in range(afresh))), 0.5)
