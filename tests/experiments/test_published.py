@@ -11,7 +11,6 @@ from support import pipeline
 
 import selfbound as sb
 from selfbound.core.bounds.cbound import seeger
-from selfbound.core.learners.cocob import cocob_state, cocob_step
 from selfbound.core.learners.descent import descend
 from selfbound.core.learners.surrogates import Part, objective
 from selfbound.core.methods.drawn import ONE_VOTER
@@ -23,6 +22,7 @@ from selfbound.experiments.fits.published import learning, mincq, reordering, si
 from selfbound.experiments.fits.published.learning import Labelled
 from selfbound.experiments.fits.published.slips import Slips
 from selfbound.experiments.voters.families import inner_stumps
+from selfbound.torch.cocob import cocob_state, cocob_step
 
 CLASSES = np.array([-1, 1])
 COCOB = {"optimiser": "cocob", "epochs": 60}

@@ -12,7 +12,7 @@ import selfbound as sb
 from selfbound.core import verification
 from selfbound.core.methods.registry import METHODS
 from selfbound.core.verification import VerificationError
-from selfbound.core.verification.recount import recheck_votes
+from selfbound.core.verification.recount_votes import recheck_votes
 
 
 @pytest.mark.parametrize("kind", KINDS)

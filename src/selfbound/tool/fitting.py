@@ -9,7 +9,7 @@ import numpy as np
 import sklearn
 
 from selfbound.core.certificate import Draft
-from selfbound.core.claims.drafts import warn_of_rare_class, with_claims
+from selfbound.core.claims.joint import warn_of_rare_class, with_claims
 from selfbound.core.claims.outputs import Outputs
 from selfbound.core.claims.request import Request
 from selfbound.core.methods import arguments, drafting

@@ -8,8 +8,8 @@ import sklearn
 from sklearn.utils.validation import check_is_fitted
 
 from selfbound.core.certificate import UNSEEN, Certificate, Draft
-from selfbound.core.claims.drafts import best_of, warn_of_rare_class, with_claims
 from selfbound.core.claims.independence import correlated_errors, settled
+from selfbound.core.claims.joint import best_of, warn_of_rare_class, with_claims
 from selfbound.core.claims.outputs import Outputs
 from selfbound.core.claims.request import Request
 from selfbound.core.methods.arguments import checked_delta, checked_flag

@@ -9,8 +9,8 @@ from selfbound.core.claims.outputs import Outputs
 from selfbound.core.claims.request import Request
 from selfbound.core.verification import OtherRowsError
 from selfbound.core.verification.fields import require
-from selfbound.core.verification.recount import recheck_votes
-from selfbound.core.verification.retally import recheck_claims, require_metadata
+from selfbound.core.verification.recount_claims import recheck_claims, require_metadata
+from selfbound.core.verification.recount_votes import recheck_votes
 from selfbound.core.votes.labels import distinct, encode
 from selfbound.core.votes.metadata import Metadata
 from selfbound.errors import InputError

@@ -6,8 +6,8 @@ import numpy as np
 from scipy.special import expit
 
 from selfbound.core.certificate import UNSEEN, Certificate
-from selfbound.core.claims.drafts import with_claims
 from selfbound.core.claims.independence import correlated_errors, settled
+from selfbound.core.claims.joint import with_claims
 from selfbound.core.claims.outputs import Outputs, finite_scores
 from selfbound.core.claims.request import Request
 from selfbound.core.methods.holdout import holdout_draft

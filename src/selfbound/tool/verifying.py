@@ -13,7 +13,7 @@ from selfbound.core.certificate.formats import CERTIFICATE
 from selfbound.core.verification import VerificationError
 from selfbound.core.verification.fields import Fields, require
 from selfbound.core.verification.recompute import recompute
-from selfbound.core.verification.recount import recheck_votes
+from selfbound.core.verification.recount_votes import recheck_votes
 from selfbound.core.votes.metadata import Metadata
 from selfbound.errors import InputError
 from selfbound.tool.model_file import folders

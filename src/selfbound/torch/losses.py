@@ -17,7 +17,6 @@ from selfbound.core.learners.adam import smoothed_errors
 from selfbound.core.limits import MAX_DRAWS
 from selfbound.core.methods import arguments
 from selfbound.errors import InputError
-from selfbound.torch.autograd import differentiable
 
 
 def kl_inverse(q: Tensor, budget: Tensor | float, *, lower: bool = False) -> Tensor:
@@ -211,3 +210,25 @@ def dirichlet_margin(
     (margin,) = arguments.checked_margins(margin)
     floor = differentiable(partial(dirichlet_law.margin_floor, margin=margin), alpha.sum())
     return batch.dirichlet_limit(batch.tail(alpha, margin), alpha) / floor
+
+
+class _Formula(torch.autograd.Function):
+    """The one bridge from the NumPy formulas to torch."""
+
+    @staticmethod
+    def forward(ctx: Any, formula: Callable[..., Bound], *inputs: Tensor) -> Tensor:
+        numbers = [x.item() if x.ndim == 0 else x.detach().cpu().double().numpy() for x in inputs]
+        value, slopes = formula(*numbers)
+        ctx.slopes = [x.new_tensor(s) for x, s in zip(inputs, slopes, strict=True)]
+        return inputs[0].new_tensor(value)
+
+    @staticmethod
+    def backward(ctx: Any, upstream: Tensor) -> tuple[Tensor | None, ...]:
+        if torch.is_grad_enabled():
+            raise RuntimeError("selfbound's losses have first derivatives only.")
+        return None, *(upstream * slope for slope in ctx.slopes)
+
+
+def differentiable(formula: Callable[..., Bound], *inputs: Tensor) -> Tensor:
+    """Evaluate in float64 a formula that is scalar, or elementwise on inputs of one shape."""
+    return _Formula.apply(formula, *inputs)

@@ -11,7 +11,7 @@ import numpy as np
 from selfbound.core.bounds.values import Array
 from selfbound.core.certificate import Certificate
 from selfbound.core.certificate.wording import counted, is_vacuous, limit, short_name
-from selfbound.core.claims.drafts import FEWEST_UNITS
+from selfbound.core.claims.joint import FEWEST_UNITS
 from selfbound.core.claims.outputs import Outputs
 from selfbound.core.claims.rates import DIFFERENCE, HeldOut, stated
 from selfbound.core.votes.abstention import answered, unmasked

@@ -8,9 +8,8 @@ import torch
 from torch import Tensor
 
 from selfbound.core.bounds.values import Array, Bound
-from selfbound.core.learners.fit import Fit, few_threads
+from selfbound.core.learners.fit import Fit, Path, few_threads
 from selfbound.core.learners.surrogates import DirichletVote, Part, Surrogate, objective
-from selfbound.core.learners.trace import Path
 from selfbound.core.votes.rows import ErrorRows
 
 _EPOCHS_WITHOUT_GAIN = 25

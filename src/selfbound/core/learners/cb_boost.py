@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from selfbound.core.learners.fit import Fit
-from selfbound.core.learners.trace import Path
+from selfbound.core.learners.fit import Fit, Path
 from selfbound.core.votes.pairs import PairRates
 
 

@@ -8,8 +8,7 @@ import numpy as np
 import torch
 
 from selfbound.core.bounds.values import Array, MomentBound
-from selfbound.core.learners.fit import Fit
-from selfbound.core.learners.trace import spaced_steps
+from selfbound.core.learners.fit import Fit, spaced_steps
 from selfbound.core.votes.pairs import PairRates
 
 

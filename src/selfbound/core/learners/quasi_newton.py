@@ -10,9 +10,8 @@ from scipy.special import log_softmax, softmax
 
 from selfbound.core.bounds.values import Array, Bound
 from selfbound.core.learners import sparse
-from selfbound.core.learners.fit import Fit, few_threads
+from selfbound.core.learners.fit import Fit, Path, entries, few_threads
 from selfbound.core.learners.surrogates import Part, Surrogate, objective, through_softmax
-from selfbound.core.learners.trace import Path, entries
 from selfbound.core.votes.pairs import PairRates
 
 _MAX_STEPS = 500

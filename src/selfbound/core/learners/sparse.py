@@ -8,8 +8,7 @@ import numpy as np
 
 from selfbound.core.bounds.counting import sparse
 from selfbound.core.bounds.values import Array
-from selfbound.core.learners.fit import Fit, few_threads
-from selfbound.core.learners.trace import Iterate, entries
+from selfbound.core.learners.fit import Fit, Iterate, entries, few_threads
 from selfbound.core.votes.answers import AnswerRows
 from selfbound.core.votes.rows import ErrorRows
 

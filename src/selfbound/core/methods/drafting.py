@@ -9,7 +9,7 @@ import numpy as np
 from selfbound.core.bounds.values import Array
 from selfbound.core.certificate import Draft
 from selfbound.core.claims import independence
-from selfbound.core.claims.drafts import best_of, with_scope
+from selfbound.core.claims.joint import best_of, with_scope
 from selfbound.core.claims.request import Request
 from selfbound.core.methods import arguments, holdout
 from selfbound.core.methods.problem import Problem

@@ -12,7 +12,7 @@ import numpy as np
 from selfbound.core.bounds.counting import holdout
 from selfbound.core.bounds.values import Array
 from selfbound.core.certificate import Draft
-from selfbound.core.claims.drafts import with_claims
+from selfbound.core.claims.joint import with_claims
 from selfbound.core.claims.outputs import Outputs
 from selfbound.core.learners import dawid_skene
 from selfbound.core.learners.fit import Fit

@@ -12,9 +12,8 @@ from selfbound.core.bounds.kl import pooled_limit
 from selfbound.core.bounds.values import Array
 from selfbound.core.certificate import UNSEEN, Draft
 from selfbound.core.learners import quasi_newton
-from selfbound.core.learners.fit import Fit
+from selfbound.core.learners.fit import Fit, entries
 from selfbound.core.learners.surrogates import Part, Surrogate
-from selfbound.core.learners.trace import entries
 from selfbound.core.methods.arguments import checked_adam
 from selfbound.core.methods.problem import Problem, normalised
 from selfbound.core.vote import DraftVote

@@ -9,8 +9,7 @@ import numpy as np
 from selfbound.core.bounds.values import Array
 from selfbound.core.certificate import UNSEEN, Draft
 from selfbound.core.claims.request import Request
-from selfbound.core.learners.fit import Fit
-from selfbound.core.learners.trace import as_details
+from selfbound.core.learners.fit import Fit, as_details
 from selfbound.core.vote import DraftVote, Vote
 from selfbound.core.votes.metadata import Metadata
 from selfbound.core.votes.pairs import Moments

@@ -9,8 +9,7 @@ from selfbound.core.bounds.cbound import lacasse
 from selfbound.core.bounds.values import Array
 from selfbound.core.certificate import Draft
 from selfbound.core.learners.cb_boost import boost
-from selfbound.core.learners.fit import Fit
-from selfbound.core.learners.trace import entries
+from selfbound.core.learners.fit import Fit, entries
 from selfbound.core.methods import auto
 from selfbound.core.methods.arguments import checked_choice, checked_count, checked_positive
 from selfbound.core.methods.problem import Method, Problem, normalised

@@ -21,7 +21,7 @@ from scipy.special import softmax
 
 from selfbound.core.bounds.values import Array, Bound
 from selfbound.core.learners import exact
-from selfbound.core.learners.trace import Entry, as_details, spaced_steps
+from selfbound.core.learners.fit import Entry, as_details, spaced_steps
 from selfbound.core.methods.arguments import checked_prior
 from selfbound.core.vote import Vote
 from selfbound.core.votes.sample import Sample

@@ -8,7 +8,7 @@ import numpy as np
 
 from selfbound import progress
 from selfbound.core.certificate import Certificate, Draft
-from selfbound.core.claims.drafts import warn_of_rare_class
+from selfbound.core.claims.joint import warn_of_rare_class
 from selfbound.core.claims.outputs import Outputs
 from selfbound.core.claims.request import Request
 from selfbound.core.methods import drafting

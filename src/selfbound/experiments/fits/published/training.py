@@ -9,10 +9,10 @@ from scipy.special import betainc, betaln, xlog1py, xlogy
 
 from selfbound.core.bounds.values import Array, Bound
 from selfbound.core.learners.adam import smoothed_errors
-from selfbound.core.learners.cocob import cocob_state, cocob_step
 from selfbound.core.learners.fit import few_threads
 from selfbound.core.learners.surrogates import DirichletVote, Part, Surrogate, Terms, objective
 from selfbound.core.votes.rows import ErrorRows
+from selfbound.torch.cocob import cocob_state, cocob_step
 
 _ADAM_RATE = 0.1
 

@@ -13,7 +13,11 @@ from scipy.special import betainc, gammainc, gammaincinv
 from selfbound.core.certificate import Certificate
 from selfbound.core.verification import OtherRowsError
 from selfbound.core.verification.fields import Fields, agree, require
-from selfbound.core.verification.retally import recheck_claims, recheck_period, require_metadata
+from selfbound.core.verification.recount_claims import (
+    recheck_claims,
+    recheck_period,
+    require_metadata,
+)
 from selfbound.core.votes.metadata import Metadata
 from selfbound.core.votes.names import NamesError
 from selfbound.core.votes.sample import Sample
