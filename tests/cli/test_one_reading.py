@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from support.commands import run
-from support.tables import HEADER, as_csv, changed, records, saved
+from support.tables import HEADER, as_arff, as_csv, changed, records, saved, workbook
 
 import selfbound as sb
 
@@ -22,7 +22,16 @@ LABELS = FRAME["label"].tolist()
 @pytest.fixture
 def fit(tmp_path):
     def fit(content, *flags):
-        flags = ["--target", "label", "--out", tmp_path / "m", "--jobs", 1, "--json", *flags]
+        flags = [
+            "--target",
+            "label",
+            "--out",
+            tmp_path / "m",
+            "--voters",
+            "forest",
+            "--json",
+            *flags,
+        ]
         outcome = run("fit", saved(tmp_path, content), *flags)
         assert outcome.status == 0, outcome.err
         return outcome
@@ -51,7 +60,7 @@ def test_the_certified_decimal_mark_holds_or_is_asked_for(fit, tmp_path):
     clf = sb.load(model)
     for pay in (["82.300", "12.300"], [82_300.0, 12_300.125]):
         assert clf.predict(pd.DataFrame({"pay": pay})).tolist() == right["prediction"]
-    with pytest.warns(UserWarning, match="decimal comma"):
+    with pytest.raises(ValueError, match="decimal comma"):
         clf.predict(pd.read_csv(io.StringIO("pay\n82.300\n12.300\n")))
 
 
@@ -64,10 +73,14 @@ def test_a_frame_without_a_header_is_read_like_its_file(fit, tmp_path):
         assert (clf.predict_proba(frame) == shares).all()
 
 
-def test_a_category_that_pandas_takes_for_a_gap_draws_a_warning(fit, tmp_path):
-    fit(content := as_csv(ROWS).replace("Köln", "None"))
-    with pytest.warns(UserWarning, match="keep_default_na"):
-        sb.load(tmp_path / "m").predict(pd.read_csv(io.StringIO(content)))
+def test_a_category_that_pandas_takes_for_a_gap_is_restored(fit, tmp_path):
+    fit(
+        content := as_csv(
+            [[*row[:3], "yes" if row[2] == "Köln" else "no"] for row in ROWS]
+        ).replace("Köln", "NA")
+    )
+    table = pd.read_csv(io.StringIO(content))
+    assert (sb.load(tmp_path / "m").predict(table) == table["label"]).all()
 
 
 JOINED = pd.concat([FRAME[FRAME["label"] == y].reset_index(drop=True) for y in ("no", "yes")])
@@ -88,10 +101,6 @@ def r_table(separator):
     return "".join(separator.join(map(str, line)) + "\n" for line in lines)
 
 
-ARFF = (
-    "% made up\n\n@RELATION t\n@attribute amount real\n@attribute 'count' integer\n"
-    "@attribute city string\n@attribute label{no,yes}\n@data\n% rows\n"
-) + "".join(f"{x},{n}, '{city}',{y}\n" for x, n, city, y in ROWS)
 KEYS = [uuid.UUID(int=2**127 + i).bytes for i in range(60)]
 
 
@@ -108,7 +117,8 @@ KEYS = [uuid.UUID(int=2**127 + i).bytes for i in range(60)]
         parquet(key=pa.array(KEYS, pa.uuid())) if hasattr(pa, "uuid") else parquet(),
         r_table(","),
         r_table(" "),
-        ARFF,
+        as_arff(ROWS),
+        FRAME.assign(record=np.random.default_rng(0).permutation(60)).to_csv(index=False),
     ],
     ids=lambda _: "table",
 )
@@ -138,15 +148,10 @@ def test_a_row_of_sums_is_not_labelled(fitted, tmp_path):
     assert "of totals" in said
 
 
-@pytest.mark.parametrize("cell", ["", "#REF!"])
-def test_a_column_without_values_draws_a_warning(fitted, tmp_path, cell):
-    content = as_csv(changed(ROWS, 0, lambda _: cell))
-    assert "'amount' has no value" in predict(fitted / "model", tmp_path, content)[1]
-
-
-def test_formulas_without_saved_values_draw_a_warning(fitted, tmp_path):
+def test_formulas_without_saved_values_are_refused(fitted, tmp_path):
     FRAME.assign(amount="=1+1").to_excel(stream := io.BytesIO(), index=False)
-    assert "'amount' has no value" in predict(fitted / "model", tmp_path, stream.getvalue())[1]
+    found, said = predict(fitted / "model", tmp_path, stream.getvalue())
+    assert (found, "'amount' has no value" in said) == ({}, True)
 
 
 def test_copies_are_exact_and_every_row_is_labelled(fitted, tmp_path):
@@ -193,15 +198,28 @@ def test_control_characters_stay_text(fit, tmp_path):
     assert set(exact["prediction"]) == set(labels.values())
 
 
-def test_a_row_of_units_is_not_labelled_silently(tmp_path):
-    x = np.arange(60.0) % 7
-    pd.DataFrame({"dose": x, "age": x**2, "y": x > 3}).to_csv(tmp_path / "t.csv", index=False)
-    assert run("fit", tmp_path / "t.csv", "--target", "y", "--out", tmp_path / "m").status == 0
-    for units, warns in (("-,-\n", True), ("-,4\n", False)):
-        (tmp_path / "new.csv").write_text("dose,age\n" + units + "2,4\n" * 15)
-        outcome = run("predict", tmp_path / "m", tmp_path / "new.csv")
-        assert ("line 2 has no value" in outcome.err) == warns
-        assert len(outcome.out.splitlines()) == 17
+@pytest.mark.parametrize("blank", ["", ",,", "-,-,", "amount,count,city"])
+def test_a_blank_row_gives_an_empty_line_and_shifts_nothing(fitted, tmp_path, blank):
+    content = f"amount,count,city\n900,1,Köln\n{blank}\n-900,1,Köln\n900,1,Köln\n"
+    assert predict(fitted / "model", tmp_path, content)[0] == {
+        "prediction": ["yes", None, "no", "yes"]
+    }
+
+
+def test_verify_needs_no_flag_that_fit_was_given(fit, tmp_path):
+    months = pd.date_range("2020-01-01", periods=12, freq="MS").repeat(5).strftime("%d/%m/%Y")
+    rows = [[*HEADER, "month"], *([*row, month] for row, month in zip(ROWS, months, strict=True))]
+    fit(
+        workbook(old=rows[:30], new=rows),
+        "--time",
+        "month",
+        "--date-order",
+        "dmy",
+        "--sheet",
+        "new",
+    )
+    assert run("verify", tmp_path / "m", "--data", tmp_path / "table.csv").status == 0
+    assert run("verify", tmp_path / "m", "--data", saved(tmp_path, as_csv(rows, None))).status == 0
 
 
 @pytest.mark.parametrize(("first", "warns"), [(45_000, True), (1, False)])

@@ -6,7 +6,7 @@ import pytest
 from support.tables import as_csv, saved, workbook
 
 from selfbound.errors import InputError
-from selfbound.tool.columns import ReadOptions, Roles, other_columns
+from selfbound.tool.columns import ReadOptions, Roles, open_frame, other_columns
 from selfbound.tool.files.grid import read_grid
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -76,6 +76,15 @@ def test_an_order_that_no_cell_settles_is_asked_for(read, moments, spelling):
         read(cells, Roles(time="c"))
     assert (read(cells, Roles(time="c"), date_order="dmy").times == moments.to_numpy()).all()
     assert (read(cells, Roles(time="c", time_convention="dmy")).times == moments.to_numpy()).all()
+
+
+def test_in_python_dates_as_numbers_are_refused_unless_they_are_in_order():
+    X, y = np.zeros((40, 1)), np.arange(40) % 2
+    for time in (MONTHS.strftime("%m.%Y").astype(float), DAYS[:40].strftime("%d%m%Y").astype(int)):
+        with pytest.raises(InputError, match="not in the order of time"):
+            open_frame(X, y, time=time)
+    for time in (MONTHS.strftime("%Y.%m").astype(float), MONTHS.strftime("%Y%m%d").astype(int)):
+        assert open_frame(X, y, time=time).metadata.times.tolist() == time.tolist()
 
 
 def test_a_late_line_settles_the_order(read):

@@ -1,10 +1,10 @@
 """Tables with text, dates and gaps, turned into the numbers that voters read."""
 
 import math
-import warnings
+import re
 import zlib
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections import Counter
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -13,19 +13,27 @@ from scipy import sparse
 
 from selfbound.errors import InputError
 from selfbound.files import picked, require_keys
+from selfbound.tool.columns.text import WORDS, is_shared, telling_buckets, word_features
 
 MAX_LEVELS = 64
-_KEYS, _LATER_KEYS = ("levels", "holds_text", "medians", "flags_gaps"), ("rescaling",)
+_KEYS = ("levels", "holds_text", "medians", "flags_gaps")
+_LATER_KEYS = ("rescaling", "common", "words")
 _LARGEST = float(np.finfo(np.float32).max)
 _FAR = 1e30
+# Trees ignore differences under 1e-7. A power of two brings those out and changes no other split.
+_BLIND_SCALE = 2.0**30
+_RARE = -1.0
+_DECIMAL, _ENDS_IN_ZERO = re.compile(r"\d+\.\d+"), re.compile(r"\d+\.\d*[1-9]0+")
 # A flag for the gaps of fewer subjects than this would teach trees who those subjects are.
 _FEWEST_SUBJECTS = 10
+_MOST_BUCKETS, _FEWEST_BUCKETS, _BUCKET_CELLS = 1_500, 50, 40_000_000
 
 
 @dataclass(frozen=True)
 class TableEncoder:
     """Text with few values becomes one 0/1 column for each; other text is hashed to a number.
 
+    Rare values all become one. Free text becomes a 0/1 column for each of some hashed n-grams.
     Gaps are filled with the median, and flagged in a further column if the voters' rows had any.
     Saved models depend on every rule here: change one only with a new format version.
     """
@@ -35,31 +43,68 @@ class TableEncoder:
     medians: list[float] | None  # None leaves the gaps as NaN
     flags_gaps: list[bool]
     # (column, centre, scale) of the numbers that lie too close together for trees to tell apart.
-    rescaling: Sequence[Sequence[Any]] = ()
+    rescaling: list[Any] = field(default_factory=list)
+    # (column, the values that are not rare, whether numbers can be rare too) of hashed text.
+    common: list[Any] = field(default_factory=list)
+    words: list[Any] = field(default_factory=list)  # (column, buckets) of free text
 
     @classmethod
-    def fit(cls, X: Any, subjects: np.ndarray | None = None) -> "TableEncoder":
-        levels, holds_text, medians, flags_gaps = [], [], [], []
-        rescaling = []
+    def fit(
+        cls, X: Any, subjects: np.ndarray | None = None, y: np.ndarray | None = None
+    ) -> "TableEncoder":
+        """From dense training rows. Their labels ``y`` help to choose the n-grams."""
+        width = X.shape[1]
+        encoder = cls([None] * width, [False] * width, [0.0] * width, [False] * width)
+        n_free = sum(dtype == WORDS for dtype in getattr(X, "dtypes", ()))
+        n_buckets = min(_MOST_BUCKETS, _BUCKET_CELLS // len(X)) // max(n_free, 1)
         for j, (name, column) in enumerate(_columns(X)):
-            numbers, keys, is_text = _read(name, column)
-            distinct = sorted(set(keys) - {None}) if is_text.any() or _is_category(column) else None
-            levels.append(distinct if distinct and len(distinct) <= MAX_LEVELS else None)
-            holds_text.append(bool(is_text.any()))
-            known = numbers[~np.isnan(numbers)]
-            medians.append(float(np.median(known)) if len(known) else 0.0)
-            flagged = levels[-1] is None and len(known) < len(numbers)
-            if flagged and subjects is not None:
-                flagged = len(np.unique(subjects[np.isnan(numbers)])) >= _FEWEST_SUBJECTS
-            flags_gaps.append(flagged)
-            if not is_text.any() and levels[-1] is None and (spread := crowded_spread(known)):
-                rescaling.append([j, medians[-1], 2.0 ** -max(round(math.log2(spread)), -1000)])
-        return cls(levels, holds_text, medians, flags_gaps, rescaling)
+            if n_free and column.dtype == WORDS:
+                buckets = telling_buckets(column, y, subjects, max(n_buckets, _FEWEST_BUCKETS))
+                encoder.words.append([j, buckets])
+            else:
+                encoder._learn(j, name, column, subjects)
+        return encoder
 
     @classmethod
-    def blind(cls, n_columns: int) -> "TableEncoder":
+    def blind(cls, width: int) -> "TableEncoder":
         """The encoder that learns nothing from the rows, for when every row also certifies."""
-        return cls([None] * n_columns, [True] * n_columns, None, [False] * n_columns)
+        rescaling = [[j, 0.0, _BLIND_SCALE] for j in range(width)]
+        return cls([None] * width, [True] * width, None, [False] * width, rescaling)
+
+    @classmethod
+    def fit_sparse(cls, X: Any) -> "TableEncoder | None":
+        """Sparse rows need an encoder only if some column's numbers are all tiny."""
+        X = sparse.csr_array(X)
+        largest = np.zeros(X.shape[1])
+        np.maximum.at(largest, X.indices, np.abs(np.nan_to_num(X.data.astype(float))))
+        tiny = np.flatnonzero((largest > 0) & (largest < 1e-5)).tolist()
+        rescaling = [[j, 0.0, _scale_for(largest[j])] for j in tiny]
+        return cls([], [], None, [], rescaling) if tiny else None
+
+    def _learn(self, j: int, name: Any, column: Any, subjects: np.ndarray | None) -> None:
+        assert self.medians is not None
+        numbers, keys, is_text = _read(name, column)
+        gaps, is_category = np.isnan(numbers), isinstance(column.dtype, pd.CategoricalDtype)
+        self.holds_text[j] = bool(is_text.any())
+        apart = _told_apart(column, keys) if len(keys) else keys
+        if is_text.any() or is_category or apart is not keys:
+            codes, found = pd.factorize(keys := apart)
+            shared = is_shared(codes, len(found), subjects)
+            # Measurements among which stand a few words, such as "<5", remain numbers.
+            pools_numbers = not 0 < is_text.sum() < (~gaps).sum() / 2
+            if 0 < shared.sum() <= MAX_LEVELS and (pools_numbers or len(found) <= MAX_LEVELS):
+                self.levels[j] = sorted(found[shared])
+                return
+            kept = np.append(shared, False)[codes] & (is_text | pools_numbers)
+            self.common.append([j, sorted(set(keys[kept])), pools_numbers])
+            self.holds_text[j] = True
+            numbers = np.where(~gaps & ~kept & (is_text | pools_numbers), _RARE, numbers)
+        known = numbers[~gaps]
+        self.medians[j] = median = float(np.median(known)) if len(known) else 0.0
+        enough = subjects is None or len(np.unique(subjects[gaps])) >= _FEWEST_SUBJECTS
+        self.flags_gaps[j] = bool(gaps.any() and enough)
+        if not self.holds_text[j] and (spread := _crowded_spread(known)):
+            self.rescaling.append([j, median, _scale_for(spread)])
 
     def to_dict(self) -> dict[str, Any]:
         """As plain values. Later keys are absent unless used, so old digests still hold."""
@@ -73,46 +118,101 @@ class TableEncoder:
     def hashed_columns(self) -> list[int]:
         """Where text with many values stands in the encoding."""
         pairs = zip(self.levels, self.flags_gaps, strict=True)
-        starts = np.cumsum([0, *(len(levels) if levels else 1 + flag for levels, flag in pairs)])
-        return [
-            int(starts[j]) for j, text in enumerate(self.holds_text) if text and not self.levels[j]
-        ]
+        widths = [len(levels) if levels else 1 + flag for levels, flag in pairs]
+        for j, buckets in self.words:
+            widths[j] += len(buckets)
+        starts = np.cumsum([0, *widths])
+        plain = {j for j, kept, pools_numbers in self.common if not (kept and pools_numbers)}
+        hashed = (j for j, text in enumerate(self.holds_text) if text and not self.levels[j])
+        return [int(starts[j]) for j in hashed if j not in plain]
 
     def transform(self, X: Any) -> Any:
-        widens = any(self.levels) or any(self.flags_gaps) or self.rescaling
+        widens = any(self.levels) or any(self.flags_gaps) or self.common or self.words
         if sparse.issparse(X):
-            if not widens:
+            if not (widens or self.rescaling):
+                return X
+            if not (widens or any(centre for _, centre, _ in self.rescaling)):
+                X = sparse.csr_array(X, dtype=float, copy=True)
+                X.data = self._rescaled(X.data, X.indices, X.shape[1])
                 return X
             X = X.toarray()
-        if not widens and _is_clean_array(X):
-            return X
-        pieces, rescaling = [], {j: rest for j, *rest in self.rescaling}
+        # An encoder that was fitted on sparse rows lists no columns.
+        numbers = None if widens else _plain(X) if self.levels else np.asarray(X, dtype=float)
+        if numbers is not None:
+            return self._rescaled(numbers, slice(None), X.shape[1]) if self.rescaling else numbers
+        pieces, words = [], dict(self.words)
+        rescaling = {j: rest for j, *rest in self.rescaling}
+        common = {j: rest for j, *rest in self.common}
         for j, (name, column) in enumerate(_columns(X)):
-            numbers, keys, is_text = _read(name, column, with_keys=bool(self.levels[j]))
-            if levels := self.levels[j]:
-                found = pd.Index(levels, dtype=object).get_indexer(keys)
+            if j in words:
+                pieces.append(word_features(pd.Series(column), words[j]))
+                continue
+            levels = self.levels[j]
+            numbers, keys, is_text = _read(name, column, with_keys=bool(levels) or j in common)
+            if levels:
+                found = _places(_told_apart(column, keys, levels), levels)
                 pieces.append(found[:, None] == np.arange(len(levels)))
                 continue
-            if is_text.any() and not self.holds_text[j]:
-                warnings.warn(
-                    f"Column {name!r} held numbers when the voters were grown, so its text, "
-                    f"such as {keys[is_text][0]!r}, counts as missing.",
-                    stacklevel=2,
+            if j in common:
+                kept, pools_numbers = common[j]
+                rare = _places(_told_apart(column, keys, kept), kept) < 0
+                numbers = np.where(
+                    rare & (is_text | pools_numbers) & ~np.isnan(numbers), _RARE, numbers
                 )
+            elif is_text.any() and not self.holds_text[j]:
                 numbers = np.where(is_text, np.nan, numbers)
             gaps = np.isnan(numbers)
-            fill = np.nan if self.medians is None else self.medians[j]
-            numbers = np.where(gaps, fill, numbers)
-            if j in rescaling:
-                centre, scale = rescaling[j]
-                numbers = (numbers - centre).clip(-_FAR / scale, _FAR / scale) * scale
-            pieces.append(numbers)
+            numbers = np.where(gaps, np.nan if self.medians is None else self.medians[j], numbers)
+            pieces.append(_scaled(numbers, *rescaling[j]) if j in rescaling else numbers)
             if self.flags_gaps[j]:
                 pieces.append(gaps)
-        return np.column_stack(pieces).astype(float, copy=False)
+        dtype = np.float32 if words else float
+        return np.column_stack([piece.astype(dtype, copy=False) for piece in pieces])
+
+    def _rescaled(self, numbers: np.ndarray, columns: Any, width: int) -> np.ndarray:
+        """``columns`` tells which column each of the ``numbers`` is in."""
+        centres, scales, limits = np.zeros(width), np.ones(width), np.full(width, np.inf)
+        for j, centre, scale in self.rescaling:
+            centres[j], scales[j], limits[j] = centre, scale, _FAR / scale
+        centred = np.clip(numbers - centres[columns], -limits[columns], limits[columns])
+        return np.asarray(centred * scales[columns])
 
 
-def crowded_spread(numbers: np.ndarray) -> float:
+def _scaled(numbers: np.ndarray, centre: float, scale: float) -> np.ndarray:
+    return np.asarray((numbers - centre).clip(-_FAR / scale, _FAR / scale) * scale)
+
+
+def _scale_for(spread: float) -> float:
+    return 2.0 ** -max(round(math.log2(spread)), -1000)
+
+
+def _places(keys: np.ndarray, among: list[str]) -> np.ndarray:
+    return np.asarray(pd.Index(among, dtype=object).get_indexer(keys))
+
+
+def _told_apart(column: Any, keys: np.ndarray, levels: list[str] | None = None) -> np.ndarray:
+    """Where the training rows had both 1.1 and 1.10 as text, the latter is a key of its own."""
+    if levels is not None and not any(map(_ENDS_IN_ZERO.fullmatch, levels)):
+        return keys
+    codes, cells = pd.factorize(np.asarray(column, dtype=object))
+    own = [isinstance(cell, str) and _ENDS_IN_ZERO.fullmatch(cell) for cell in cells]
+    if levels is None:
+        readings = Counter(
+            float(cell) for cell in cells if isinstance(cell, str) and _DECIMAL.fullmatch(cell)
+        )
+        own = [ends and readings[float(cell)] > 1 for cell, ends in zip(cells, own, strict=True)]
+    else:
+        own = [ends and cell in levels for cell, ends in zip(cells, own, strict=True)]
+    apart = np.array([*map(bool, own), False])[codes]
+    return np.where(apart, np.append(cells, None)[codes], keys) if apart.any() else keys
+
+
+def too_close_for_bags(numbers: np.ndarray) -> bool:
+    """Whether trees take these numbers for equal even behind the blind encoder."""
+    return bool(_crowded_spread(numbers[np.abs(numbers) < _FAR] * _BLIND_SCALE))
+
+
+def _crowded_spread(numbers: np.ndarray) -> float:
     """The spread of numbers that trees would take for equal; 0 for any others.
 
     scikit-learn's trees work in single precision, and ignore differences under 1e-7.
@@ -124,14 +224,13 @@ def crowded_spread(numbers: np.ndarray) -> float:
     return float(high - low) if high - low < 1e-5 * max(1.0, abs(middle)) else 0.0
 
 
-def _is_clean_array(X: Any) -> bool:
+def _plain(X: Any) -> np.ndarray | None:
+    """The rows, if they are numbers without gaps that need no reading."""
+    if isinstance(X, pd.DataFrame) and all(dtype in (float, int) for dtype in X.dtypes):
+        X = np.ascontiguousarray(X.to_numpy(float))
     if not isinstance(X, np.ndarray) or X.dtype.kind not in "iuf":
-        return False
-    return float(X.min()) >= -_LARGEST and float(X.max()) <= _LARGEST
-
-
-def _is_category(column: Any) -> bool:
-    return isinstance(column.dtype, pd.CategoricalDtype)
+        return None
+    return X if float(X.min()) >= -_LARGEST and float(X.max()) <= _LARGEST else None
 
 
 def _columns(X: Any) -> Any:

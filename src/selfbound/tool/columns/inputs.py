@@ -94,7 +94,9 @@ def column_names(X: Any) -> list[Any] | None:
 
 
 def select(X: Any, positions: list[int]) -> Any:
-    """Those columns of a frame, in a frame of the same library."""
+    """Those columns of an array, or of a frame in a frame of the same library."""
+    if isinstance(X, np.ndarray) or sparse.issparse(X):
+        return X[:, positions]
     if isinstance(X, pd.DataFrame):
         return X.iloc[:, positions]
     return nw.from_native(X, eager_only=True)[:, positions].to_native()
@@ -104,13 +106,24 @@ def as_pandas(X: Any) -> pd.DataFrame:
     """A frame or an array, with NumPy's types in place of Arrow's."""
     if isinstance(X, np.ndarray):
         return pd.DataFrame(X, copy=False)
+    if isinstance(X, pa.Table):
+        columns = list(map(_signed, X.columns))
+        fields = [own.with_type(column.type) for own, column in zip(X.schema, columns, strict=True)]
+        return pa.table(columns, schema=pa.schema(fields, X.schema.metadata)).to_pandas()
     if not isinstance(X, pd.DataFrame):
-        return nw.from_native(X, eager_only=True).to_pandas()
+        return as_pandas(nw.from_native(X, eager_only=True).to_arrow())
     X = X.copy(deep=False)
     for j, dtype in enumerate(X.dtypes):
         if isinstance(dtype, pd.ArrowDtype):
-            X.isetitem(j, pa.array(X.iloc[:, j]).to_pandas().set_axis(X.index))
+            X.isetitem(j, _signed(pa.array(X.iloc[:, j])).to_pandas().set_axis(X.index))
     return X
+
+
+def _signed(column: Any) -> Any:
+    """polars numbers categories with unsigned integers, which Arrow 16 cannot give to pandas."""
+    if not pa.types.is_dictionary(kind := column.type):
+        return column
+    return column.cast(pa.dictionary(pa.int64(), kind.value_type, kind.ordered))
 
 
 def time_kind(column: pd.Series) -> str | None:

@@ -2,7 +2,7 @@
 
 import hashlib
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -12,7 +12,7 @@ import pandas as pd
 
 from selfbound.core.votes.metadata import Metadata
 from selfbound.errors import InputError
-from selfbound.tool.columns.coverage import warn_of_changes
+from selfbound.tool.columns.coverage import require_covered, require_unbroken
 from selfbound.tool.columns.inputs import (
     as_pandas,
     as_times,
@@ -28,11 +28,14 @@ from selfbound.tool.columns.inputs import (
 from selfbound.tool.columns.labels import label_column, labelled_rows
 from selfbound.tool.columns.roles import Roles
 from selfbound.tool.columns.schema import Column, Schema
-from selfbound.tool.columns.values import PANDAS_GAPS, feature_frame, settle_conventions
-from selfbound.tool.files.cells import canonical, tidy
+from selfbound.tool.columns.text import as_words
+from selfbound.tool.columns.values import PANDAS_GAPS, TRUTH, feature_frame, settle_conventions
+from selfbound.tool.files.cells import MISSING_WORDS, canonical, loose, tidy
 from selfbound.tool.files.grid import UNNAMED, Grid, read_grid
-from selfbound.tool.files.messages import listing, naming_file
-from selfbound.tool.files.options import ReadOptions
+from selfbound.tool.files.messages import listing, naming_file, report_dropped
+from selfbound.tool.files.options import ReadOptions, read_as_certified
+
+_TICKS = {"moment": "datetime64[us]", "duration": "timedelta64[us]"}
 
 
 @dataclass(frozen=True)
@@ -42,12 +45,10 @@ class NewRows:
     features: Any
     copies: dict[str, list[str]]  # the text of the columns to repeat, for each of those rows
     grid: Grid  # all columns of those rows, as text
-    filled: np.ndarray  # for each row of the file, whether it is one of them
 
     def spread(self, values: Sequence[Any]) -> list[Any]:
         """One entry for each row of the file: the ``values`` in turn, and None at blank rows."""
-        given = iter(values)
-        return [next(given) if filled else None for filled in self.filled.tolist()]
+        return self.grid.spread(values)
 
 
 @dataclass(frozen=True)
@@ -71,10 +72,11 @@ class Reader:
     cells: str = ""  # the ``cells_digest`` of the training table
 
     def rows(self, X: Any) -> Any:
-        """The features of rows in memory."""
+        """The features of rows in memory, unless the certificate plainly does not cover them."""
         features = self._features(X)
-        if self.schema and self.encodes and isinstance(features, pd.DataFrame | np.ndarray):
-            warn_of_changes(as_pandas(features), self.schema)
+        is_dense = isinstance(features, np.ndarray) and features.ndim == 2
+        if self.schema and (is_dense or column_names(features) is not None):
+            require_covered(as_pandas(features), self.schema)
         return features
 
     def labelled_rows(self, X: Any, y: Any) -> tuple[Any, np.ndarray]:
@@ -105,18 +107,23 @@ class Reader:
         schema, by_text = self._for_files(), {str(label): label for label in classes.tolist()}
         if schema.origin != "file":
             schema = replace(schema, spellings={text: text for text in by_text})
-        with naming_file(path):
+        roles = replace(roles or Roles(), time_convention=schema.time_convention)
+
+        def read(options: ReadOptions) -> LabelledRows:
             grid = grid_like(path, schema, options, target).without_total()
-            if not (target := target or schema.target):
+            if not (target or schema.target):
                 raise InputError("the model's labels had no name. Name their column with --target.")
-            target = grid.find(target, "the model's target")
-            grid = labelled_rows(grid, target, [*schema.missing, *options.missing])
-            labels = labels_like(grid, target, schema)
+            name = grid.find(target or schema.target, "the model's target")
+            grid = labelled_rows(grid, name, [*schema.missing, *options.missing])
+            labels = labels_like(grid, name, schema)
+            if schema.origin != "file" and set(labels) <= by_text.keys():
+                labels = np.array([by_text[text] for text in labels])
             features = self._labelled_as_at_fit(features_like(grid, schema, options))
-            metadata = (roles or Roles()).read(grid, options, names=roles)
-        if schema.origin != "file" and set(labels) <= by_text.keys():
-            labels = np.array([by_text[text] for text in labels])
-        return LabelledRows(features, checked_labels(labels, len(labels)), metadata, grid)
+            metadata = roles.read(grid, _as_at_fit(options, schema), names=roles)
+            return LabelledRows(features, checked_labels(labels, len(labels)), metadata, grid)
+
+        with naming_file(path):
+            return read_as_certified(read, options, schema.flags if certified else {})
 
     def spelled(self, labels: np.ndarray) -> list[str]:
         return list(map(self.schema.spelled if self.schema else str, labels.tolist()))
@@ -132,8 +139,12 @@ class Reader:
     def _labelled_as_at_fit(self, features: pd.DataFrame) -> Any:
         """A pipeline picks its columns by their labels."""
         if self.names:
-            return features.set_axis(self.names, axis=1)
+            return features.set_axis(self._used(self.names), axis=1)
         return features if self.encodes else features.to_numpy()
+
+    def _used(self, columns: Iterable[Any]) -> list[Any]:
+        unused = set(self.schema.unused if self.schema else ())
+        return [column for j, column in enumerate(columns) if j not in unused]
 
     def _features(self, X: Any) -> Any:
         schema = self.schema
@@ -143,32 +154,36 @@ class Reader:
                 self._require_width(X)
                 X = pd.DataFrame(X.toarray() if hasattr(X, "toarray") else X, columns=schema.names)
             return frame_like(as_pandas(X), schema)
-        X = self._by_name(X)
-        self._require_width(X)
-        return typed(X, schema) if self.encodes else X
+        if (positions := self._by_name(X)) is None:
+            self._require_width(X)
+            positions = self._used(range(self.n_features or 0)) if schema and schema.unused else []
+        if positions and positions != list(range(count_features(X) or 0)):
+            X = select(X, positions)
+        return typed(X, schema, encodes=self.encodes)
 
-    def _by_name(self, X: Any) -> Any:
+    def _by_name(self, X: Any) -> list[int] | None:
+        """Where the features stand in ``X``, or None if its columns go by position."""
         given, schema = column_names(X), self.schema
         numbered = bool(schema and not schema.headerless_width and not self.names)
         if given is None:
             if self.names:
                 _warn_of_positions("X does not have valid feature names", "with")
-            return X
+            return None
         found = [str(name) for name in given]
         if not (self.names or numbered):
             if found != list(map(str, range(len(found)))):
                 _warn_of_positions("X has feature names", "without")
-            return X
-        wanted = self.names or self._for_files().names
-        if found == wanted:
-            return X
+            return None
+        if found == self.names:
+            return None
+        wanted = self._used(self.names) if self.names else self._for_files().names
         if len(set(found)) == len(found) and set(wanted) <= set(found):
-            return select(X, list(map(found.index, wanted)))
-        unnamed = given == list(range(len(wanted)))
-        had_none = numbered and wanted == list(map(str, range(len(wanted))))
+            return list(map({name: j for j, name in enumerate(found)}.__getitem__, wanted))
+        unnamed = given == list(range(self.n_features or 0))
+        had_none = numbered and wanted == self._used(map(str, range(self.n_features or 0)))
         if (self.names and unnamed) or (had_none and not set(wanted) & set(found)):
             _warn_of_positions("X does not have valid feature names", "with other")
-            return X
+            return None
         faulty = [name for name in wanted if found.count(name) != 1] or found
         raise InputError(
             "The feature names should match those that were passed during fit: X must have "
@@ -197,35 +212,90 @@ def count_features(X: Any) -> int | None:
     return len(X[0]) if isinstance(X[0], list | tuple | np.ndarray) else None
 
 
-def typed(X: Any, schema: Schema | None) -> Any:
-    """A frame as pandas, with dates and durations in one type each."""
-    if schema is None:
+def _as_at_fit(options: ReadOptions, schema: Schema) -> ReadOptions:
+    """For the columns of subjects, times and subgroups."""
+    if schema.origin != "file":
+        return options
+    spellings = options.spellings if schema.fold else "keep"
+    return replace(options, spellings=spellings, missing=[*schema.missing, *options.missing])
+
+
+def typed(X: Any, schema: Schema | None, *, encodes: bool = True) -> Any:
+    """Rows in memory, with each column in the type of its kind. A frame becomes one of pandas.
+
+    Unless some voter ``encodes`` them, they stay as they are, but for the ids.
+    """
+    is_array = isinstance(X, np.ndarray) and X.ndim == 2
+    if schema is None or not (is_array or column_names(X) is not None):
         return X
-    timed = {j: c.kind for j, c in enumerate(schema.columns) if c.kind in ("moment", "duration")}
-    if column_names(X) is None and not (timed and isinstance(X, np.ndarray)):
+    kinds = dict(enumerate(column.kind for column in schema.columns))
+    if constant := [j for j, kind in kinds.items() if kind == "constant"]:
+        X = X.copy() if is_array else as_pandas(X)
+        for j in constant:
+            X.isetitem(j, np.zeros(len(X), dtype=int)) if not is_array else X[:, j].fill(0)
+    if not encodes:
         return X
-    frame = as_pandas(X)
+    frame, changed = as_pandas(X), not is_array
     if schema.origin == "encoder":
         # Format 1 read times well only as datetime64 in pandas; it learned from others as it could.
-        found = {j for j, (_, column) in enumerate(frame.items()) if time_kind(column)}
-        if not found <= timed.keys():
+        timed = {j for j, (_, column) in enumerate(frame.items()) if time_kind(column)}
+        if any(kinds[j] != "moment" for j in timed):
             return X
-        timed = dict.fromkeys(found, "moment")
-    for j, kind in timed.items():
-        frame.isetitem(j, as_times(frame.iloc[:, j], kind))
-    return frame
+        kinds = dict.fromkeys(timed, "moment")
+    dtypes = frame.dtypes.tolist()
+    for j, kind in kinds.items():
+        if kind in ("moment", "duration"):
+            frame.isetitem(j, as_times(frame.iloc[:, j], kind))
+        elif kind == "words":
+            codes, cells = pd.factorize(frame.iloc[:, j])
+            texts = [*(tidy(str(cell)) for cell in cells), None]
+            frame.isetitem(j, as_words(texts, np.where(codes < 0, len(cells), codes)))
+        elif kind == "number" and dtypes[j].kind in "OU":
+            frame.isetitem(j, _as_numbers(frame.iloc[:, j], schema.columns[j].name))
+        else:
+            continue
+        changed = True
+    return frame if changed else X
+
+
+def _as_numbers(column: pd.Series, name: str) -> pd.Series:
+    """Text where numbers were learned must be a bare number, or a word for a gap."""
+    try:
+        codes, cells = pd.factorize(column)
+    except TypeError:  # the encoder names the cells that hold lists
+        return column
+    if not any(isinstance(cell, str) for cell in cells):
+        return column
+    require_unbroken(name, cells.tolist(), codes)
+    numbers = []
+    for cell in cells:
+        word = loose(str(cell))
+        try:
+            numbers.append(np.nan if word in MISSING_WORDS else float(TRUTH.get(word, cell)))
+        except (TypeError, ValueError):
+            raise InputError(
+                f"Column {name!r} held numbers in the training rows, and {cell!r:.60} is none. "
+                "Convert the column, with pandas.to_numeric or the options thousands= and "
+                "decimal= of read_csv."
+            ) from None
+    return pd.Series(np.array([*numbers, np.nan])[codes], column.index)
 
 
 def cells_digest(features: Any, columns: list[Column], y: np.ndarray) -> str:
     """Of the values as far as they survive in a file: numbers to single precision."""
     digest = hashlib.sha256("\0".join(map(str, y.tolist())).encode(errors="surrogatepass"))
     for column, (_, values) in zip(columns, as_pandas(features).items(), strict=True):
-        if column.kind == "text":
+        if column.kind in ("text", "words"):
             codes, found = pd.factorize(values)
             texts = np.array([*(tidy(str(cell)) for cell in found), ""], dtype=object)[codes]
             digest.update("\0".join(texts).encode(errors="surrogatepass"))
         elif column.kind in ("moment", "duration"):
-            digest.update(as_times(values, column.kind).dt.as_unit("us").array.asi8.astype("<i8"))
+            digest.update(
+                as_times(values, column.kind)
+                .dt.as_unit("us")
+                .to_numpy(_TICKS[column.kind])
+                .astype("<i8")
+            )
         else:
             numbers = pd.to_numeric(values, errors="coerce").to_numpy(float, na_value=np.nan)
             digest.update(np.nan_to_num(numbers, nan=np.inf).astype("<f4") + np.float32(0))
@@ -240,7 +310,9 @@ def read_like(
         grid = grid_like(path, schema, options)
         # A last row called Total is data, unless it cannot be read as data or holds the sums.
         name = grid.total_column()
-        if name and any(grid.match(c.name) == name and c.kind != "text" for c in schema.columns):
+        if name and any(
+            grid.match(c.name) == name and c.kind not in ("text", "words") for c in schema.columns
+        ):
             grid, name = grid.without_total(), None
         features = features_like(grid, schema, options)
         if name and _ends_in_sums(features):
@@ -248,15 +320,26 @@ def read_like(
         elif name:
             line = grid.lines[-1]
             warnings.warn(f"line {line} may hold totals, but is labelled too.", stacklevel=2)
-        if (empty := features.isna().to_numpy().all(axis=1))[0] and empty.mean() < 0.1:
-            warnings.warn(
-                f"line {grid.lines[0]} has no value that the model reads, but is labelled too. If "
-                "it is a row of units, remove it.",
-                stacklevel=2,
-            )
+        _require_unbroken(grid, features)
+        if (blank := _is_blank(features, schema)).any() and not blank.all():
+            report_dropped(grid.lines[blank], "with no value that the model reads")
+            grid, features = grid.keeping(~blank), features[~blank].reset_index(drop=True)
+        require_covered(features, schema)
         copies = {name: grid.written(grid.find(name, "given to --copy")) for name in copied}
-    warn_of_changes(features, schema)
-    return NewRows(features, copies, grid, np.ones(len(features), dtype=bool))
+    return NewRows(features, copies, grid)
+
+
+def _is_blank(features: pd.DataFrame, schema: Schema) -> np.ndarray:
+    """The rows with nothing but gaps, unless training rows may have been like that."""
+    known = [column.gaps for column in schema.columns]
+    expected = len(known) < 2 or min(known) > 0
+    return np.asarray(features.isna().to_numpy().all(axis=1) & (not expected))
+
+
+def _require_unbroken(grid: Grid, features: pd.DataFrame) -> None:
+    for name in features.columns[features.isna().to_numpy().mean(axis=0) > 0.5]:
+        if found := grid.match(name):
+            require_unbroken(name, *grid.distinct(found))
 
 
 def _ends_in_sums(features: pd.DataFrame) -> bool:
@@ -288,8 +371,12 @@ def frame_like(frame: pd.DataFrame, schema: Schema) -> pd.DataFrame:
         used = list(range(len(names)))  # for the message that lists them
     grid = frame_grid(frame.iloc[:, used], [names[j] for j in used])
     features = features_like(replace(grid, separator=schema.separator), schema, ReadOptions())
+    _require_unbroken(grid, features)
     for column in schema.columns:
-        _warn_of_pandas(features[column.name], column, was_number=column.name in grid.types)
+        if column.grouped and column.name in grid.types:
+            _require_thousands(features[column.name], column)
+        if lost := sorted(PANDAS_GAPS.intersection(column.categories)):
+            features[column.name] = _with_lost_category(features[column.name], column, lost)
     return features
 
 
@@ -314,21 +401,32 @@ def _frame_names(labels: list[Any], schema: Schema) -> list[str]:
     return shifted if from_zero and len(shifted) == len(names) and needed <= set(shifted) else names
 
 
-def _warn_of_pandas(values: pd.Series, column: Column, *, was_number: bool) -> None:
-    """Of what ``read_csv`` may have done to the cells, which cannot be undone."""
-    lost = PANDAS_GAPS.intersection(column.categories)
-    if lost and values.isna().any() and not values.isin(lost).any():
-        warnings.warn(
-            f"in column {column.name!r}, {listing(sorted(lost))} is a category, which pandas "
-            "reads as a gap. If it did so here, read the file with keep_default_na=False.",
-            stacklevel=2,
-        )
-    if column.grouped and was_number and values.abs().max() < 1_000 and (values % 1 > 0).any():
-        warnings.warn(
-            f"column {column.name!r} had a decimal comma at fit, so 52.300 meant 52300, but here "
-            "all its numbers are small. Read the file with decimal=',' and thousands='.'.",
-            stacklevel=2,
-        )
+def _with_lost_category(values: pd.Series, column: Column, lost: list[str]) -> pd.Series:
+    """``read_csv`` takes a category such as NA for a gap. Where training had no gaps, undo that."""
+    if not values.isna().any() or values.isin(lost).any():
+        return values
+    if len(lost) == 1 and not column.gaps:
+        return values.astype(object).fillna(lost[0]).astype("category")
+    warnings.warn(
+        f"in column {column.name!r}, {listing(lost)} is a category, which pandas reads as a gap. "
+        "If it did so here, read the file with keep_default_na=False.",
+        stacklevel=2,
+    )
+    return values
+
+
+def _require_thousands(values: pd.Series, column: Column) -> None:
+    """``read_csv`` takes 52.300 for 52.3."""
+    largest = values.abs().max()
+    if not (largest < 1_000 and (values % 1 > 0).any()):
+        return
+    fault = (
+        f"column {column.name!r} had a decimal comma at fit, so 52.300 meant 52300, but here all "
+        "its numbers are small. Read the file with decimal=',' and thousands='.'."
+    )
+    if column.magnitudes and largest < 2.0 ** column.magnitudes[0]:
+        raise InputError(fault)
+    warnings.warn(fault, stacklevel=2)
 
 
 def grid_like(
@@ -346,6 +444,8 @@ def grid_like(
         return grid
     aside = [grid.find(target, "given to --target")] if target else []
     found = [name for name in found if name not in aside]
+    if len(found) == len(schema.columns) + len(schema.unused):
+        found = [name for j, name in enumerate(found) if j not in schema.unused]
     if len(found) != len(schema.columns):
         raise InputError(
             "the model's columns or this table's have no names, so they go by position: there "
@@ -386,4 +486,4 @@ def features_like(grid: Grid, schema: Schema, options: ReadOptions) -> pd.DataFr
     grid = grid.renamed({name: str(found[name]) for name in names})
     columns = settle_conventions(grid, schema.columns, options, schema.separator)
     schema = replace(schema, columns=columns)
-    return feature_frame(grid, schema, options.missing, strict=not grid.in_memory)
+    return feature_frame(grid, schema, options.missing)

@@ -31,6 +31,7 @@ _MONTH_YEAR = re.compile(
 )
 _YEAR_MONTH = re.compile(r"(?:19|20)\d\d\.(?:[1-9]|1[0-2])")
 _YEAR_FIRST = re.compile(r"(?:19|20)\d\d(?:0[1-9]|1[0-2])(?:[0-3]\d)?")
+_MOST_DAYS = 200 * 366
 _DIGITS = {"dmy": ("%d%m%Y", "%d%m%y"), "mdy": ("%m%d%Y", "%m%d%y"), "ymd": ("%Y%m%d", "%y%m%d")}
 
 
@@ -91,26 +92,37 @@ class Roles:
     def read(self, grid: Grid, options: ReadOptions, names: "Roles | None" = None) -> Metadata:
         """The subgroups keep the ``names`` that a certificate knows them by."""
         own = self.found(grid)
-        by = {}
+        by, listed = {}, {}
         for called, name in zip((names or own).by, own.by, strict=True):
             as_text = name in map(grid.match, options.text)
             by[called] = _values(grid, name, options, self.certified.get(called, ()), as_text)
             if name in own.values:
-                by[called] = _listed(by[called], own.values[name])
+                listed[called] = _listed(by[called], own.values[name])
         return Metadata.read(
             len(grid.lines),
             own.group and filled(_values(grid, own.group, options), grid, "subject"),
-            own.time and own.times(grid, options)[0],
+            own.time and self._times(grid, options),
             by or None,
+            by_values=listed or None,
+            merge_spellings=options.spellings != "keep",
         )
 
-    def times(self, grid: Grid, options: ReadOptions) -> tuple[pd.Series, str]:
-        """Each row's time, and the convention that the column is written with."""
+    def convention_of_times(self, grid: Grid, options: ReadOptions) -> str:
+        """What it takes to read the column of times again, without asking."""
+        return "" if self.time is None else self._settled_times(grid, options)[2]
+
+    def _settled_times(self, grid: Grid, options: ReadOptions) -> tuple[Grid, Column, str]:
         name, convention = grid.find(str(self.time), "given to --time"), self.time_convention
         grid, order = grid.renamed({name: name}), ""
         if not self.time_is_number:
             grid, order = _with_dates_spelled(grid, name, options.date_order or convention)
-        times, column = _numbers_or_times(grid, name, options, convention)
+        column = _settled(grid, name, options, convention)
+        return grid, column, order or column.convention
+
+    def _times(self, grid: Grid, options: ReadOptions) -> pd.Series:
+        grid, column, _ = self._settled_times(grid, options)
+        name = column.name
+        times = feature_frame(grid, Schema("", [column]), options.missing)[name]
         if filled(times, grid, "time").dtype.kind == "f" and is_serial(name, times.to_numpy()):
             warnings.warn(
                 f"column {name!r} holds numbers that look like a spreadsheet's dates. They order "
@@ -118,7 +130,7 @@ class Roles:
                 "as dates.",
                 stacklevel=2,
             )
-        return times, order or column.convention
+        return times
 
 
 def other_columns(
@@ -148,26 +160,24 @@ def _as_it_reads(grid: Grid, name: str, options: ReadOptions) -> Any:
 
 
 def numbers_or_times(grid: Grid, name: str, options: ReadOptions) -> pd.Series:
-    return _numbers_or_times(grid, name, options, "")[0]
+    schema = Schema("", [_settled(grid, name, options, "")])
+    return feature_frame(grid, schema, options.missing)[name]
 
 
-def _numbers_or_times(
-    grid: Grid, name: str, options: ReadOptions, convention: str
-) -> tuple[pd.Series, Column]:
+def _settled(grid: Grid, name: str, options: ReadOptions, convention: str) -> Column:
     cells = [cell for cell in map(tidy, grid.distinct(name)[0][:200]) if cell]
     dated = 2 * sum(map(is_date, cells)) > len(cells)
     found = (amount(cell, "point") or amount(cell, "comma") for cell in cells)
     unit = "" if dated else next((number[1] for number in found if number), "")
     convention *= dated == (convention in _DIGITS)
     column = Column(name, "moment" if dated else "number", unit, convention)
-    [column] = settle_conventions(grid, [column], options, grid.separator)
-    return feature_frame(grid, Schema("", [column]), options.missing)[name], column
+    return settle_conventions(grid, [column], options, grid.separator)[0]
 
 
 def _with_dates_spelled(grid: Grid, name: str, order: str) -> tuple[Grid, str]:
     """06.2023 and 23082022 become dates, if every cell is one. Also give the latter's order."""
     cells, codes = grid.distinct(name)
-    dates, order = dates_among_numbers([tidy(cell) for cell in cells], name, order)
+    dates, order = _dates_among_numbers([tidy(cell) for cell in cells], name, order)
     if dates:
         grid = replace(
             grid, columns={name: pa.array(dates, pa.large_string()).take(codes)}, types={}
@@ -175,7 +185,7 @@ def _with_dates_spelled(grid: Grid, name: str, order: str) -> tuple[Grid, str]:
     return grid, order
 
 
-def dates_among_numbers(cells: list[str], name: str, order: str = "") -> tuple[list[str], str]:
+def _dates_among_numbers(cells: list[str], name: str, order: str = "") -> tuple[list[str], str]:
     """The different ``cells`` as ISO dates; none unless, as numbers, they may lose their order."""
     if all(map(_MONTH_YEAR.fullmatch, cells)):
         months = [found for found in map(_MONTH_YEAR.fullmatch, cells) if found]
@@ -258,7 +268,8 @@ def _values(
     return pd.Series(column, name=name, dtype=object)
 
 
-def _listed(column: pd.Series, typed: Sequence[str]) -> pd.Series:
+def _listed(column: pd.Series, typed: Sequence[str]) -> list[Any]:
+    """The values that the user typed, spelled as in the column."""
     met = {code(str(value), fold=True): value for value in column.dropna().unique()}
     listed = {code(text, fold=True): text for text in typed}
     if column.isna().any() or met.keys() - listed.keys():
@@ -267,7 +278,7 @@ def _listed(column: pd.Series, typed: Sequence[str]) -> pd.Series:
             f"column {column.name!r} has {listing(sorted(lacking))}, which --by-values lacks. List "
             "every value that the column can take, and fill its gaps."
         )
-    return column.astype(pd.CategoricalDtype(list((listed | met).values()), ordered=True))
+    return list((listed | met).values())
 
 
 def filled(column: pd.Series, grid: Grid, role: str) -> pd.Series:
@@ -279,27 +290,44 @@ def filled(column: pd.Series, grid: Grid, role: str) -> pd.Series:
     return column
 
 
-def columns_set_aside(X: Any, groups: Any, metadata: Metadata) -> list[Any]:
-    """Those with the name of ``groups`` or ``time``, and any other copy of ``groups``."""
-    names = column_names(X)
-    aside = [n for n in names or [] if str(n) in (metadata.subject_column, metadata.time_column)]
-    is_dense = isinstance(X, np.ndarray) and X.ndim == 2
-    copies = _copies(X, groups) if groups is not None and (names or is_dense) else []
-    if copies and not names:
-        warnings.warn(
-            f"Column {copies[0]} of X holds the groups. An array's columns have no names by which "
-            "to leave it out later, so it is a feature: drop it, or give X as a frame.",
-            stacklevel=3,
+def require_true_times(metadata: Metadata) -> None:
+    """Refuse numbers in memory, such as 6.2023 or 23082022, that are dates out of order."""
+    if metadata.times is None or metadata.times.dtype.kind not in "iuf":
+        return
+    numbers = np.unique(metadata.times)
+    if len(numbers) > _MOST_DAYS:
+        return
+    cells = [str(number).removesuffix(".0") for number in numbers.tolist()]
+    try:
+        dates = [date.split("-") for date in _dates_among_numbers(cells, "time")[0]]
+        is_in_order = dates == sorted(dates, key=lambda parts: list(map(int, parts)))
+    except InputError:
+        is_in_order = False
+    if not is_in_order:
+        raise InputError(
+            f"time holds dates such as {cells[-1]}, which as numbers are not in the order of time. "
+            "Convert them with pandas.to_datetime and their format."
         )
-    if names and set(names) == {*aside, *copies}:
-        raise InputError("X has no column to learn from, beside the subject and the time.")
-    return [*aside, *copies] if names else []
 
 
-def _copies(X: Any, groups: Any) -> list[Any]:
-    ids = pd.Series(np.asarray(groups).ravel()).to_numpy(object)
+def declared_columns(X: Any, groups: Any, metadata: Metadata) -> list[int]:
+    """In rows in memory, the columns named as ``groups`` or ``time``, and copies of ``groups``."""
+    names = column_names(X)
+    if not metadata.declared or not (names or (isinstance(X, np.ndarray) and X.ndim == 2)):
+        return []
+    ids = None if groups is None else pd.Series(np.asarray(groups).ravel()).to_numpy(object)
 
     def agrees(column: pd.Series, n_rows: int | None) -> bool:
-        return np.array_equal(column.iloc[:n_rows].to_numpy(object, na_value=None), ids[:n_rows])
+        cells = column.iloc[:n_rows].to_numpy(object, na_value=None)
+        return ids is not None and np.array_equal(cells, ids[:n_rows])
 
-    return [name for name, own in as_pandas(X).items() if agrees(own, 9) and agrees(own, None)]
+    frame, given = as_pandas(X), (metadata.subject_column, metadata.time_column) if names else ()
+    columns = enumerate(frame.items())
+    found = [
+        j
+        for j, (name, own) in columns
+        if str(name) in given or (agrees(own, 9) and agrees(own, None))
+    ]
+    if len(found) == frame.shape[1]:
+        raise InputError("X has no column to learn from, beside the subject and the time.")
+    return found

@@ -7,32 +7,44 @@ from itertools import permutations
 from typing import Any
 
 from selfbound.errors import InputError
-from selfbound.files import picked, require_keys
+from selfbound.files import require_keys
 
-_SCHEMA_1 = (
+FORMAT_VERSION = 3
+
+_TABLE_1 = (
     *("target", "columns", "spellings", "fold", "missing"),
     *("separator", "encoding", "headerless_width"),
 )
+_TABLE_2 = (*_TABLE_1, "origin")
+_TABLE_3 = (*_TABLE_2, "unused", "rows_per_subject", "time_convention", "flags", "counts_ticks")
 _COLUMN_1 = ("name", "kind", "unit", "convention", "categories")
-# For each format version: the keys of the table, and of a column.
-_KEYS = {1: (_SCHEMA_1, _COLUMN_1), 2: ((*_SCHEMA_1, "origin"), (*_COLUMN_1, "gaps", "grouped"))}
+_COLUMN_2 = (*_COLUMN_1, "gaps", "grouped")
+_COLUMN_3 = (*_COLUMN_2, "rare", "magnitudes")
+_KEYS = {1: (_TABLE_1, _COLUMN_1), 2: (_TABLE_2, _COLUMN_2), 3: (_TABLE_3, _COLUMN_3)}
 _MAX_REORDERED = 8
 
 
 @dataclass(frozen=True)
 class Column:
+    """One feature. The shares and magnitudes are those of the training rows."""
+
     name: str
-    # "number", "text" or "duration"; "date" is read as days, and "moment" as a datetime64.
+    # "number", "text" (categories), "words" (free text) or "duration"; "date" is read as days, and
+    # "moment" as a datetime64. "constant" is an id that a pipeline gets as zeros.
     kind: str
     unit: str = ""  # what stands beside each number: "kg", "%"
     convention: str = ""  # the decimal mark, or the order of day and month, where cells show one
-    categories: list[str] = field(default_factory=list)
-    gaps: float = 0.0  # the share of the voters' rows that had no value
+    categories: list[str] = field(default_factory=list)  # without the rare ones
+    gaps: float = 0.0  # the share of rows without a value
     grouped: bool = False  # whether 52.300 stood for 52300, which pandas would not guess
+    rare: float = 0.0  # the share of rows with a value that is not among the categories
+    magnitudes: list[int] = field(default_factory=list)  # powers of two; see ``coverage``
 
 
 @dataclass(frozen=True)
 class Schema:
+    """The content of ``table.json``."""
+
     target: str
     columns: list[Column]
     spellings: dict[str, str] = field(default_factory=dict)  # of each label, by its canonical form
@@ -44,7 +56,13 @@ class Schema:
     # "file" for `selfbound fit` and "frame" for Python; "encoder" where a model of format 1, which
     # has no schema, leaves only its encoder to go by.
     origin: str = "file"
-    version: int = 2
+    unused: list[int] = field(default_factory=list)  # the positions in X of the columns left out
+    rows_per_subject: int = 1
+    time_convention: str = ""  # of the column of times
+    flags: dict[str, Any] = field(default_factory=dict)  # that found the table in its file
+    counts_ticks: bool = False  # whether a duration among numbers is its count of any tick
+    # A certificate holds the digest of the text that was written, so a migration keeps that text.
+    written: str = field(default="", repr=False)
 
     @property
     def names(self) -> list[str]:
@@ -58,39 +76,74 @@ class Schema:
         return hashlib.sha256(self.to_json().encode()).hexdigest()
 
     def matching(self, fingerprint: str) -> "Schema | None":
-        """This schema, if it has that fingerprint.
-
-        That of version 1 depends on the order of the spellings, which a JSON tool may have sorted.
-        """
+        """This schema, if it has that fingerprint."""
         if self.fingerprint() == fingerprint:
             return self
-        if self.version > 1 or len(self.spellings) > _MAX_REORDERED:
-            return None
-        head, tail = replace(self, spellings={}).to_json().split('\n "spellings": {}')
-        start = hashlib.sha256(f'{head}\n "spellings": {{'.encode())
-        lines = {f"\n  {json.dumps(k)}: {json.dumps(v)}": (k, v) for k, v in self.spellings.items()}
-        for order in permutations(lines):
-            digest = start.copy()
-            digest.update(f"{','.join(order)}\n }}{tail}".encode())
-            if digest.hexdigest() == fingerprint:
-                return replace(self, spellings=dict(map(lines.__getitem__, order)))
-        return None
+        written = _with_spellings_in_order(self.written, fingerprint)
+        return replace(self, written=written) if written else None
 
     def to_json(self) -> str:
-        keys, column_keys = _KEYS[self.version]
-        content = {"format_version": self.version, **picked(self, keys)}
-        content["columns"] = [picked(column, column_keys) for column in self.columns]
-        return json.dumps(content, indent=1, sort_keys=self.version > 1) + "\n"
+        if self.written:
+            return self.written
+        content = vars(self) | {"columns": list(map(vars, self.columns))}
+        return _text(content, FORMAT_VERSION)
 
     @classmethod
     def from_json(cls, text: str | bytes) -> "Schema":
         try:
-            stored: dict[str, Any] = json.loads(text)
-            if (version := stored.pop("format_version")) not in _KEYS:
+            content: dict[str, Any] = json.loads(text)
+            if (version := content.pop("format_version")) not in _KEYS:
                 raise ValueError(f"its format version is {version!r}; try a newer selfbound")
             keys, column_keys = _KEYS[version]
-            columns = [Column(**require_keys(entry, column_keys)) for entry in stored["columns"]]
-            stored["columns"] = columns
-            return cls(**require_keys(stored, keys), version=version)
+            for entry in require_keys(content, keys)["columns"]:
+                require_keys(entry, column_keys)
+            written = "" if version == FORMAT_VERSION else _text(content, version)
+            for step in range(version, FORMAT_VERSION):
+                content = _MIGRATIONS[step](content)
+            columns = [Column(**entry) for entry in content["columns"]]
+            return cls(**(content | {"columns": columns}), written=written)
         except (ValueError, TypeError, KeyError, AttributeError, RecursionError) as error:
             raise InputError(f"not a description of a table that `fit` wrote ({error}).") from None
+
+
+def _text(content: dict[str, Any], version: int) -> str:
+    keys, column_keys = _KEYS[version]
+    ordered = {"format_version": version, **{key: content[key] for key in keys}}
+    ordered["columns"] = [{key: entry[key] for key in column_keys} for entry in content["columns"]]
+    return json.dumps(ordered, indent=1, sort_keys=version > 1) + "\n"
+
+
+def _to_version_2(content: dict[str, Any]) -> dict[str, Any]:
+    """Nothing is known of the gaps, so any share of them passes."""
+    columns = [entry | {"gaps": 1.0, "grouped": False} for entry in content["columns"]]
+    return content | {"columns": columns, "origin": "file", "counts_ticks": True}
+
+
+def _to_version_3(content: dict[str, Any]) -> dict[str, Any]:
+    """Without magnitudes no unit is checked. Among many categories, new ones are to be expected."""
+    unknown = {"gaps": 1.0} if content["origin"] == "encoder" else {}
+    columns = [
+        entry | unknown | {"rare": float(not 0 < len(entry["categories"]) <= 20)}
+        for entry in content["columns"]
+    ]
+    return content | {"columns": columns}
+
+
+_MIGRATIONS = {1: _to_version_2, 2: _to_version_3}
+
+
+def _with_spellings_in_order(written: str, fingerprint: str) -> str | None:
+    """Version 1's digest depends on the spellings' order, which a JSON tool may have changed."""
+    content = json.loads(written or "{}")
+    if content.get("format_version") != 1 or len(content["spellings"]) > _MAX_REORDERED:
+        return None
+    head, tail = _text(content | {"spellings": {}}, 1).split('\n "spellings": {}')
+    head += '\n "spellings": {'
+    start = hashlib.sha256(head.encode())
+    lines = [f"\n  {json.dumps(k)}: {json.dumps(v)}" for k, v in content["spellings"].items()]
+    for order in permutations(lines):
+        digest = start.copy()
+        digest.update((rest := f"{','.join(order)}\n }}{tail}").encode())
+        if digest.hexdigest() == fingerprint:
+            return head + rest
+    return None

@@ -19,7 +19,8 @@ from selfbound.core.votes.labels import distinct
 from selfbound.core.votes.metadata import Metadata
 from selfbound.core.votes.names import require_same_order, row_index
 from selfbound.errors import InputError
-from selfbound.tool.columns.encoding import crowded_spread
+from selfbound.tool.columns.coverage import summarised
+from selfbound.tool.columns.encoding import too_close_for_bags
 from selfbound.tool.columns.inputs import (
     as_pandas,
     checked_labels,
@@ -27,9 +28,13 @@ from selfbound.tool.columns.inputs import (
     column_names,
     count_rows,
     select,
-    time_kind,
 )
-from selfbound.tool.columns.kinds import choose_columns, is_free_text, is_id
+from selfbound.tool.columns.kinds import (
+    TrainingRows,
+    choose_columns,
+    describe_series,
+    report_left_out,
+)
 from selfbound.tool.columns.labels import (
     check_classes,
     commonest,
@@ -41,15 +46,15 @@ from selfbound.tool.columns.labels import (
     spelling_counts,
 )
 from selfbound.tool.columns.reading import Reader, cells_digest, count_features, typed
-from selfbound.tool.columns.roles import Roles, columns_set_aside, other_columns
+from selfbound.tool.columns.roles import Roles, declared_columns, other_columns, require_true_times
 from selfbound.tool.columns.schema import Column, Schema
 from selfbound.tool.columns.values import feature_frame, settle_conventions
 from selfbound.tool.files.grid import Grid, read_grid
 from selfbound.tool.files.messages import listing, naming_file
-from selfbound.tool.files.options import MAX_CATEGORIES, MAX_COLUMNS, ReadOptions
+from selfbound.tool.files.options import MAX_COLUMNS, ReadOptions
 
 MIN_ROWS = 20
-_NUMBERS = ("integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty")
+_LAYOUT_FLAGS = ("sheet", "separator", "header_row")
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -103,7 +108,7 @@ class FileSource:
             declared = [n for n in (self.roles.group, self.roles.time) if n and n not in kept]
             ignored = [grid.find(name, "given to --ignore") for name in options.ignore]
             names = [n for n in grid.columns if n not in {target, *declared, *ignored}]
-            columns, left_out = choose_columns(grid, rows, names, options)
+            columns, left_out = choose_columns(grid, _training(rows, self.metadata), names, options)
             # Spellings order the classes, and the order breaks ties.
             counts = spelling_counts(grid.renamed({target: target}).take(rows), [target], fold=fold)
             schema = Schema(
@@ -115,9 +120,11 @@ class FileSource:
                 separator=grid.separator,
                 encoding=options.encoding or "",
                 headerless_width=len(grid.columns) if options.no_header else 0,
+                time_convention=self.roles.convention_of_times(grid, options),
+                flags={k: v for k, v in options.stated().items() if k in _LAYOUT_FLAGS},
             )
             features = feature_frame(grid, schema)
-        schema, names = with_gaps(schema, features, rows), schema.names
+        schema, names = summarised(schema, features, rows, self.metadata.subjects), schema.names
         labels = checked_labels(
             label_column(grid, target, schema.spellings, fold=fold), self.n_rows
         )
@@ -126,7 +133,7 @@ class FileSource:
             labels=labels,
             metadata=self.metadata,
             reader=Reader(n_features=len(names), names=names, schema=schema, encodes=True),
-            frame=features,
+            frame=as_pandas(features),
             left_out=left_out | dict.fromkeys(ignored, "ignored"),
             order=_order(labels, rows),
             # How cells become features is part of what is certified.
@@ -177,42 +184,113 @@ class FrameSource:
     target: Any
     encodes: bool
     raw: bool
+    subject_positions: list[int]  # in an array, which keeps its width
 
     @property
     def n_rows(self) -> int:
         return self.metadata.n_rows
 
     def read(self, training_rows: np.ndarray) -> Table:
-        """The ``training_rows`` decide what the columns hold."""
-        X, labels, encodes = self.X, self.labels, self.encodes
-        given, n_features, schema, cells, frame = column_names(X), count_features(X), None, "", None
-        is_dense = isinstance(X, np.ndarray) and X.ndim == 2 and X.shape[1] <= MAX_COLUMNS
-        if given or is_dense:
-            frame = as_pandas(X)
-            # Where no row trains, only files are ever read by the schema.
-            rows = np.sort(training_rows) if len(training_rows) else np.arange(self.n_rows)
-            schema = _describe(frame.iloc[rows], self.target, named=bool(given), warn=encodes)
-            schema, frame = with_gaps(schema, frame, rows), as_pandas(typed(frame, schema))
-            if all(column.kind != "other" for column in schema.columns):
-                with np.errstate(over="ignore"):
-                    cells = cells_digest(frame, schema.columns, labels)
-            else:
-                schema = None
-        elif sparse.issparse(X) and X.shape[1] <= MAX_COLUMNS:
+        """The ``training_rows`` decide what the columns hold: none, if all voters are frozen."""
+        X, given, width = self.X, column_names(self.X), count_features(self.X)
+        names = given if given and all(isinstance(name, str) for name in given) else None
+        reader = Reader(n_features=width, names=names, schema=None, encodes=self.encodes)
+        table = Table(
+            features=X, labels=self.labels, metadata=self.metadata, reader=reader, frame=None
+        )
+        if sparse.issparse(X) and X.shape[1] <= MAX_COLUMNS:
             columns = [Column(str(j + 1), "number", gaps=1.0) for j in range(X.shape[1])]
             schema = Schema("", columns, headerless_width=len(columns), origin="frame")
-        if encodes and len(training_rows):
-            _warn_if_crowded(X, is_blind=len(training_rows) == self.n_rows)
-        names = given if given and all(isinstance(name, str) for name in given) else None
-        return Table(
-            features=typed(X, schema) if encodes else X,
-            labels=labels,
-            metadata=self.metadata,
-            reader=Reader(
-                n_features=n_features, names=names, schema=schema, encodes=encodes, cells=cells
-            ),
+            return replace(table, reader=replace(reader, schema=schema))
+        if not (given or (isinstance(X, np.ndarray) and X.ndim == 2 and X.shape[1] <= MAX_COLUMNS)):
+            return table
+
+        whole = as_pandas(X)
+        # Without training rows the schema only serves to read files, and to refuse later rows.
+        rows = np.sort(training_rows) if len(training_rows) else np.arange(self.n_rows)
+        schema, left_out = self._described(whole.iloc[rows], rows, trains=bool(len(training_rows)))
+        used = np.delete(np.arange(whole.shape[1]), schema.unused).tolist()
+        features = typed(select(X, used) if schema.unused else X, schema, encodes=self.encodes)
+        frame = as_pandas(features if self.encodes else typed(features, schema))
+        frame = frame.set_axis(whole.columns[used], axis=1)
+        if all(column.kind != "other" for column in schema.columns):
+            schema = summarised(schema, frame, rows, self.metadata.subjects)
+            with np.errstate(over="ignore"):
+                cells = cells_digest(frame, schema.columns, self.labels)
+            reader = replace(reader, schema=schema, cells=cells)
+        elif left_out:  # a schema is what leaves them out later
+            raise InputError(
+                f"Column {listing(whole.columns[list(left_out)].tolist())} of X holds ids, which "
+                "cannot be left out beside cells that hold lists. Drop it."
+            )
+        return replace(
+            table,
+            features=features,
+            reader=reader,
             frame=frame,
+            left_out=dict(
+                zip(whole.columns[list(left_out)].tolist(), left_out.values(), strict=True)
+            ),
+            read_others=lambda: whole.iloc[:, list(left_out)],
         )
+
+    def _described(
+        self, frame: pd.DataFrame, rows: np.ndarray, *, trains: bool
+    ) -> tuple[Schema, dict[int, str]]:
+        """The schema, and the reason for leaving out the column at each position."""
+        names = [str(name) for name in frame.columns]
+        if not (named := bool(column_names(self.X)) and len(set(names)) == len(names)):
+            names = [str(j + 1) for j in range(len(names))]
+        training, is_blind = _training(rows, self.metadata), trains and len(rows) == self.n_rows
+        columns, left_out = [], {}
+        for j, (_, values) in enumerate(frame.items()):
+            column, reason = describe_series(names[j], values, training)
+            is_number = column.kind == "number"
+            if is_blind and (column.kind == "words" or (is_number and values.dtype.kind == "O")):
+                column = Column(column.name, "text", rare=1.0)  # whose cells are read one by one
+            # A pipeline may want text that is no use as categories. To the encoder it is all rare.
+            if reason and trains and (is_number or not (self.raw or is_blind)):
+                left_out[j] = reason
+            columns.append(column)
+        if is_blind:
+            self._require_fit_for_bags(frame, left_out)
+            left_out = {}
+        report_left_out({frame.columns[j]: reason for j, reason in left_out.items()})
+        dropped = sorted({*left_out, *self.subject_positions})
+        if self.raw or len(dropped) == len(columns):  # a pipeline expects every column
+            for j in dropped:
+                columns[j] = Column(names[j], "constant")
+            dropped = []
+        schema = Schema(
+            "" if self.target is None else str(self.target),
+            [column for j, column in enumerate(columns) if j not in dropped],
+            headerless_width=0 if named else len(names),
+            origin="frame",
+            unused=dropped,
+        )
+        return schema, left_out
+
+    def _require_fit_for_bags(self, frame: pd.DataFrame, ids: dict[int, str]) -> None:
+        """Out of bag every row certifies, so none may decide how a column is treated."""
+        if not self.encodes:
+            return
+        if ids:
+            raise InputError(
+                f"Column {listing(frame.columns[list(ids)].tolist())} of X holds ids or record "
+                "numbers, which can give the label away. Out of bag no column is left out for "
+                "you: drop it."
+            )
+        numbers = frame.select_dtypes("floating").items()
+        crowded = [
+            name for name, own in numbers if too_close_for_bags(own.dropna().to_numpy(float))
+        ]
+        if crowded:
+            warnings.warn(
+                f"The numbers in column {listing(crowded)} lie too close together for trees to "
+                "tell apart, so the vote makes little use of them. Subtract a constant, or use "
+                "another unit.",
+                stacklevel=2,
+            )
 
 
 def open_frame(
@@ -222,6 +300,7 @@ def open_frame(
     groups: Any = None,
     time: Any = None,
     by: Any = None,
+    by_values: Any = None,
     encodes: bool = True,
     raw: bool = False,
     trains: bool = True,
@@ -234,11 +313,14 @@ def open_frame(
     X = checked_rows(X, encodes)
     labels = _checked_classes(y, count_rows(X), needs_two=trains)
     require_same_order(row_index(X), row_index(y), "X", "y")
-    metadata = Metadata.read(len(labels), groups, time, by, index=row_index(X))
+    metadata = Metadata.read(len(labels), groups, time, by, index=row_index(X), by_values=by_values)
+    require_true_times(metadata)
     # Frozen voters expect the columns that they were fitted on.
-    if trains and (declared := columns_set_aside(X, groups, metadata)):
-        X = select(X, [j for j, name in enumerate(column_names(X) or []) if name not in declared])
-    return FrameSource(X, labels, metadata, getattr(y, "name", None), encodes, raw or not encodes)
+    declared = declared_columns(X, groups, metadata) if trains else []
+    if declared and (names := column_names(X)):
+        X, declared = select(X, [j for j in range(len(names)) if j not in declared]), []
+    target = getattr(y, "name", None)
+    return FrameSource(X, labels, metadata, target, encodes, raw or not encodes, declared)
 
 
 def _checked_classes(y: Any, n_rows: int, *, needs_two: bool) -> np.ndarray:
@@ -256,27 +338,9 @@ def _checked_classes(y: Any, n_rows: int, *, needs_two: bool) -> np.ndarray:
     return y
 
 
-def with_gaps(schema: Schema, features: pd.DataFrame, rows: np.ndarray) -> Schema:
-    shares = features.isna().to_numpy()[rows].mean(axis=0).round(4).tolist()
-    pairs = zip(schema.columns, shares, strict=True)
-    return replace(schema, columns=[replace(column, gaps=share) for column, share in pairs])
-
-
-def _warn_if_crowded(X: Any, *, is_blind: bool) -> None:
-    """The encoder rescales such columns, but sparse rows have none, and a blind one may not."""
-    crowded = []
-    if sparse.issparse(X):
-        largest = abs(sparse.csr_array(X, dtype=float)).max(axis=0).toarray().ravel()
-        crowded = np.flatnonzero((largest > 0) & (largest < 1e-6)).tolist()
-    elif is_blind:
-        numbers = as_pandas(X).select_dtypes("floating").items()
-        crowded = [name for name, c in numbers if crowded_spread(c.dropna().to_numpy(float))]
-    if crowded:
-        warnings.warn(
-            f"The numbers in column {listing(crowded)} lie too close together for trees to tell "
-            "apart. Express them in another unit, or subtract a constant.",
-            stacklevel=2,
-        )
+def _training(rows: np.ndarray, metadata: Metadata) -> TrainingRows:
+    subjects = None if metadata.subjects is None else metadata.subjects[rows]
+    return TrainingRows(rows, subjects, metadata.n_rows)
 
 
 def _order(labels: np.ndarray, training_rows: np.ndarray) -> np.ndarray | None:
@@ -286,44 +350,3 @@ def _order(labels: np.ndarray, training_rows: np.ndarray) -> np.ndarray | None:
     classes = np.unique(labels).tolist()
     order = sorted(classes, key=lambda label: float(label) if is_integer(label) else np.inf)
     return None if order == classes else np.array(order)
-
-
-def _describe(frame: pd.DataFrame, target: Any, *, named: bool, warn: bool) -> Schema:
-    names = [str(name) for name in frame.columns]
-    if not (named := named and len(set(names)) == len(names)):
-        names = [str(j + 1) for j in range(len(names))]
-    described = [_column(name, frame.iloc[:, j]) for j, name in enumerate(names)]
-    if warn and (ids := [frame.columns[j] for j, (_, is_one) in enumerate(described) if is_one]):
-        warnings.warn(
-            f"{listing(ids, 10)} would be left out as ids or free text by `selfbound fit`, since "
-            "those say nothing about new rows. Here every column is used: in a table sorted by "
-            "class, an id gives the label away and the certificate is too low. Drop such columns.",
-            stacklevel=2,
-        )
-    return Schema(
-        "" if target is None else str(target),
-        [column for column, _ in described],
-        headerless_width=0 if named else len(names),
-        origin="frame",
-    )
-
-
-def _column(name: str, values: pd.Series) -> tuple[Column, bool]:
-    """The column, and whether it looks like an id. Kind "other" holds lists or the like."""
-    if kind := time_kind(values):
-        return Column(name, kind), False
-    known = values.dropna()
-    if values.dtype.kind not in "biuf":
-        known = known.astype(object)
-    if pd.api.types.infer_dtype(known) in _NUMBERS:
-        return Column(name, "number"), is_id(name, known.to_numpy(float))
-    try:
-        counts = known.value_counts(sort=False)
-        cells = [str(cell) for cell in dict.fromkeys(counts.index)]  # lists cannot be keys
-    except TypeError:
-        return Column(name, "other"), False
-    # Text such as "1.5" is a number to the voters, and free text is not worth keeping.
-    numeric = pd.to_numeric(pd.Series(cells), errors="coerce").notna().mean() > 0.9
-    free = not numeric and is_free_text(cells, counts.to_numpy())
-    unlisted = numeric or free or len(cells) > MAX_CATEGORIES
-    return Column(name, "text", categories=[] if unlisted else sorted(cells)), free

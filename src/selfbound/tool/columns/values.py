@@ -1,6 +1,5 @@
 """From text cells to the numbers, times and categories that their columns are known to hold."""
 
-import warnings
 from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import replace
@@ -14,11 +13,13 @@ import pyarrow as pa
 from selfbound.errors import InputError
 from selfbound.tool.columns.inputs import time_array
 from selfbound.tool.columns.schema import Column, Schema
+from selfbound.tool.columns.text import as_words
 from selfbound.tool.files.cells import (
     DAY_ZERO,
     MISSING_WORDS,
     amount,
     canonical,
+    code,
     date_orders,
     day_number,
     duration,
@@ -36,28 +37,32 @@ LARGEST = float(np.finfo(np.float32).max)  # trees work in single precision
 PANDAS_GAPS = frozenset({"NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", "None"})
 _CURRENCIES = frozenset("$€£¥₹")
 _TICKS_IN_A_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
-_TRUTH = {"false": 0.0, "true": 1.0}
+TRUTH = {"false": 0.0, "true": 1.0}
 _USUAL_MARKS = {",": "point", ";": "comma"}
 # Fewer cells than this that contradict the model's table may be slips.
 _ENOUGH_TO_OVERRULE = 3
 
 
-def feature_frame(
-    grid: Grid, schema: Schema, missing: Iterable[str] = (), *, strict: bool = True
-) -> pd.DataFrame:
-    """Each cell's value depends on that cell and its column's description alone.
-
-    Unless ``strict``, a cell that cannot be read is a gap, with a warning.
-    """
+def feature_frame(grid: Grid, schema: Schema, missing: Iterable[str] = ()) -> pd.DataFrame:
+    """Each cell's value depends on that cell and its column's description alone."""
     absent = {"", *map(loose, [*schema.missing, *missing])}
     series = {}
     for column in schema.columns:
         if column.kind == "text":
             series[column.name] = _categories(grid, column, schema, absent)
             continue
+        if column.kind == "words":
+            cells, codes = grid.distinct(column.name)
+            series[column.name] = as_words(
+                [None if loose(c) in absent else tidy(c) for c in cells], codes
+            )
+            continue
+        if column.kind == "constant":
+            series[column.name] = np.zeros(len(grid.lines), dtype=int)
+            continue
         values = _all_at_once(grid, column, schema, absent)
         if values is None:
-            values = _cell_by_cell(grid, column, schema, absent | MISSING_WORDS, strict)
+            values = _cell_by_cell(grid, column, schema, absent | MISSING_WORDS)
         if schema.origin == "file" and values.dtype.kind == "m":
             values = values / np.timedelta64(1, "s")
         series[column.name] = values
@@ -68,11 +73,13 @@ def _categories(grid: Grid, column: Column, schema: Schema, absent: set[str]) ->
     cells, codes = grid.distinct(column.name)
     known = {canonical(category, fold=schema.fold): category for category in column.categories}
     exact = set(column.categories)
+    coded = {code(category, fold=schema.fold): category for category in column.categories}
 
     def read(cell: str) -> Any:
         key = canonical(cell, fold=schema.fold)
         if schema.origin == "file":
-            return np.nan if loose(cell) in absent else known.get(key, key)
+            own = coded.get(code(cell, fold=schema.fold))
+            return np.nan if loose(cell) in absent else own or known.get(key, key)
         if cell in exact:
             return cell
         if loose(cell) in absent or (key in PANDAS_GAPS and key not in known):
@@ -90,7 +97,7 @@ def _all_at_once(grid: Grid, column: Column, schema: Schema, absent: set[str]) -
     if column.kind == "number":
         # A frame cannot hold the unit. Format 1 took durations as counts of any tick.
         fits = (not column.unit or (stored and grid.in_memory)) and (
-            not lasting or schema.version == 1
+            not lasting or schema.counts_ticks
         )
     elif column.kind == "moment":
         fits = schema.origin == "encoder"  # it may have held numbers of that size
@@ -108,33 +115,22 @@ def _all_at_once(grid: Grid, column: Column, schema: Schema, absent: set[str]) -
     return plain.values if readable else None
 
 
-def _cell_by_cell(
-    grid: Grid, column: Column, schema: Schema, no_value: set[str], strict: bool
-) -> np.ndarray:
+def _cell_by_cell(grid: Grid, column: Column, schema: Schema, no_value: set[str]) -> np.ndarray:
     cells, codes = grid.distinct(column.name)
     stored = grid.types.get(column.name)
     values: list[Any] = []
-    unread = []
-    for code, cell in enumerate(map(tidy, cells)):
+    for at, cell in enumerate(map(tidy, cells)):
         is_gap = cell.casefold() in no_value
         values.append(None if is_gap else _value(cell, column, schema, stored))
         if values[-1] is None and not is_gap:
-            unread.append(code)
-    if unread and strict:
-        raise _unreadable(column, cells[unread[0]], grid.lines[codes == unread[0]][0])
-    if unread:
-        warnings.warn(
-            f"Column {column.name!r} held {_expected(column)} at fit, so a cell such as "
-            f"{cells[unread[0]][:60]!r} counts as missing.",
-            stacklevel=2,
-        )
+            raise _unreadable(column, cells[at], grid, grid.lines[codes == at][0])
     if column.kind in ("moment", "duration"):
         return time_array(values, column.kind)[codes]
     return np.array(values, dtype=float)[codes]
 
 
 def _value(cell: str, column: Column, schema: Schema, stored: pa.DataType | None) -> Any:
-    if stored is not None and pa.types.is_duration(stored) and schema.version > 1:
+    if stored is not None and pa.types.is_duration(stored) and not schema.counts_ticks:
         return pd.Timedelta(int(cell), stored.unit) if column.kind == "duration" else None
     if column.kind == "duration":
         return duration(cell)
@@ -143,8 +139,8 @@ def _value(cell: str, column: Column, schema: Schema, stored: pa.DataType | None
     if column.kind == "moment":
         days = serial_day(cell)
         return DAY_ZERO + timedelta(days) if days else moment(cell, column.convention)
-    if cell.casefold() in _TRUTH and (stored or schema.origin != "file"):
-        return _TRUTH[cell.casefold()]
+    if cell.casefold() in TRUTH and (stored or schema.origin != "file"):
+        return TRUTH[cell.casefold()]
     mark = "point" if stored else column.convention or "point"
     value, unit = amount(cell, mark) or (np.inf, "")
     # A workbook holds the bare number where its CSV shows a currency.
@@ -161,14 +157,16 @@ def _expected(column: Column) -> str:
     return expected
 
 
-def _unreadable(column: Column, cell: str, line: int) -> InputError:
+def _unreadable(column: Column, cell: str, grid: Grid, line: int) -> InputError:
     expected = _expected(column)
     if (found := amount(tidy(cell), column.convention or "point")) and abs(found[0]) > LARGEST:
         expected += f" up to {LARGEST:.0e}"
+    fault = f"{line} has {cell[:60]!r} in column {column.name!r}, which holds {expected}"
+    if grid.in_memory:
+        return InputError(f"Row {fault}. Mend the cell, or make it NaN if it means no value.")
     return InputError(
-        f"line {line} has {cell[:60]!r} in column {column.name!r}, which holds {expected}. Mend "
-        "the cell, or pass it to --missing if it means no value. `fit` can also read the column "
-        "as --text, or --ignore it."
+        f"line {fault}. Mend the cell, or pass it to --missing if it means no value. `fit` can "
+        "also read the column as --text, or --ignore it."
     )
 
 

@@ -81,7 +81,9 @@ class VoterSpec:
         """
         encoder = None
         if self.encodes and not sparse.issparse(X):
-            encoder = TableEncoder.blind(X.shape[1]) if blind else TableEncoder.fit(X, units)
+            encoder = TableEncoder.blind(X.shape[1]) if blind else TableEncoder.fit(X, units, y)
+        elif self.encodes and not blind:
+            encoder = TableEncoder.fit_sparse(X)
         encoded = encoder.transform(X) if encoder else X
         fitted, groups = [], []
         for model in self.models:

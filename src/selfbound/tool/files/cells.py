@@ -9,7 +9,7 @@ from decimal import Decimal
 # These mean "no value" among numbers and dates. Among text, "NA" may be Namibia.
 MISSING_WORDS = frozenset(
     {"", "na", "n/a", "n.a.", "<na>", "nan", "nat", "null", "none", "\\n", "?", ".", "-", "--", "–"}
-    | {"—", "#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"}
+    | {"—", "#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!", "#spill!"}
 )
 
 _INVISIBLE = re.compile("[\0\u200b\ufeff]")
