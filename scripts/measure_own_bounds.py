@@ -1,6 +1,6 @@
 """Our bounds, written as a user would, against the exact solver on the paper's 16 tasks.
 
-Run it after the target `paper`, in the same folder.
+The votes come from results/cache/ in the current folder, and are grown if it lacks them.
 """
 
 import sys
@@ -8,22 +8,28 @@ import time
 from pathlib import Path
 
 import pandas as pd
+import yaml
 
+import selfbound as sb
 from selfbound.core.votes.sample import Sample
-from selfbound.experiments import load_results
+from selfbound.experiments import load_votes
 from selfbound.experiments.fits.own_bound import Objective, minimise
+from selfbound.experiments.locations import CONF
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 
-results, rows = load_results("results/paper"), []
-asked = "grid == 'table1_exact' and algorithm in ('first_order', 'tandem', 'seeger')"
-for index, row in results.table.query(asked).iterrows():
-    votes = results.votes(index)
-    sample, wrong = Sample(votes.votes, votes.y, votes.classes), votes.votes != votes.y[:, None]
-    for concave in False, True:
-        start = time.process_time()
-        objective = Objective.of(f"support.own_bounds.{row.algorithm}", {}, wrong, row.delta, None)
-        _, bound, _ = minimise(objective, sample, concave, seed=0)
-        rows.append((row.algorithm, concave, abs(bound - row.bound), time.process_time() - start))
+DELTA = 0.05
+
+rows = []
+for task in yaml.safe_load((CONF / "config.yaml").read_bytes())["task_lists"]["paper"]:
+    votes = load_votes(task)
+    wrong = votes.votes != votes.y[:, None]
+    for name in "first_order", "tandem", "seeger":
+        exact = sb.learn(votes.votes, votes.y, name, delta=DELTA, solver="exact").certificate
+        for concave in False, True:
+            start = time.process_time()
+            objective = Objective.of(f"support.own_bounds.{name}", {}, wrong, DELTA, None)
+            _, bound, _ = minimise(objective, Sample(votes.votes, votes.y), concave, seed=0)
+            rows.append((name, concave, abs(bound - exact.raw_bound), time.process_time() - start))
 table = pd.DataFrame(rows, columns=["bound", "concave", "largest gap", "most CPU seconds"])
 print(table.groupby(["bound", "concave"]).max())

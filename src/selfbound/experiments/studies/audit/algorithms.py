@@ -22,8 +22,13 @@ from selfbound.experiments.config.settings import Fit
 from selfbound.experiments.datasets.arrays import read_arrays, write_arrays
 from selfbound.experiments.fits import fitting, selection
 from selfbound.experiments.studies.audit.populations import POPULATIONS, Population
-from selfbound.experiments.studies.audit.run import redraw, summary
-from selfbound.experiments.studies.audit.trials import Outcome, Trial, overfitted_weights
+from selfbound.experiments.studies.audit.trials import (
+    Outcome,
+    Trial,
+    overfitted_weights,
+    redraw,
+    summary,
+)
 from selfbound.experiments.studies.audit.verdict import HOLDS, INCONCLUSIVE, REFUTED, Verdict
 from selfbound.experiments.voters.votes import Votes
 

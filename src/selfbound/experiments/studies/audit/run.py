@@ -1,7 +1,6 @@
 """One case of conf/experiment/audit.yaml, on each of its populations."""
 
 import time
-import warnings
 from collections.abc import Callable
 from typing import Any
 
@@ -11,7 +10,7 @@ from selfbound.core.methods.arguments import checked_choice, checked_count, chec
 from selfbound.experiments.cache.cache import stable_seed
 from selfbound.experiments.studies.audit import claims, faults, trials
 from selfbound.experiments.studies.audit.populations import POPULATIONS, of_task
-from selfbound.experiments.studies.audit.trials import Outcome, Trial
+from selfbound.experiments.studies.audit.trials import Outcome, Trial, redraw, summary
 
 REAL_TASK = "real_task"
 # A case names a function of one of these modules as its trial.
@@ -47,24 +46,6 @@ def count_violations(
         row = {"population": name, "m": population.n_drawn, **summary(outcomes)}
         rows.append(row | {"seconds": time.perf_counter() - start})
     return rows
-
-
-def redraw(
-    run: Callable[..., Outcome], trial: Trial, count: int, /, **options: Any
-) -> list[Outcome]:
-    # Rows are drawn with replacement, and their copies would draw a warning every time.
-    with warnings.catch_warnings(action="ignore", category=UserWarning):
-        return [run(trial, **options) for _ in range(count)]
-
-
-def summary(outcomes: list[Outcome]) -> dict[str, Any]:
-    risks, bounds = np.reshape(outcomes, (-1, 2)).T
-    return {
-        "violations": int(np.sum(~(risks <= bounds))),  # a NaN counts as one
-        "vacuous": int(np.sum(bounds >= 1)),
-        "true_risk": float(risks.mean()) if outcomes else np.nan,
-        "bound": float(bounds.clip(max=1).mean()) if outcomes else np.nan,
-    }
 
 
 def _population(name: str, votes: Any) -> Any:

@@ -1,5 +1,7 @@
 """One trial of each way to get a certificate: draw a sample, certify, and find the true risk."""
 
+import warnings
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -49,6 +51,24 @@ class Trial:
     def outcome(self, vote: Vote, columns: Any = slice(None)) -> Outcome:
         assert vote.certificate is not None
         return Outcome(self.population.risk(vote, columns), vote.certificate.bound)
+
+
+def redraw(
+    run: Callable[..., Outcome], trial: Trial, count: int, /, **options: Any
+) -> list[Outcome]:
+    # Rows are drawn with replacement, and their copies would draw a warning every time.
+    with warnings.catch_warnings(action="ignore", category=UserWarning):
+        return [run(trial, **options) for _ in range(count)]
+
+
+def summary(outcomes: list[Outcome]) -> dict[str, Any]:
+    risks, bounds = np.reshape(outcomes, (-1, 2)).T
+    return {
+        "violations": int(np.sum(~(risks <= bounds))),  # a NaN counts as one
+        "vacuous": int(np.sum(bounds >= 1)),
+        "true_risk": float(risks.mean()) if outcomes else np.nan,
+        "bound": float(bounds.clip(max=1).mean()) if outcomes else np.nan,
+    }
 
 
 def learned(trial: Trial, algorithm: str, **options: Any) -> Outcome:
