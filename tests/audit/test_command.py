@@ -35,6 +35,7 @@ def audit(tmp_path, monkeypatch, capsys):
     [
         f"bound: {HERE}.first_order, options: {{factor: 1}}",
         f"bound: {HERE}.first_order, options: {{complexity: 0}}",
+        f"bound: {HERE}.empirical",
         f"bound: {HERE}.tandem, options: {{factor: 2}}",
         f"bound: {HERE}.tandem, options: {{factor: 3.5}}",
         f"bound: {HERE}.tandem, options: {{complexity: 0}}",

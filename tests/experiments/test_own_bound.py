@@ -120,6 +120,8 @@ def test_a_wrong_signature_or_setting_stops_before_any_job(name, changes, messag
         ("nan_gradient", None, "gradient of .* is NaN"),
         ("constant", None, "ignores the weights"),
         ("cut_off", None, "Autograd misses a part"),
+        ("with_numpy", None, "gave a tensor to NumPy"),
+        ("noisy", None, "different values for the same weights"),
         ("counting", None, "only in jumps"),
         ("torch_on_a_number", None, "m and delta are plain numbers"),
         ("single_precision", None, "float32"),
@@ -130,6 +132,7 @@ def test_a_wrong_signature_or_setting_stops_before_any_job(name, changes, messag
         ("falling", True, "falls as KL rises"),
     ],
 )
+@pytest.mark.filterwarnings("ignore:__array_wrap__")
 def test_a_slip_in_the_function_is_named(name, concave, message):
     with pytest.raises(InputError, match=message):
         row_of(name, concave=concave)

@@ -7,6 +7,7 @@ import selfbound as sb
 from selfbound.errors import InputError
 from selfbound.experiments.results.folder import Results
 from selfbound.reports.fits import Fits
+from selfbound.reports.verify import verify_results
 
 CHOICES = {"voters.thresholds": [1, 3, 2, 3], "use.rows": [300, 900]}
 
@@ -33,8 +34,20 @@ def test_the_row_is_the_lowest_of_all_candidates_at_their_share_of_delta(tmp_pat
         assert (row["chosen.voters.thresholds"], row["chosen.use.rows"]) == best
         assert row["bound"] == pytest.approx(bounds[best], abs=1e-12)
         assert (row["delta"], row["candidates"], row["delta_spent"]) == (0.05, 6, 0.05 / 6)
-        assert record["certificate"]["delta"] == 0.05 / 6
+        certificate = sb.verify(record["certificate"]).certificate
+        assert certificate.delta == 0.05 and "95%" in str(certificate)
+        assert certificate.delta_split["first_order"] == 0.05 / 6
     assert Fits.of(Results(tmp_path, records, "tuned", [])).table["repeat"].nunique() == 1
+
+
+@pytest.mark.parametrize("algorithm", ["auto", "stacked", "dirichlet_draw"])
+def test_the_chosen_certificates_verify_at_the_whole_delta(algorithm, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    also = {"algorithm.also_certify": {"beside": {"method": "tandem"}}, "voters.thresholds": 2}
+    [row] = pipeline.plan(grid(algorithms=[algorithm], set=also, select={"draw": [0, 1, 2]})).rows
+    records = row.step.load_records(pipeline.data(tmp_path))
+    assert [record["certificate"]["delta"] for record in records] == [0.05, 0.05]
+    assert verify_results(Results(tmp_path, records, "tuned", []))["problems"] == []
 
 
 def test_a_new_candidate_changes_every_share():

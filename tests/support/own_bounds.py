@@ -2,6 +2,7 @@
 
 import math
 
+import numpy as np
 import torch
 
 import selfbound as sb
@@ -31,7 +32,8 @@ def seeger(gibbs_risk, disagreement, kl, m, delta):
 def tandem_by_rows(wrong, weights, prior, m, delta):
     kl = weights @ torch.log(weights / prior)
     kl += torch.log(torch.tensor(2 * m**0.5 / delta)) / 2
-    return 4 * kl_inverse(((wrong @ weights) ** 2).mean(), 2 * kl / m)
+    wrong *= weights
+    return 4 * kl_inverse((wrong.sum(dim=1) ** 2).mean(), 2 * kl / m)
 
 
 def lucky_voters(wrong, weights, m, delta):
@@ -77,6 +79,18 @@ def no_weights(m, delta):
 
 def cut_off(gibbs_risk, kl, m, delta):
     return 2 * (gibbs_risk + math.sqrt((kl + cost(m, delta)) / (2 * m)))
+
+
+def with_numpy(gibbs_risk, kl, m):
+    return gibbs_risk + np.sqrt(kl / m)
+
+
+def noisy(gibbs_risk):
+    return gibbs_risk + torch.rand(())
+
+
+def empirical(gibbs_risk):
+    return 2 * gibbs_risk
 
 
 def counting(wrong, weights):

@@ -12,6 +12,7 @@ from typing import Any
 import selfbound as sb
 from selfbound.errors import InputError
 from selfbound.experiments import load_results
+from selfbound.experiments.fits.selection import OTHER_CANDIDATES
 from selfbound.experiments.results import repeats
 from selfbound.experiments.results.folder import TABLE_FILE, Results
 from selfbound.experiments.results.records import Record
@@ -89,7 +90,8 @@ def _check(results: Results, index: int, recomputed: dict[str, Any]) -> None:
         if not _same(row[column], value):
             raise ValueError(f"its {column} is {row[column]}, and its certificate's is {value}")
     # The lowest of several candidates holds at the sum of their δ.
-    spent = certificate.delta * _candidates(record)
+    own = [share for name, share in certificate.delta_split.items() if name != OTHER_CANDIDATES]
+    spent = max(certificate.delta, math.fsum(own) * _candidates(record))
     if spent > row["delta"] * (1 + 1e-12) or row["delta"] != record["settings"]["delta"]:
         raise ValueError(f"its δ is {row['delta']}, but its certificate holds at δ = {spent:g}")
 

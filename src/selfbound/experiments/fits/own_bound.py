@@ -75,17 +75,14 @@ class _Function:
             if name in self.inputs
         }
         try:
-            # Copies, since `kl += …` may not change a leaf.
-            given = {name: leaf.clone() for name, leaf in leaves.items()}
-            result = self.call(**given, **fixed, **self._constants)
+            # Copies, so that `kl += …` or `wrong *= …` changes nothing of ours.
+            given = {name: tensor.clone() for name, tensor in (leaves | fixed).items()}
+            result = self.call(**given, **self._constants)
             value, found = self._number(result), [None] * len(leaves)
             if getattr(result, "requires_grad", False):
                 found = torch.autograd.grad(result, list(leaves.values()), allow_unused=True)
         except Exception as error:
-            cause = error if isinstance(error, InputError) else f"It raised {error!r}."
-            hint = " m and delta are plain numbers: use math on them, and torch on the rest."
-            hint *= isinstance(error, TypeError) and "Tensor" in str(error)
-            raise InputError(f"{self.name} failed {self.where(values)}. {cause}{hint}") from error
+            raise InputError(f"{self.name} failed {self.where(values)}. {_cause(error)}") from error
         if math.isnan(value) or value == -math.inf:
             raise InputError(
                 f"{self.name} gave {'NaN' if math.isnan(value) else value} {self.where(values)}. "
@@ -241,8 +238,7 @@ def minimise(
             solutions += [_descend(objective, s) for s in [*starts[: _STARTS - 1], scattered]]
     best = min(solutions, key=lambda each: each.value)
     weights = best.weights / best.weights.sum()
-    # On new tensors, and without autograd: the number owes nothing to the search.
-    bound = Objective(function, objective.wrong, objective.prior).value(weights)
+    bound = objective.value(weights)
     if bound == math.inf:
         raise InputError(f"{function.name} is infinite at all the weights that were tried.")
     vote = Vote(
@@ -315,9 +311,12 @@ def _check_concave(function: _Function, most_kl: float) -> None:
     near[30:60, 1] += 0.1 * (near[30:60, 0] - near[30:60, 1])
     near[60:, 0] -= 0.1 * (near[60:, 0] - near[60:, 1])
     points = np.vstack([points, near])
-    bounds = [function.of_moments(*point) for point in points]
-    values, slopes = (np.array(part) for part in zip(*bounds, strict=True))
     remedy = "Leave out algorithm.concave, and it is minimised by L-BFGS."
+    try:
+        bounds = [function.of_moments(*point) for point in points]
+    except InputError as error:
+        raise InputError(f"{error} The exact solver needs it on all moments. {remedy}") from error
+    values, slopes = (np.array(part) for part in zip(*bounds, strict=True))
 
     def at(index: Any) -> str:
         return function.where(_moments(*points[index]))
@@ -345,6 +344,11 @@ def _check_concave(function: _Function, most_kl: float) -> None:
 def _check_slopes(objective: Objective) -> None:
     """Refuse a bound that ignores the weights, or whose gradient misses a part of it."""
     function, n_voters = objective.function, len(objective.prior)
+    if not math.isclose(objective.value(objective.prior), objective.value(objective.prior)):
+        raise InputError(
+            f"{function.name} gives different values for the same weights, and the lowest would "
+            "be luck. Seed whatever it draws, inside the function."
+        )
     if n_voters == 1:
         return
     points, findings = _generic_weights(objective), []
@@ -404,6 +408,19 @@ def _good_voters(n_voters: int) -> Array:
 def _inside(weights: Array, prior: Array) -> Array:
     """A weight of 0 would stay there."""
     return 0.999 * weights + 0.001 * prior
+
+
+def _cause(error: Exception) -> str:
+    if isinstance(error, InputError):
+        return str(error)
+    if "numpy()" in str(error):  # torch's own advice, to detach, would lose the gradient
+        return "It gave a tensor to NumPy. Use torch on all but m and delta."
+    if isinstance(error, TypeError) and "Tensor" in str(error):
+        return (
+            f"It raised {error!r}. m and delta are plain numbers: use math on them, and torch on "
+            "the rest."
+        )
+    return f"It raised {error!r}."
 
 
 def _moments(r: float, e: float, kl: float) -> Tree:

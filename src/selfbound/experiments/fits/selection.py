@@ -1,8 +1,14 @@
 """The result of a fit with ``select``: that of its candidate with the lowest bound."""
 
+from dataclasses import replace
+
+from selfbound.core.certificate import Draft
+from selfbound.core.vote import Vote
 from selfbound.errors import InputError
 from selfbound.experiments.config.settings import Fit
 from selfbound.experiments.results.records import Record
+
+OTHER_CANDIDATES = "the other candidates of select"
 
 
 def lowest(fit: Fit, candidates: list[list[Record]]) -> list[Record]:
@@ -21,7 +27,20 @@ def lowest(fit: Fit, candidates: list[list[Record]]) -> list[Record]:
     columns["delta"] = fit.delta
     seconds = sum(records[0]["row"]["seconds"] for records in candidates)
     own, *further = (
-        record | {"settings": fit.as_stored(), "row": record["row"] | columns}
+        record
+        | {"settings": fit.as_stored(), "row": record["row"] | columns}
+        | (_at_the_whole_delta(record, fit.delta) if len(candidates) > 1 else {})
         for record in candidates[best]
     )
     return [own | {"row": own["row"] | {"seconds": seconds}}, *further]
+
+
+def _at_the_whole_delta(record: Record, delta: float) -> Record:
+    """Once it is chosen, a certificate may no longer claim the confidence of its own share."""
+    if record["certificate"] is None:
+        return {}
+    vote = Vote.from_dict(record["vote"])
+    draft = Draft(**vars(vote.certificate))
+    certificate = draft.sharing(delta, {OTHER_CANDIDATES: delta - draft.delta}).issue()
+    stored = replace(vote, certificate=certificate).to_dict()
+    return {"vote": stored, "certificate": stored["certificate"]}

@@ -56,9 +56,15 @@ class Trial:
 def redraw(
     run: Callable[..., Outcome], trial: Trial, count: int, /, **options: Any
 ) -> list[Outcome]:
+    def once() -> Outcome:
+        try:
+            return run(trial, **options)
+        except sb.NoCertificate:
+            return WITHHELD
+
     # Rows are drawn with replacement, and their copies would draw a warning every time.
     with warnings.catch_warnings(action="ignore", category=UserWarning):
-        return [run(trial, **options) for _ in range(count)]
+        return [once() for _ in range(count)]
 
 
 def summary(outcomes: list[Outcome]) -> dict[str, Any]:
