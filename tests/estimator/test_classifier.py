@@ -222,7 +222,7 @@ def test_too_many_classes_are_refused_before_a_tree_is_grown():
     ids = np.arange(30_000)
     for labels, message in ((ids, "limit"), (ids % 900, "gigabytes")):
         with pytest.raises(InputError, match=message):
-            fit(ids[:, None], labels, None)
+            fit(ids[:, None], labels, "forest")
 
 
 def test_a_tiny_delta_gives_a_larger_bound():

@@ -1,6 +1,7 @@
 """Models that were fitted elsewhere: their voters' predictions, and their certificates."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from selfbound.core.certificate import UNSEEN, Certificate, Draft
 from selfbound.core.claims.independence import correlated_errors, settled
 from selfbound.core.claims.joint import best_of, warn_of_rare_class, with_claims
 from selfbound.core.claims.outputs import Outputs
+from selfbound.core.claims.rates import HeldOut
 from selfbound.core.claims.request import Request
 from selfbound.core.methods.arguments import checked_delta, checked_flag
 from selfbound.core.methods.holdout import holdout_draft
@@ -21,9 +23,10 @@ from selfbound.errors import InputError
 from selfbound.tool.classifier import SelfBoundingClassifier
 from selfbound.tool.columns.inputs import checked_labels, count_rows, predicted_labels
 from selfbound.tool.ensembles.panel import ENSEMBLES, Group, unwrap
-from selfbound.tool.guards.dependence import warn_of_dependence
-from selfbound.tool.guards.leaks import require_unseen
-from selfbound.tool.guards.repeatable import require_repeatable
+from selfbound.tool.guards.behaviour import require_no_record_number, require_repeatable
+from selfbound.tool.guards.copies import copied_units, first_rows
+from selfbound.tool.guards.dependence import require_independent
+from selfbound.tool.guards.seen import require_unseen
 from selfbound.tool.model_file.fingerprints import data_fingerprint, model_fingerprint
 from selfbound.tool.rule import scored_outputs
 from selfbound.tool.scores import gives_labels, of_function, with_scores
@@ -173,23 +176,41 @@ def certify_model(
     for own in labelling + [against] * _is_model(against):
         require_repeatable(getattr(own, "predict", own), X)
     fingerprints = {name: fingerprints_of(own, X, y, outputs[name]) for name, own in models.items()}
-    statements = require_unseen(
-        [*models.values(), *[against] * _is_model(against)], X, y, assume_unseen
-    )
-    warn_of_dependence(X, y, metadata)
+    statements = [
+        require_unseen([own], X, y, metadata, outputs[name].labels != y, assume_unseen)
+        for name, own in models.items()
+    ]
+    if _is_model(against):
+        behind = np.asarray(metadata.against != y)
+        statements.append(require_unseen([against], X, y, metadata, behind, assume_unseen))
+    # These rows decide whether they hold copies, which may raise a bound but not pick its method.
+    both_ways = not (assume_independent or metadata.declared or per_class or min_sensitivity)
+    units = copied_units(X, y) if both_ways else None
 
     def drafted(name: str, share: float) -> Draft:
-        truth = encode(y, outputs[name].classes)
-        wrong = outputs[name].predicted != truth
+        held_out = HeldOut(outputs[name], encode(y, outputs[name].classes), metadata)
+        wrong = held_out.outcomes("error")[1]
         draft = holdout_draft(int(wrong.sum()), len(y), share / 2 if per_class else share)
         draft = _with_class_bounds(draft, wrong, y, share) if per_class else draft
-        return with_claims(draft, outputs[name], truth, metadata, request)
+        of_copies = None if units is None else rows_of(held_out, first_rows(units))
+        return with_claims(draft, *held_out, request, of_copies)
 
     draft = best_of(list(map(str, model)), drafted, delta) if several else drafted("", delta)
     name = draft.parameters.get("chosen", "")
     truth = encode(y, outputs[name].classes)
     wrong = outputs[name].operating(draft.question).predicted != truth
-    draft = draft.adding(settled(correlated_errors(wrong, truth, metadata), assume_independent))
+
+    def errs(batch: Any) -> np.ndarray:
+        own = model_outputs(models[name], batch, y, request)
+        return np.asarray(own.operating(draft.question).labels != y)
+
+    statements += [
+        require_no_record_number(errs, X, assume_independent),
+        require_independent(X, y, metadata, assume_independent, wrong=wrong, both_ways=both_ways),
+        settled(correlated_errors(wrong, truth, metadata), assume_independent),
+    ]
+    for stated in statements:
+        draft = draft.adding(stated)
     if positive is None and not per_class:
         warn_of_rare_class(y, np.arange(len(y)), wrong)
     if request.needs_scores:
@@ -198,12 +219,18 @@ def certify_model(
         draft.assuming(_UNSEEN, instead_of=UNSEEN)
         .adding(
             assumptions=[_ROW_BY_ROW],
-            statements=statements,
             fingerprints=fingerprints[name],
             versions={"scikit-learn": sklearn.__version__},
         )
         .issue()
     )
+
+
+def rows_of(held_out: HeldOut, rows: np.ndarray) -> HeldOut:
+    outputs, truth, metadata = held_out
+    scores = None if outputs.scores is None else outputs.scores[rows]
+    outputs = replace(outputs, predicted=outputs.predicted[rows], scores=scores)
+    return HeldOut(outputs, truth[rows], metadata.take(rows))
 
 
 def _is_model(given: Any) -> bool:

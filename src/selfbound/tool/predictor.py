@@ -9,6 +9,7 @@ from selfbound.core.bounds.values import TIE
 from selfbound.core.certificate import Certificate, Ingredients
 from selfbound.core.claims.outputs import Outputs
 from selfbound.core.vote import Vote
+from selfbound.core.votes.metadata import Metadata
 from selfbound.tool.columns.inputs import count_rows
 from selfbound.tool.columns.reading import Reader, cells_digest
 from selfbound.tool.ensembles.panel import Panel, positions
@@ -18,6 +19,9 @@ from selfbound.tool.model_file.fingerprints import (
     model_fingerprint,
 )
 from selfbound.tool.splitting import Split
+
+# The name of the score where voters have their own. Otherwise it is "predict_proba".
+OWN_SCORES = "predict_proba, from its voters' own scores"
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -40,6 +44,7 @@ class Predictor:
 
     @property
     def certificate(self) -> Certificate:
+        """Raises ``NoCertificate`` if the guards withheld it."""
         assert self.vote.certificate is not None
         return self.vote.certificate
 
@@ -57,9 +62,14 @@ class Predictor:
 
     def outputs(self, features: Any, n_jobs: int | None = None) -> Outputs:
         """The predictions before any threshold, with the scores that thresholds apply to."""
-        scores = self.scores(features, n_jobs)
+        scores, name = self.scores(features, n_jobs), self.thresholds.get("score", "predict_proba")
+        predicted = scores.argmax(axis=1)
+        if name == OWN_SCORES:
+            scores = self.panel.own_scores(
+                features, as_voters_know(self.classes), self.vote.weights
+            )
         # The last digits of a sum can depend on the batch, and must not decide a tied score.
-        return Outputs(self.classes, scores.argmax(axis=1), scores.round(10), "predict_proba")
+        return Outputs(self.classes, predicted, scores.round(10), name)
 
     def answers(self, features: Any, n_jobs: int | None = None) -> np.ndarray:
         if "referral" not in self.thresholds:
@@ -70,6 +80,14 @@ class Predictor:
         if self.thresholds:
             return self.outputs(features, n_jobs).operating(self.thresholds).labels
         return self.classes[self.vote.predict(self.votes(features, n_jobs))]
+
+    def seen(self, features: Any, metadata: Metadata | None = None) -> np.ndarray:
+        """Which rows were given to the fit, or are of its subjects. Chance repeats are not."""
+        rows, subjects = self.panel.known_rows, self.panel.known_subjects
+        seen = np.zeros(count_rows(features), dtype=bool)
+        if rows and len(seen):
+            seen |= rows.among(self.panel.hashes(features))
+        return seen | subjects.among_subjects(metadata) if subjects and metadata else seen
 
     def positions(self, labels: np.ndarray) -> np.ndarray:
         return positions(labels, self.classes).astype(np.intp)

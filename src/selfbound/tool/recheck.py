@@ -1,11 +1,13 @@
 """Is a certificate really about this model and these rows?"""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from selfbound.core.certificate import Certificate
 from selfbound.core.claims.outputs import Outputs
+from selfbound.core.claims.rates import HeldOut
 from selfbound.core.claims.request import Request
 from selfbound.core.verification import OtherRowsError
 from selfbound.core.verification.fields import require
@@ -16,14 +18,17 @@ from selfbound.core.votes.metadata import Metadata
 from selfbound.errors import InputError
 from selfbound.tool.classifier import SelfBoundingClassifier
 from selfbound.tool.columns.inputs import checked_labels, count_rows, take_rows
+from selfbound.tool.guards.copies import distinct_rows, first_rows
+from selfbound.tool.guards.numeric import numeric_columns
 from selfbound.tool.model_file.fingerprints import (
     has_data_fingerprint,
     has_fingerprint,
     survives_saving,
 )
-from selfbound.tool.models import fingerprints_of, model_outputs
+from selfbound.tool.models import fingerprints_of, model_outputs, rows_of
 from selfbound.tool.predictor import Predictor, thresholds_of
 from selfbound.tool.scores import scores_fingerprint
+from selfbound.tool.splitting import Split
 
 _OTHER_ROWS = "the rows are not those of its fingerprint"
 _MISMATCHES = {
@@ -90,6 +95,10 @@ def recheck_predictor(
         and not (trained_here and split.kind == "all"),
         "the certifying rows are not those that the model's split sets aside",
     )
+    if certificate.distinct_rows or split.distinct_rows is not None:
+        rows = _distinct_rows_as_drawn(split, features)
+        outputs, truth = predictor.outputs(take_rows(features, rows)), predictor.positions(y[rows])
+        _recheck_distinct(certificate, HeldOut(outputs, truth, metadata.take(rows)))
     rows = split.certifying_rows
     features, truth = take_rows(features, rows), predictor.positions(y[rows])
     votes = predictor.votes(features)
@@ -100,6 +109,26 @@ def recheck_predictor(
         recheck_claims(
             certificate, metadata, outputs.classes, truth, outputs.predicted, outputs.scores
         )
+
+
+def _distinct_rows_as_drawn(split: Split, features: Any) -> np.ndarray:
+    voter_rows = np.append(split.voter_rows, split.spare_rows)
+    whole = replace(split, voter_rows=voter_rows, spare_rows=np.arange(0))
+    again = whole.holding_out_copies(distinct_rows(numeric_columns(features), split.deciding_rows))
+    require(
+        np.array_equal(again.distinct_rows, split.distinct_rows)  # type: ignore[arg-type]
+        and np.array_equal(again.spare_rows, split.spare_rows),
+        "the distinct rows are not those that the model's split sets aside",
+    )
+    return np.asarray(again.distinct_rows)
+
+
+def _recheck_distinct(certificate: Certificate, held_out: HeldOut) -> None:
+    outputs, truth, metadata = held_out
+    stated = certificate.distinct_rows.get("n_units")
+    require(stated == len(truth), f"it counts {stated} distinct rows, and there are {len(truth)}")
+    given = outputs.classes, truth, outputs.predicted, outputs.scores
+    recheck_claims(certificate, metadata, *given, distinct=True)
 
 
 def _recheck_scores(
@@ -149,4 +178,7 @@ def _recheck_model(
     ]
     require(not mismatches, "; ".join(mismatches))
     recheck_claims(certificate, metadata, outputs.classes, truth, outputs.predicted, outputs.scores)
+    if certificate.distinct_rows:
+        rows = first_rows(distinct_rows(numeric_columns(X)))
+        _recheck_distinct(certificate, rows_of(HeldOut(outputs, truth, metadata), rows))
     return not excused

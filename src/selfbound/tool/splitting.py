@@ -1,6 +1,6 @@
-"""Which rows grow the voters and which certify. Nothing here sees a feature or a label."""
+"""Which rows grow the voters and which certify. Nothing here sees a value or a label."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ from selfbound.core.votes.metadata import Metadata
 from selfbound.errors import InputError
 
 _MAX_ROWS = 10**9  # past any fit, so that a damaged count cannot fill the memory
+_MOST_DISTINCT = 1 / 3  # the share of the distinct rows that is held out, on top of random rows
 
 
 def stream(seed: int, purpose: str) -> np.random.Generator:
@@ -27,6 +28,10 @@ class Split:
     certifying_rows: np.ndarray  # sorted
     seed: int | None = None  # that drew it; format 1 did not always keep it
     oob_mask: np.ndarray | None = None  # of a bagged split: the rows that each voter never saw
+    # Of a table with copies: one row of each distinct row that is held out whole, and the rows that
+    # for this reason neither train nor are among ``certifying_rows``.
+    distinct_rows: np.ndarray | None = None
+    spare_rows: np.ndarray = field(default_factory=lambda: np.arange(0))
 
     @classmethod
     def at_random(cls, n_rows: int, certify_size: Any, seed: int) -> "Split":
@@ -53,20 +58,54 @@ class Split:
     def bagged(cls, n_rows: int) -> "Split":
         return cls(kind="bagged", voter_rows=np.arange(n_rows), certifying_rows=np.arange(n_rows))
 
+    def holding_out_copies(self, units: np.ndarray) -> "Split":
+        """Also hold out random distinct rows, with all their copies. ``units`` numbers them.
+
+        Each takes the draw of its first training row, so no certifying row decides what trains.
+        """
+        if self.kind == "all":
+            return replace(self, distinct_rows=np.sort(np.unique(units, return_index=True)[1]))
+        assert self.seed is not None
+        rows = np.append(np.sort(self.voter_rows), self.certifying_rows)
+        first = rows[np.unique(units[rows], return_index=True)[1]]
+        share = min(_MOST_DISTINCT, len(self.certifying_rows) / self.n_rows)
+        draws = stream(self.seed, "copies").random(len(units))[first]
+        held_out = draws <= max(share, draws[units[self.voter_rows]].min())  # never none
+        spare = held_out[units[self.voter_rows]]
+        return replace(
+            self,
+            voter_rows=self.voter_rows[~spare],
+            distinct_rows=np.sort(first[held_out]),
+            spare_rows=np.sort(self.voter_rows[spare]),
+        )
+
     @classmethod
-    def restored(cls, n_voter_rows: int, rows: np.ndarray, *, kind: str, **rest: Any) -> "Split":
+    def restored(
+        cls, n_voter_rows: int, rows: np.ndarray, *, kind: str, spare_rows: np.ndarray, **rest: Any
+    ) -> "Split":
         """From what a saved model keeps: the voters' rows are the others."""
-        n_rows = len(rows) if kind == "bagged" else len(rows) + n_voter_rows
+        n_rows = len(rows) if kind == "bagged" else len(rows) + len(spare_rows) + n_voter_rows
         if not (rows.dtype.kind == "i" and rows.ndim == 1 and len(rows) <= n_rows <= _MAX_ROWS):
             raise InputError("its certifying rows are no positions")
         if rows[0] < 0 or rows[-1] >= n_rows or (np.diff(rows) <= 0).any():
             raise InputError("its certifying rows are not distinct rows of its table")
-        voters = rows if kind == "bagged" else np.delete(np.arange(n_rows), rows)
-        return cls(kind=kind, voter_rows=voters, certifying_rows=rows, **rest)
+        voters = (
+            rows if kind == "bagged" else np.delete(np.arange(n_rows), np.append(rows, spare_rows))
+        )
+        return cls(
+            kind=kind, voter_rows=voters, certifying_rows=rows, spare_rows=spare_rows, **rest
+        )
 
     @property
     def n_rows(self) -> int:
-        return len(self.certifying_rows) + (self.kind != "bagged") * len(self.voter_rows)
+        others = len(self.voter_rows) + len(self.spare_rows)
+        return len(self.certifying_rows) + (self.kind != "bagged") * others
+
+    @property
+    def deciding_rows(self) -> np.ndarray:
+        """Those that may decide what trains: the rows that do not certify, unless none trains."""
+        rows = np.sort(np.append(self.voter_rows, self.spare_rows))
+        return rows if len(rows) else self.certifying_rows
 
     def is_as_drawn(self, metadata: Metadata | None = None) -> bool:
         """Whether the certifying rows are distinct, and those that the kind and the seed give."""

@@ -39,7 +39,9 @@ def classifier(*, task: Task, seed: int, contender: str, delta: float) -> Rows:
     from selfbound.tool.classifier import SelfBoundingClassifier
 
     start = time.process_time()
-    model = SelfBoundingClassifier(contender, delta=delta, random_state=seed)
+    model = SelfBoundingClassifier(
+        contender, delta=delta, random_state=seed, assume_independent=True
+    )
     certificate = model.fit(task.X_train, task.y_train).certificate_
     seconds = time.process_time() - start
     return _rows(task, model, certificate.bound, certificate.n_samples, seconds)

@@ -75,7 +75,6 @@ def main(argv: list[str]) -> int:
 def _fitted(arguments: argparse.Namespace) -> "tuple[Predictor, Table]":
     from selfbound.tool.columns import open_file
     from selfbound.tool.fitting import Plan
-    from selfbound.tool.guards.dependence import warn_of_dependence
 
     plan = Plan(
         voters=arguments.voters,
@@ -86,6 +85,7 @@ def _fitted(arguments: argparse.Namespace) -> "tuple[Predictor, Table]":
         positive=arguments.positive,
         min_sensitivity=arguments.min_sensitivity,
         max_error=arguments.max_error,
+        assume_independent=getattr(arguments, "assume_independent", False),
     )
     with progress.stage(f"reading {arguments.table}"):
         options, roles = read_options(arguments), roles_of(arguments)
@@ -93,9 +93,8 @@ def _fitted(arguments: argparse.Namespace) -> "tuple[Predictor, Table]":
         split = plan.split(source.n_rows, source.metadata)
         table = source.read(split.voter_rows)
     plan = replace(plan, positive=positive_of(arguments, sorted(set(table.labels.tolist()))))
-    warn_of_dependence(table.frame, table.labels, table.metadata, table.others)
     with progress.stage(f"learning from {source.n_rows:,} rows"):
-        return plan.fit(table, split), table
+        return plan.fit(table, split, shell=True), table
 
 
 @contextmanager

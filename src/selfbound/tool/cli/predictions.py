@@ -23,7 +23,7 @@ from selfbound.tool.columns import other_columns, read_scores, read_votes, read_
 from selfbound.tool.columns.votes import listed_order
 from selfbound.tool.files.grid import Grid
 from selfbound.tool.files.messages import listing, naming_file
-from selfbound.tool.guards.dependence import warn_of_dependence
+from selfbound.tool.guards.dependence import require_independent
 from selfbound.tool.pages.page import Observations
 from selfbound.tool.pages.voters import voters_table
 from selfbound.tool.scores import certify_scores
@@ -42,7 +42,8 @@ def of_score(arguments: argparse.Namespace) -> Certified:
         metadata = _metadata(arguments, table.grid, table.target)
     y = np.array(table.labels.tolist())
     labels = distinct(y, "y")
-    warn_of_dependence(None, y, metadata, other_columns(table.grid, [table.target, table.column]))
+    others = other_columns(table.grid, [table.target, table.column])
+    require_independent(None, y, metadata, False, shell=True, others=others)
     asked = arguments.min_sensitivity, arguments.max_error, arguments.thresholds
     request = Request.read(positive_of(arguments, labels), *asked)
     certificate = certify_scores(table.said, y, table.column, metadata, request, arguments.delta)
@@ -60,7 +61,7 @@ def of_votes(arguments: argparse.Namespace) -> Certified:
         )
         metadata = _metadata(arguments, table.grid, table.target)
     others = other_columns(table.grid, [table.target, *table.voters])
-    warn_of_dependence(None, table.labels, metadata, others)
+    require_independent(None, table.labels, metadata, False, shell=True, others=others)
     weights = arguments.weights and read_weights(arguments.weights, table.voters, options)
     with progress.stage(f"certifying on {len(table.labels):,} rows"):
         sample = Sample(table.votes, table.labels, table.classes, abstain=arguments.abstain)

@@ -1,11 +1,13 @@
 """The voters of fitted scikit-learn ensembles, read through public attributes only."""
 
 import warnings
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
+from scipy.special import expit
 from sklearn.ensemble import (
     AdaBoostClassifier,
     BaggingClassifier,
@@ -17,14 +19,16 @@ from sklearn.ensemble import (
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 from sklearn.tree import DecisionTreeClassifier, ExtraTreeClassifier
-from sklearn.utils import check_array
+from sklearn.utils import check_array, gen_batches
 
 from selfbound.core.votes.labels import merge
+from selfbound.core.votes.metadata import Metadata
 from selfbound.errors import InputError
 from selfbound.tool.columns.encoding import TableEncoder
+from selfbound.tool.columns.inputs import count_rows, take_rows
 from selfbound.tool.ensembles.blend import Blend
 from selfbound.tool.ensembles.flat_trees import FlatTrees
-from selfbound.tool.guards.row_hashes import row_hashes
+from selfbound.tool.guards.row_hashes import Known, row_hashes
 from selfbound.tool.model_file.objects import lean_copy
 from selfbound.tool.model_file.other_releases import ready_for_use
 
@@ -125,6 +129,20 @@ class Group:
         """For each row and voter, a position in ``classes``."""
         return self._votes(self._members_in_use, self.prepare(X), n_jobs)
 
+    def own_scores(self, X: Any) -> Iterator[np.ndarray]:
+        """For each voter, its score for each row and class."""
+        members, X = self._members_in_use, self.prepare(X)
+        for j, votes in enumerate(self._votes(members, X).T):
+            scores = np.eye(len(self.classes))[votes]
+            if isinstance(members, list) and _has_scores(member := members[j]):
+                view = X if self.columns is None else X[:, self.columns[j]]
+                if hasattr(member, "predict_proba"):
+                    given = member.predict_proba(view)
+                else:
+                    given = expit(np.outer(member.decision_function(view), [-1, 1]))
+                scores[:, self._indices(j, member.classes_)] = given
+            yield scores
+
     # Those that are stored must keep their fingerprint, so copies may have to predict for them.
     @cached_property
     def _steps_in_use(self) -> list[Any]:
@@ -155,7 +173,13 @@ class Panel:
 
     encoder: TableEncoder | None
     groups: list[Group]
-    seen: np.ndarray | None = None  # the hashes of the rows that shaped the predictor, sorted
+    known_rows: Known | None = None  # those that were given to the fit
+    known_subjects: Known | None = None
+
+    @property
+    def classes(self) -> list[Any]:
+        """Those that some voter can predict."""
+        return merge(*(group.classes.tolist() for group in self.groups))
 
     @property
     def is_plain(self) -> bool:
@@ -186,16 +210,48 @@ class Panel:
         scores[:, positions(group.classes, classes)] = own
         return scores
 
+    @property
+    def has_own_scores(self) -> bool:
+        """Whether some voter is an estimator with ``predict_proba`` or a like score."""
+        return any(
+            isinstance(g.members, list) and any(map(_has_scores, g.members)) for g in self.groups
+        )
+
+    def own_scores(self, X: Any, classes: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """The weighted mean of the voters' scores. A voter without any gives 1 to its label."""
+        encoded, shares = self._encoded(X), iter(weights)
+        scores = np.zeros((count_rows(X), len(classes)))
+        for group in self.groups:
+            for own in group.own_scores(encoded if group.encoded else X):
+                scores[:, positions(group.classes, classes)] += next(shares) * own
+        return scores.clip(0, 1)
+
     def _encoded(self, X: Any) -> Any:
         return self.encoder.transform(X) if self.encoder else X
 
     def hashes(self, X: Any) -> np.ndarray:
-        return row_hashes(self._encoded(X))
+        """Of the rows as the voters read them, which neither a file nor a library changes."""
+        if self.encoder is None:
+            return row_hashes(X)
+        rows = np.arange(count_rows(X))
+        batches = (take_rows(X, rows[part]) for part in gen_batches(len(rows), 2**15))
+        with warnings.catch_warnings(action="ignore"):  # Predicting has warned already.
+            return np.concatenate([row_hashes(self._encoded(batch)) for batch in batches])
 
-    def having_seen(self, X: Any) -> "Panel":
-        """The same voters, which also remember that ``X`` has shaped their vote."""
-        known = [] if self.seen is None else [self.seen]
-        return replace(self, seen=np.sort(np.concatenate([*known, self.hashes(X)])))
+    def knowing(self, X: Any, metadata: Metadata, shaped: np.ndarray) -> "Panel":
+        """The same voters, remembering these rows and which of them ``shaped`` the predictor."""
+        rows, subjects = Known.of_rows(self.hashes(X), shaped, metadata.units), None
+        if metadata.subjects is not None:
+            subjects = Known.of_subjects(
+                metadata.subject_ids, np.bincount(metadata.units, shaped) > 0
+            )
+        return replace(self, known_rows=rows, known_subjects=subjects)
+
+
+def _has_scores(model: Any) -> bool:
+    n_classes = len(getattr(model, "classes_", ()))
+    has_margin = n_classes == 2 and hasattr(model, "decision_function")
+    return bool(n_classes) and (has_margin or hasattr(model, "predict_proba"))
 
 
 def _has_categories(model: Any) -> bool:

@@ -20,7 +20,6 @@ from selfbound.tool.ensembles.out_of_bag import bagged_forest, require_blind_to_
 from selfbound.tool.ensembles.panel import Group, Panel, members_of, own_weights, unwrap
 from selfbound.tool.ensembles.strong import BLENDS, Blender
 from selfbound.tool.guards.members import members
-from selfbound.tool.guards.row_hashes import row_hashes
 
 _CHECKED_ROWS = 1000
 # Settings that point at columns, which the encoding would rename and move.
@@ -97,8 +96,7 @@ class VoterSpec:
                 model, group = _fit_estimator(model, *tables, y, self.is_list, blind)
             fitted.append(model)
             groups.append(group)
-        seen = np.sort(row_hashes(encoded)) if self.needs_rows else None
-        return FittedVoters(Panel(encoder, groups, seen), fitted, self.is_list)
+        return FittedVoters(Panel(encoder, groups), fitted, self.is_list)
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ import pandas as pd
 from selfbound.tool.guards.numeric import Column, numeric_columns
 
 _LEAST_SHARE = 0.05  # of a class; fewer copies change none of its rates by more than that
-_FEWEST_COPIED = 5
+_FEWEST_COPIED, _FEWEST_DISTINCT = 5, 15
 
 
 def has_copies(X: Any, y: Any) -> bool:
@@ -16,10 +16,22 @@ def has_copies(X: Any, y: Any) -> bool:
     return are_copied(numeric_columns(X), pd.factorize(np.asarray(y))[0])
 
 
-def distinct_rows(columns: list[Column]) -> np.ndarray:
+def copied_units(X: Any, y: np.ndarray, deciding: Any = slice(None)) -> np.ndarray | None:
+    """The ``distinct_rows`` of ``X``, if its rows at the positions ``deciding`` hold copies."""
+    columns = numeric_columns(X)
+    if are_copied([column.take(deciding) for column in columns], pd.factorize(y[deciding])[0]):
+        return distinct_rows(columns, deciding)
+    return None
+
+
+def distinct_rows(columns: list[Column], deciding: Any = slice(None)) -> np.ndarray:
     """A number for each row, the same for rows that differ in nothing but a record number."""
-    measured = [column for column in columns if not column.names_rows] or columns
+    measured = [column for column in columns if not column.take(deciding).names_rows] or columns
     return pd.factorize(sum(_hashed(column.values, j) for j, column in enumerate(measured)))[0]
+
+
+def first_rows(units: np.ndarray) -> np.ndarray:
+    return np.sort(np.unique(units, return_index=True)[1])
 
 
 def are_copied(columns: list[Column], classes: np.ndarray) -> bool:
@@ -36,6 +48,8 @@ def are_copied(columns: list[Column], classes: np.ndarray) -> bool:
     if len(fields) < 2:
         return False
     rows = pd.factorize(hashes)[0]
+    if rows.max() < _FEWEST_DISTINCT:
+        return False
     counts, first = np.bincount(rows), np.unique(rows, return_index=True)[1]
     copied = (counts > 1) & (np.bincount(rows, classes != classes[first][rows]) == 0)
     for j, values in enumerate(fields):

@@ -4,7 +4,6 @@ Withholding a certificate costs no δ, whichever rows the decision has read.
 """
 
 import shlex
-import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -12,8 +11,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtr, stdtrit
 
+from selfbound.core.claims.independence import Sign, settled
 from selfbound.core.votes.metadata import Metadata
 from selfbound.errors import NoCertificate
 from selfbound.tool.guards import copies, signs
@@ -23,16 +22,14 @@ from selfbound.tool.guards.numeric import (
     Column,
     Points,
     deal,
+    harm,
     numeric_columns,
     quick_errors,
-    standard_errors,
 )
 
 _FEWEST_ROWS = 30
 _COLUMNS_TRIED = 3
-# Harm: with whole units held out, the error is above 1.25 times that of random rows, plus 0.01.
-_FACTOR, _MARGIN, _STANDARD_ERRORS = 1.25, 0.01, 2.5
-# Or the errors within a unit are so correlated that the rows count for far fewer.
+# It is harm too if the errors within a unit are so correlated that the rows count for far fewer.
 _LEAST_CORRELATION, _LEAST_DESIGN_EFFECT = 0.15, 1.4
 
 
@@ -96,19 +93,27 @@ def require_independent(
     assume_independent: bool,
     *,
     shell: bool = False,
+    trains: bool = False,
     **options: Any,
 ) -> dict[str, Any]:
-    """Raise ``NoCertificate``, or return the caller's statement with the sign that it overrode."""
-    found = find_dependence(X, y, metadata, **options)
+    """Raise ``NoCertificate``, or return the caller's statement with the sign that it overrode.
+
+    ``options`` go to ``find_dependence``. ``trains`` tells that some of the rows train a model.
+    """
+    found = _unique_groups(metadata, trains) or find_dependence(X, y, metadata, **options)
     if found and not assume_independent:
         raise NoCertificate(found.message(shell=shell))
-    overridden = {"overridden_sign_of_dependence": found.clause} if found else {}
-    return {"assume_independent": True} | overridden if assume_independent else {}
+    return settled(found and Sign(found.clause, ""), assume_independent)
 
 
-def warn_of_dependence(X: Any, y: Any, metadata: Metadata, others: Any = None) -> None:
-    if found := find_dependence(X, y, metadata, others=others):
-        warnings.warn(found.text, stacklevel=2)
+def _unique_groups(metadata: Metadata, trains: bool) -> Finding | None:
+    """Groups of one row keep nothing together, so they were probably meant to be other ones."""
+    if metadata.subject_ids is None or metadata.n_units < metadata.n_rows:
+        return None
+    ids = Column("", np.arange(metadata.n_units), "text", np.array(metadata.subject_ids, object))
+    if signs.prefixes_of(ids):
+        return Finding("unique_groups", "No group has a second row, but the ids' prefixes repeat.")
+    return Finding("unique_groups", "No group has a second row.") if trains else None
 
 
 def find_dependence(
@@ -132,8 +137,7 @@ def find_dependence(
         # Groups must be independent of each other as rows must, so each sends its first row.
         if wrong is not None:
             table = replace(table, wrong=_means(wrong, metadata.units)[metadata.units])
-        first_rows = np.sort(np.unique(metadata.units, return_index=True)[1])
-        table = replace(table.take(first_rows), noun="groups")
+        table = replace(table.take(copies.first_rows(metadata.units)), noun="groups")
     found = next(table.findings(both_ways), None) if len(table.classes) >= _FEWEST_ROWS else None
     return found and replace(found, has_groups=has_groups)
 
@@ -168,7 +172,7 @@ class _Table:
             units = copies.distinct_rows(self.features)
             if not both_ways:
                 yield from self.of_copies("copies", *_whole_units(units), [*range(10)])
-            table = self.take(np.unique(units, return_index=True)[1])
+            table = self.take(copies.first_rows(units))
         if len(table.classes) < _FEWEST_ROWS:
             return
         yield from table.of_subjects()
@@ -211,7 +215,7 @@ class _Table:
             return None
         # A column with few values may have any effect on the label, unless it settles it.
         is_id = is_pure or (n_units >= signs.MANY_VALUES and repeats.strength > 0)
-        name = repr(column.name) if isinstance(column.name, str) else f"column {column.name}"
+        name = column.title
         kind, alike = "subjects", f"{self.noun.capitalize()} with the same {name} are alike"
         if column.kind == "date" and self.times is None:
             kind = "series"
@@ -226,12 +230,12 @@ class _Table:
             if is_id and column in self.features:  # other models make more of an id than ours
                 recalled = _recalled(at_random, units, classes, self._folds(rows))
                 at_random = min(at_random, recalled, key=np.nansum)
-            if harm := _harm(at_random, whole, units):
+            if rates := harm(at_random, whole, units):
                 text = (
-                    f"{alike}: a quick model errs on {harm[0]:.0%} of {self.noun} of known values, "
-                    f"and on {harm[1]:.0%} for new ones."
+                    f"{alike}: a quick model errs on {rates[0]:.0%} of {self.noun} of known "
+                    f"values, and on {rates[1]:.0%} for new ones."
                 )
-                return Finding(kind, text, column.name, harm)
+                return Finding(kind, text, column.name, rates)
             errors = errors or [whole]
         is_id = is_id and column.is_whole and repeats.strength > 0
         if is_id and errors and (worth := _worth(errors[0], units)):
@@ -242,8 +246,7 @@ class _Table:
     def of_series(self) -> Iterator[Finding]:
         for runs in signs.series(self.features, self.others, self.points, self.classes):
             name = runs.clock and runs.clock.name
-            where = "the table" if name is None else repr(name)
-            where = f"column {name}" if isinstance(name, int) else where
+            where = runs.clock.title if runs.clock else "the table"
             alike = f"{self.noun.capitalize()} that are close together in {where} are alike"
             if self.wrong is not None and runs.clock and runs.clock.kind == "date":
                 wrong, classes = self.wrong[runs.rows], self.classes[runs.rows]
@@ -253,12 +256,12 @@ class _Table:
                 continue
             order = np.argsort(runs.rows)
             rows, units, folds = runs.rows[order], runs.units[order], runs.folds[order]
-            if harm := _harm(self._quick(rows), self._quick(rows, folds), units):
+            if rates := harm(self._quick(rows), self._quick(rows, folds), units):
                 text = (
-                    f"{alike}: a quick model errs on {harm[0]:.1%} of {self.noun} drawn at random, "
-                    f"and on {harm[1]:.1%} of whole runs."
+                    f"{alike}: a quick model errs on {rates[0]:.1%} of {self.noun} drawn at "
+                    f"random, and on {rates[1]:.1%} of whole runs."
                 )
-                yield Finding("series", text, name, harm)
+                yield Finding("series", text, name, rates)
 
     def of_copies(
         self, kind: str, rows: np.ndarray, units: np.ndarray, classes: list[int]
@@ -268,14 +271,14 @@ class _Table:
         at_random, whole = self._quick(rows), self._quick(rows, deal(units, own))
         for code in (None, *classes):
             among = np.full(len(rows), True) if code is None else own == code
-            if harm := _harm(at_random[among], whole[among], units[among]):
+            if rates := harm(at_random[among], whole[among], units[among]):
                 what = "copies" if kind == "copies" else "near-copies"
                 text = (
                     f"Many {self.noun}{'' if code is None else ' of one class'} are {what} of each "
-                    f"other: a quick model errs on {harm[0]:.1%} of them when it knows their "
-                    f"{what}, and on {harm[1]:.1%} when it does not."
+                    f"other: a quick model errs on {rates[0]:.1%} of them when it knows their "
+                    f"{what}, and on {rates[1]:.1%} when it does not."
                 )
-                yield Finding(kind, text, None, harm)
+                yield Finding(kind, text, None, rates)
 
     def _folds(self, rows: np.ndarray) -> np.ndarray:
         """As the fit holds rows out: at random, or by their time."""
@@ -317,18 +320,6 @@ def _recalled(
         known = (folds == fold) & counts.any(axis=1)[units]
         errors[known] = counts.argmax(axis=1)[units[known]] != classes[known]
     return errors
-
-
-def _harm(at_random: np.ndarray, whole: np.ndarray, units: np.ndarray) -> Any:
-    """The two error rates, if the second is clearly the higher."""
-    known = ~np.isnan(at_random + whole)
-    if not known.any():
-        return None
-    low, high = float(at_random[known].mean()), float(whole[known].mean())
-    # Few units give a rough standard error, for which Student's t allows.
-    least = stdtrit(max(1, len(np.unique(units[known])) - 1), ndtr(_STANDARD_ERRORS))
-    is_clear = standard_errors((whole - at_random)[known], units[known]) > least
-    return (low, high) if is_clear and high > _FACTOR * low + _MARGIN else None
 
 
 def _worth(errors: np.ndarray, units: np.ndarray) -> float | None:

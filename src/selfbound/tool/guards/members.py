@@ -50,7 +50,7 @@ def members(model: Any) -> list[Member]:
         if value is None or isinstance(value, _DATA) or id(value) in met:
             continue
         met[id(value)] = value
-        is_member = isinstance(value, BaseEstimator | Panel | FlatTrees)
+        is_member = isinstance(value, BaseEstimator | Panel)
         if isinstance(value, FrozenEstimator):
             place = replace(place, fitted_elsewhere=True)
         if is_member:
@@ -130,8 +130,6 @@ def with_inputs(model: Any, X: Any) -> Iterator[tuple[Member, Any]]:
     for member in found:
         if asked.get(member) is not None:
             inputs[member] = asked[member]
-        elif isinstance(member.model, FlatTrees):
-            continue  # They read the encoding of the rows.
         elif member in asked or (member.shaped_owner and member.owner in inputs):
             inputs[member] = inputs.get(member.owner, X)
         else:

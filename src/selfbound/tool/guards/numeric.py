@@ -10,6 +10,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from scipy import sparse
+from scipy.special import ndtr, stdtrit
 
 from selfbound.tool.columns.inputs import as_pandas, column_names
 
@@ -17,6 +18,8 @@ N_FOLDS = 4
 MOST_ROWS = 3000  # of one cross-validation
 _MOST_TREES, _ROWS_TIMES_TREES = 20, 24_000
 _MOST_CELLS, _BUCKETS = 20_000_000, 64
+# Harm: the error is above 1.25 times what it was, plus 0.01, and clearly so.
+_FACTOR, _MARGIN, _STANDARD_ERRORS = 1.25, 0.01, 2.5
 _NUMBERS = ("integer", "floating", "mixed-integer-float", "decimal", "boolean")
 _DATES = ("date", "datetime", "datetime64", "period")
 _DATE_TEXT = re.compile(r"\s*(\d{4}-\d\d\b|\d{1,4}([-/.])\w{1,3}\2\d{2,4}(\b|T))")
@@ -43,6 +46,10 @@ class Column:
         parts = self.values[:200], self.values
         return self.is_whole and all(len(pd.unique(part)) == len(part) for part in parts)
 
+    @property
+    def title(self) -> str:
+        return repr(self.name) if isinstance(self.name, str) else f"column {self.name}"
+
     def take(self, rows: np.ndarray) -> Self:
         return replace(self, values=self.values[rows])
 
@@ -52,7 +59,7 @@ def numeric_columns(X: Any) -> list[Column]:
     if X is None:
         return []
     if column_names(X) is not None:
-        cells = [(str(name), column) for name, column in as_pandas(X).items()]
+        cells = list(as_pandas(X).items())
     elif (matrix := as_matrix(X)) is None:
         return []
     else:
@@ -206,3 +213,15 @@ def standard_errors(gaps: np.ndarray, units: np.ndarray) -> float:
         return 0.0
     totals = np.bincount(units, gaps - gaps.mean())
     return float(gaps.sum() / np.sqrt(totals @ totals * n_units / (n_units - 1) + 1e-12))
+
+
+def harm(before: np.ndarray, after: np.ndarray, units: np.ndarray) -> tuple[float, float] | None:
+    """The two error rates, if the second is clearly the higher. NaN marks rows to pass over."""
+    known = ~np.isnan(before + after)
+    if not known.any():
+        return None
+    low, high = float(before[known].mean()), float(after[known].mean())
+    # Few units give a rough standard error, for which Student's t allows.
+    least = stdtrit(max(1, len(np.unique(units[known])) - 1), ndtr(_STANDARD_ERRORS))
+    is_clear = standard_errors((after - before)[known], units[known]) > least
+    return (low, high) if is_clear and high > _FACTOR * low + _MARGIN else None

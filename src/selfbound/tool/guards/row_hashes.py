@@ -1,14 +1,21 @@
-"""A 32-bit hash of each row, by which rows are known again. Saved models depend on this rule."""
+"""The hashes by which a model knows its rows and subjects again. Saved models depend on them."""
 
 import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
+from scipy.special import bdtrc
 from sklearn.utils import gen_batches
 
+from selfbound.core.votes.metadata import Metadata
+
 _CELLS_AT_ONCE = 2**20
+_SPARE_BITS = 11  # beyond those that count the rows: one wrong guess in 2,000 to 4,000 matches
+_BY_CHANCE = 1e-6
 
 
 def row_hashes(X: Any) -> np.ndarray:
@@ -24,11 +31,11 @@ def row_hashes(X: Any) -> np.ndarray:
     return np.concatenate([_mixed(_cells(getattr(X, "iloc", X)[rows])) for rows in blocks])
 
 
-def repeat_chance(X: Any) -> float:
-    """A high estimate of the chance that two fresh rows are equal."""
+def repeat_chance(X: Any, unseen_pairs: int = 2) -> float:
+    """An estimate of the chance that two new rows are equal, which ``unseen_pairs`` make high."""
     counts = np.unique(row_hashes(X), return_counts=True)[1].astype(float)
     n_rows = counts.sum()
-    return float((counts @ (counts - 1) + 2) / max(1, n_rows * (n_rows - 1)))
+    return float((counts @ (counts - 1) + unseen_pairs) / max(1, n_rows * (n_rows - 1)))
 
 
 def _cells(block: Any) -> np.ndarray:
@@ -55,3 +62,66 @@ def _mixed(cells: Any) -> np.ndarray:
     """Multiply-shift hashing: the high half of a sum with a fixed random factor for each column."""
     factors = np.frombuffer(hashlib.shake_128(b"selfbound").digest(8 * cells.shape[1]), "<u8")
     return ((cells @ factors) >> np.uint64(32)).astype(np.uint32)
+
+
+@dataclass(frozen=True, eq=False)
+class Known:
+    """The rows, or the subjects, of one fit, as hashes that are no longer than they must be.
+
+    Whoever guesses a row can test the guess. So a hash is cut until one wrong guess in a few
+    thousand matches too: that still tells a file of seen rows, but singles out no fine value.
+    """
+
+    hashes: np.ndarray  # sorted, with repeats
+    shaped: np.ndarray  # False for those that only certified, and left the predictor as it was
+    dropped_bits: int
+    chance: float  # a high estimate of how often a new one matches
+
+    @classmethod
+    def of_rows(cls, hashes: np.ndarray, shaped: np.ndarray, units: np.ndarray) -> "Known":
+        """A new row equals a known one about as often as a known row equals another subject's."""
+        each_once = np.unique(hashes.astype(np.uint64) << np.uint64(32) | units.astype(np.uint64))
+        return cls._cut(hashes, shaped, recurrence(each_once >> np.uint64(32)))
+
+    @classmethod
+    def of_subjects(cls, ids: Sequence[str], shaped: np.ndarray) -> "Known":
+        return cls._cut(row_hashes(list(ids)), shaped, 0.0)
+
+    @classmethod
+    def _cut(cls, hashes: np.ndarray, shaped: np.ndarray, recurring: float) -> "Known":
+        dropped = max(0, 32 - _SPARE_BITS - len(hashes).bit_length())
+        order = np.lexsort((shaped, hashes >> dropped))  # which keeps no trace of the rows' order
+        chance = min(1.0, recurring + len(hashes) / 2 ** (32 - dropped))
+        return cls(hashes[order] >> dropped, shaped[order], dropped, chance)
+
+    @property
+    def is_sound(self) -> bool:
+        """Whether the parts fit each other, as they may not in a damaged file."""
+        types = self.hashes.dtype, self.shaped.dtype, self.hashes.shape
+        fits = types == (np.uint32, bool, self.shaped.shape) and 0 <= self.dropped_bits < 32
+        return fits and 0 <= self.chance <= 1
+
+    def among(self, hashes: np.ndarray, *, shaped_only: bool = False) -> np.ndarray:
+        """Which are known: none, unless far more match than chance explains.
+
+        A row that was known once marks its first occurrence only, as later ones recur by chance.
+        """
+        known = self.hashes[self.shaped] if shaped_only else self.hashes
+        hashes = hashes >> self.dropped_bits
+        counts = np.searchsorted(known, hashes, "right") - np.searchsorted(known, hashes)
+        found = pd.Series(hashes).groupby(hashes).cumcount().to_numpy() < counts
+        return np.asarray(found & (bdtrc(found.sum() - 1, len(found), self.chance) < _BY_CHANCE))
+
+    def among_subjects(self, metadata: Metadata, *, shaped_only: bool = False) -> np.ndarray:
+        """For each row, whether its subject is known."""
+        if metadata.subjects is None:
+            return np.zeros(metadata.n_rows, dtype=bool)
+        known = self.among(row_hashes(list(metadata.subject_ids)), shaped_only=shaped_only)
+        return np.asarray(known[metadata.subjects])
+
+
+def recurrence(hashes: np.ndarray) -> float:
+    """A high estimate of the chance that a new row equals one of these."""
+    counts = np.unique(hashes, return_counts=True)[1]
+    repeated = counts[counts > 1].sum()
+    return float(min(1.0, (repeated + 4 * np.sqrt(repeated) + 7) / len(hashes)))

@@ -19,6 +19,7 @@ from selfbound.tool.columns.schema import Schema
 from selfbound.tool.ensembles import blend
 from selfbound.tool.ensembles.flat_trees import FlatTrees
 from selfbound.tool.ensembles.panel import Group, KeptForest, Panel
+from selfbound.tool.guards.row_hashes import Known
 from selfbound.tool.model_file.migrations import (
     FORMAT,
     FORMAT_VERSION,
@@ -31,10 +32,13 @@ from selfbound.tool.splitting import Split
 
 _MODEL = (
     *("format", "format_version", "scikit-learn", "settings", "algorithm", "voter_names"),
-    *("classes", "thresholds", "reader", "split", "seen", "vote", "panel"),
+    *("classes", "thresholds", "reader", "split", "vote", "panel"),
+    *("known_rows", "known_subjects"),
 )
 _READER = ("n_features", "names", "table", "cells", "checksum")
 _SPLIT = ("kind", "seed", "n_voter_rows", "certifying_rows", "oob_mask")
+_COPIES = ("distinct_rows", "spare_rows")
+_KNOWN = ("hashes", "shaped", "dropped_bits", "chance")
 _GROUP = (
     *("steps", "classes", "members_give_indices", "columns"),
     *("n_features", "feature_names", "encoded", "members"),
@@ -71,10 +75,13 @@ def encode(predictor: Predictor) -> dict[str, Any]:
             "checksum": reader_checksum(table, reader.cells),
         },
         "split": {
-            **picked(split, ("kind", "seed", "certifying_rows", "oob_mask")),
+            **picked(split, ("kind", "seed", "certifying_rows", "oob_mask", *_COPIES)),
             "n_voter_rows": len(split.voter_rows),
         },
-        "seen": predictor.panel.seen,
+        **{
+            name: known and picked(known, _KNOWN)
+            for name, known in picked(predictor.panel, ("known_rows", "known_subjects")).items()
+        },
         "vote": predictor.vote.to_dict(),
         "panel": _encode_panel(predictor.panel),
     }
@@ -83,8 +90,8 @@ def encode(predictor: Predictor) -> dict[str, Any]:
 def decode(content: dict[str, Any]) -> Predictor:
     """From any released version. An unknown key is refused."""
     content = require_keys(migrated(content), _MODEL)
-    panel = _decode_panel(content["panel"], content["seen"])
-    split = require_keys(content["split"], _SPLIT)
+    panel = _decode_panel(content["panel"], content["known_rows"], content["known_subjects"])
+    split = require_keys(content["split"], (*_SPLIT, *_COPIES))
     return Predictor(
         reader=_decode_reader(content["reader"], panel),
         panel=panel,
@@ -92,7 +99,7 @@ def decode(content: dict[str, Any]) -> Predictor:
         split=Split.restored(
             split["n_voter_rows"],
             split["certifying_rows"],
-            **{key: split[key] for key in ("kind", "seed", "oob_mask")},
+            **{key: split[key] for key in ("kind", "seed", "oob_mask", *_COPIES)},
         ),
         voter_names=content["voter_names"],
         classes=content["classes"],
@@ -150,7 +157,7 @@ def require_sound(predictor: Predictor) -> None:
     if not (
         len(split.certifying_rows) == n_rows
         and n_voters * (1 + predictor.vote.negations) == len(predictor.vote.weights)
-        and (panel.seen is None or panel.seen.dtype == np.uint32)
+        and all(known.is_sound for known in (panel.known_rows, panel.known_subjects) if known)
         and (split.oob_mask is None or split.oob_mask.shape == (certificate.n_samples, n_voters))
     ):
         raise InputError("its rows or voters are not as many as its certificate says")
@@ -180,14 +187,15 @@ def _encode_panel(panel: Panel) -> dict[str, Any]:
     return {"encoder": panel.encoder and panel.encoder.to_dict(), "groups": groups}
 
 
-def _decode_panel(content: dict[str, Any], seen: np.ndarray | None) -> Panel:
+def _decode_panel(content: dict[str, Any], *known: Any) -> Panel:
     groups = []
     for values in require_keys(content, ("encoder", "groups"))["groups"]:
         members = require_keys(values, _GROUP)["members"]
         if isinstance(members, dict):
             members = _decode_part({"kind": "trees"} | members)
         groups.append(Group(**values | {"members": members}))
-    return Panel(content["encoder"] and TableEncoder.from_dict(content["encoder"]), groups, seen)
+    encoder = content["encoder"] and TableEncoder.from_dict(content["encoder"])
+    return Panel(encoder, groups, *(own and Known(**require_keys(own, _KNOWN)) for own in known))
 
 
 def _encode_part(part: Any) -> Any:

@@ -2,12 +2,14 @@
 
 import hashlib
 import json
+from dataclasses import asdict
 from typing import Any
 
 import numpy as np
 
 from selfbound.errors import InputError
 from selfbound.files import require_keys
+from selfbound.tool.guards.row_hashes import Known
 
 FORMAT = "selfbound.model"
 FORMAT_VERSION = 3
@@ -90,7 +92,9 @@ def _to_version_3(old: dict[str, Any]) -> dict[str, Any]:
     attributes = require_keys(require_keys(old, _KEYS_2)["attributes"], ATTRIBUTES)
     question = old["vote"]["certificate"].get("question", {})
     return {
-        **{key: old[key] for key in ("format", "scikit-learn", "seen", "vote", "panel")},
+        **{key: old[key] for key in ("format", "scikit-learn", "vote", "panel")},
+        "known_rows": None if old["seen"] is None else _known_rows(old["seen"]),
+        "known_subjects": None,
         "settings": with_forest_named(old["settings"]),
         "algorithm": attributes["algorithm_"],
         "voter_names": attributes["voter_names_"],
@@ -102,8 +106,15 @@ def _to_version_3(old: dict[str, Any]) -> dict[str, Any]:
             "n_voter_rows": attributes["n_voter_rows_"],
             "certifying_rows": attributes["certifying_rows_"],
             "oob_mask": old["oob_mask"],
+            "distinct_rows": None,
+            "spare_rows": np.arange(0),
         },
     }
+
+
+def _known_rows(hashes: np.ndarray) -> dict[str, Any]:
+    """Version 2 keeps whole hashes, of the rows that shaped the predictor."""
+    return asdict(Known.of_rows(hashes, np.ones(len(hashes), bool), np.arange(len(hashes))))
 
 
 _STEPS = {1: _to_version_2, 2: _to_version_3}

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import sparse
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, TransformerMixin, clone
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import make_column_transformer
 from sklearn.decomposition import PCA
@@ -19,7 +19,8 @@ from sklearn.ensemble import (
     StackingClassifier,
     VotingClassifier,
 )
-from sklearn.feature_selection import RFE, SelectFromModel
+from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.feature_selection import RFE, SelectFromModel, SelectKBest
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import (
@@ -30,14 +31,15 @@ from sklearn.model_selection import (
 from sklearn.multiclass import OneVsOneClassifier, OneVsRestClassifier
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import FunctionTransformer, MinMaxScaler, StandardScaler
+from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.preprocessing import FunctionTransformer, MinMaxScaler, StandardScaler, TargetEncoder
 from sklearn.semi_supervised import LabelSpreading, SelfTrainingClassifier
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
-from support.rows import mixed_table, noisy_rows
+from support.rows import mixed_table, noisy_rows, patients
 
 import selfbound as sb
+from selfbound.core.votes.metadata import Metadata
 from selfbound.errors import InputError
 from selfbound.tool.guards.row_hashes import row_hashes
 
@@ -59,7 +61,7 @@ WRAPPED = [
     make_pipeline(SelectFromModel(FOREST), LogisticRegression()),
     make_pipeline(make_column_transformer((StandardScaler(), [0, 1, 3, 4])), GaussianNB()),
     LabelSpreading(gamma=2),
-    FixedThresholdClassifier(HistGradientBoostingClassifier(max_iter=30)),
+    FixedThresholdClassifier(HistGradientBoostingClassifier(max_iter=30, min_samples_leaf=5)),
 ]
 
 
@@ -181,3 +183,135 @@ def test_a_model_that_learns_from_each_batch_is_always_refused(prepare, n_rows):
     model = make_pipeline(FunctionTransformer(prepare), LogisticRegression()).fit(*noisy_rows())
     for seed in range(1, 11):
         refused(model, *noisy_rows(n_rows, seed=seed), match="looks across rows")
+
+
+def overfitted(width, seed=0):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(200, width))
+    return X, (X[:, 0] + 1.5 * rng.normal(size=200) > 0).astype(int)
+
+
+def test_a_model_without_traces_is_too_good_on_its_training_rows():
+    (X, y), new = overfitted(150), overfitted(150, seed=1)
+    model = LogisticRegression().fit(X, y)
+    weights, rule = model.coef_[0].copy(), lambda X: 1 * (X[:, 0] > 0)
+    for given in (model, lambda X: 1 * (X @ weights > 0), {"rule": rule, "model": model}):
+        refused(given, X, y, match="quick models that are cross-validated")
+        assert sb.certify_model(given, *new).statements == {}
+    with pytest.raises(sb.NoCertificate, match="quick models"):
+        sb.certify_model(rule, X, y, against=model)
+    with pytest.raises(sb.NoCertificate, match="quick models"):
+        sb.SelfBoundingClassifier(FrozenEstimator(model)).fit(X, y)
+    stated = sb.certify_model(model, X, y, assume_unseen=True).statements
+    assert "quick models" in stated["overridden_sign_of_training"]
+
+
+def test_so_are_xgboost_and_a_model_of_sentences():
+    rng = np.random.default_rng(0)
+    texts = [" ".join(f"w{k}" for k in rng.integers(3000, size=8)) for _ in range(200)]
+    X, y = overfitted(10)
+    refused(make_pipeline(CountVectorizer(), LogisticRegression()).fit(texts, y), texts, y)
+    refused(pytest.importorskip("xgboost").XGBClassifier(n_jobs=1).fit(X, y), X, y)
+
+
+def test_a_model_that_is_simply_right_is_not_too_good():
+    X = np.random.default_rng(0).normal(size=(600, 8))
+    for rule in (lambda X: X[:, 3] > 0.2, lambda X: X[:, :3].sum(axis=1) > 0):
+        assert sb.certify_model(rule, X, rule(X)).bound < 0.01
+
+
+def test_a_forest_on_categories_is_refused_a_part_of_its_rows():
+    rng = np.random.default_rng(0)
+    X, y = rng.integers(3, size=(900, 12)), rng.integers(2, size=900)
+    forest = clone(FOREST).fit(X[:600], y[:600])
+    refused(forest, X[300:600], y[300:600])
+    assert sb.certify_model(forest, X[600:], y[600:]).statements == {}
+
+
+def test_our_classifier_knows_its_subjects_however_they_are_spelled(tmp_path):
+    table, new, traits = patients(noise=3), patients(noise=3, seed=1), list("abcd")
+    early, late = table[:300], table[300:]
+    ours = sb.SelfBoundingClassifier(GaussianNB(), random_state=0)
+    sb.save(ours.fit(early[traits], early.state, groups=early.id), tmp_path)
+    ours = sb.load(tmp_path)
+    with pytest.raises(sb.NoCertificate, match="other rows of some of their subjects"):
+        sb.certify_model(ours, late[traits], late.state, groups=late.id.astype(str))
+    assert sb.certify_model(ours, new[traits], new.state, groups=new.id).statements == {}
+    both = pd.concat([late, new])
+    seen = ours.predictor_.seen(both[traits], Metadata.read(len(both), both.id))
+    assert (seen == both.id.isin(early.id)).all()
+
+
+def test_seen_marks_the_rows_of_the_fit_once_and_none_that_recur_by_chance():
+    (X, y), new = noisy_rows(), noisy_rows(100, seed=1)[0]
+    seen = sb.SelfBoundingClassifier(GaussianNB(), random_state=0).fit(X, y).predictor_.seen
+    assert np.flatnonzero(~seen(np.vstack([X, new, X[:5]]))).tolist() == list(range(300, 405))
+    assert not seen(new).any() and not seen(np.vstack([new, X[:1]])).any()
+    few = np.random.default_rng(0).integers(4, size=(600, 4))
+    model = sb.SelfBoundingClassifier(GaussianNB(), random_state=0).fit(few[:300], y)
+    assert not model.predictor_.seen(few[300:]).any()
+
+
+def test_the_hashes_do_not_single_out_a_fine_value():
+    rng = np.random.default_rng(0)
+    X = np.column_stack([rng.normal(size=(300, 2)), rng.normal(5e4, 1e4, 300).round()])
+    panel = sb.SelfBoundingClassifier(GaussianNB()).fit(X, X[:, 0] > 0).predictor_.panel
+    guesses = np.column_stack([np.tile(X[0, :2], (10**5, 1)), np.arange(10**5)])
+    known = panel.known_rows
+    matching = np.isin(panel.hashes(guesses) >> known.dropped_bits, known.hashes)
+    assert matching[int(X[0, 2])] and 15 < matching.sum() < 70
+
+
+class Selects(TransformerMixin, BaseEstimator):
+    def fit(self, X, y=None):
+        self.column_ = np.argmax(X.T @ (y - 0.5))
+        return self
+
+    def transform(self, X):
+        return X[:, [self.column_]]
+
+
+class Passes(Selects):
+    def fit(self, X, y=None):
+        self.column_ = 0
+        return self
+
+
+@pytest.mark.parametrize(
+    ("step", "is_withheld"),
+    [
+        (SelectKBest(k=2), True),
+        (SelectFromModel(LogisticRegression()), True),
+        (make_column_transformer((TargetEncoder(), [0]), remainder="passthrough"), True),
+        (Selects(), True),
+        (Passes(), False),
+        (StandardScaler(), False),
+        (make_pipeline(PCA(3), FunctionTransformer(np.tanh)), False),
+        (FrozenEstimator(SelectKBest(k=2).fit(*noisy_rows(seed=1))), False),
+    ],
+)
+def test_a_step_that_saw_the_labels_withholds_the_certificate(step, is_withheld):
+    (X, y), ours = noisy_rows(100), sb.SelfBoundingClassifier(GaussianNB(), random_state=0)
+    for last in (ours, make_pipeline(MinMaxScaler(), ours)):
+        make_pipeline(step, last).fit(X, y)
+        assert hasattr(ours, "certificate_") != is_withheld
+    if is_withheld:
+        with pytest.raises(sb.NoCertificate, match=r"voters=pipeline.*certify_model"):
+            _ = ours.certificate_
+    assert ours.fit(X, y).certificate_.statements == {}
+
+
+def test_a_searchs_refit_is_withheld_and_its_trials_are_not():
+    (X, y), ours = noisy_rows(100), sb.SelfBoundingClassifier(GaussianNB())
+    grid = {"random_state": [0, 1]}
+    search = GridSearchCV(
+        ours, grid, scoring=lambda m, *_: -m.certificate_.bound, error_score="raise"
+    )
+    for _ in range(2):
+        with pytest.raises(sb.NoCertificate, match="A search chose"):
+            _ = search.fit(X, y).best_estimator_.certificate_
+    piped = GridSearchCV(Pipeline([("c", ours)]), {"c__random_state": [0, 1]}, cv=2).fit(X, y)
+    assert piped.score(X, y) > 0.7 and not hasattr(piped.best_estimator_[-1], "certificate_")
+    stated = search.set_params(estimator__assume_unseen=True).fit(X, y).best_estimator_
+    assert "search" in stated.certificate_.statements["overridden_sign_of_training"]
+    assert sb.certify_model(piped, *noisy_rows(seed=1)).statements == {}
