@@ -69,6 +69,12 @@ def test_a_setting_that_would_do_nothing_is_refused(words, named, capsys):
     assert named in capsys.readouterr().err
 
 
+def test_a_sweep_over_algorithms_needs_one_fit_that_reads_each_setting(capsys):
+    assert selfbound_run("-m algorithm.method=tandem", "holdout,sparse") == 2
+    assert "algorithm.method had no effect on any fit" in capsys.readouterr().err
+    assert selfbound_run("-m algorithm.solver=exact,paper algorithm.paper.steps=2", "seeger") == 0
+
+
 def test_a_folder_takes_a_sweep_that_repeats_or_extends_its_own_and_no_other(folder, capsys):
     assert selfbound_run("-m seed=0,1 hydra.sweep.dir=out") == 0
     assert main(["report", "out"]) == 0

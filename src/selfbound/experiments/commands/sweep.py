@@ -75,6 +75,8 @@ def run_from_command_line() -> None:
     try:
         with plain_errors(), _any_help_text():
             hydra.main(str(CONF), "config", version_base="1.3")(task)()
+        for key, why in _folders[-1].unread().items() if _folders else ():
+            raise InputError(f"{key} had no effect on any fit of this sweep: {why}.")
     except _Refusal as refusal:
         raise refusal.args[0] from None
     except KeyboardInterrupt:
@@ -92,7 +94,7 @@ def run_one(config: DictConfig, swept: set[str]) -> None:
         tree: Any = OmegaConf.to_container(config)
         records: list[Record] = []
         failures: list[BaseException] = []
-        data = None
+        data, unread = None, {}
 
         @contextmanager
         def failing_alone(settings: Tree) -> Iterator[None]:
@@ -107,10 +109,10 @@ def run_one(config: DictConfig, swept: set[str]) -> None:
         with failing_alone(tree):
             for each in for_each_table(tree):
                 with failing_alone(each):
-                    fit, data = _parse(each, job, swept), parse_data(each)
+                    (fit, unread), data = _parse(each, job, swept), parse_data(each)
                     records += Keys(data).steps(fit, [fit.seed])[0].load_records(data)
         given = given_overrides(job)
-        hand_in([{**record, "overrides": given} for record in records], data, job)
+        hand_in([{**record, "overrides": given} for record in records], data, unread, job)
     for failure in failures[:1]:
         if isinstance(failure, SystemExit):  # it would end the whole sweep, perhaps with status 0
             complain(failure)
@@ -148,7 +150,8 @@ def _with_a_job_for_each_table(words: list[str]) -> list[str]:
     return [*words[:place], *named, *words[place + 1 :]]
 
 
-def _parse(tree: Tree, job: Any, swept: set[str]) -> Fit:
+def _parse(tree: Tree, job: Any, swept: set[str]) -> tuple[Fit, dict[str, str]]:
+    """The fit, and for each override that it does not read, the reason."""
     folders = config_folders(job)
     use_folders(folders)
     if "experiment" in tree:
@@ -159,13 +162,14 @@ def _parse(tree: Tree, job: Any, swept: set[str]) -> Fit:
             files.check(group, name)
     references = References.of(tree)
     fit = parse_fit(tree, references)
+    keys = (parse_word(word).key_or_group for word in task_words(job))
+    keys = (key for key in keys if key.partition(".")[0] in FIT_KEYS and not references.reach(key))
+    unread = {key: why for key in keys if (why := fit.why_idle(key))}
     # In a sweep over these, another of its fits may read the key.
     if swept.isdisjoint({"algorithm", "algorithm.solver", "dataset.split.kind"}):
-        for key in (parse_word(word).key_or_group for word in task_words(job)):
-            about_fit = key.partition(".")[0] in FIT_KEYS and not references.reach(key)
-            if about_fit and (why := fit.why_idle(key)):
-                raise InputError(f"{key} would have no effect: {why}.")
-    return fit
+        for key, why in unread.items():
+            raise InputError(f"{key} would have no effect: {why}.")
+    return fit, unread
 
 
 def _claim(config: DictConfig, sweep: bool) -> None:

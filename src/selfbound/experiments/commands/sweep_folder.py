@@ -85,10 +85,18 @@ class SweepFolder:
         name = "results.selfbound.csv" if users_table else TABLE_FILE
         return cls(path, name, asked, earlier, folders)
 
+    def unread(self) -> dict[str, str]:
+        """The overrides that no job read, each with a reason."""
+        jobs = [note["unread"] for note in self._handed_in()] or [{}]
+        return {key: why for key, why in jobs[0].items() if all(key in job for job in jobs)}
+
+    def _handed_in(self) -> list[dict[str, Any]]:
+        notes = sorted((self.path / _HANDED_IN).glob("[0-9]*.json"), key=lambda p: int(p.stem))
+        return [json.loads(note.read_bytes()) for note in notes]
+
     def gather(self, stopped: bool) -> tuple[Results, Path] | None:
         """Write the table of the jobs that ended, in their order, and of earlier ones that stay."""
-        notes = sorted((self.path / _HANDED_IN).glob("[0-9]*.json"), key=lambda p: int(p.stem))
-        handed_in = [json.loads(note.read_bytes()) for note in notes]
+        handed_in = self._handed_in()
         records = [record for each in handed_in for record in each["records"]]
         by_job: dict[str, list[Record]] = defaultdict(list)
         for each in handed_in:  # jobs may have been told to share a folder
@@ -108,7 +116,7 @@ class SweepFolder:
             ended |= {_key(record.get("overrides", {})) for record in kept}
             undone = [job for job in self.asked if _key(job) not in ended]
             missing = [" ".join(map("=".join, job.items())) for job in undone]
-            missing *= len(notes) < len(self.asked)
+            missing *= len(handed_in) < len(self.asked)
         results = replace(
             self.earlier,
             records=records,
@@ -129,7 +137,7 @@ class SweepFolder:
         return results, self.path / self.table
 
 
-def hand_in(records: list[Record], data: Any, job: Any) -> None:
+def hand_in(records: list[Record], data: Any, unread: dict[str, str], job: Any) -> None:
     """Called by each job, in the folder that the command was given in."""
     sweep, own = job.mode.name == "MULTIRUN", Path(job.runtime.output_dir)
     top = Path(job.sweep.dir) if sweep else own
@@ -137,6 +145,7 @@ def hand_in(records: list[Record], data: Any, job: Any) -> None:
         raise InputError(_ONE_FOLDER.format("a value"))
     write_records(records, own / RECORDS_FILE)
     note = {"folder": os.path.relpath(own, top), "records": records, "data": data}
+    note["unread"] = unread
     write_text(top / _HANDED_IN / f"{job.job.num if sweep else 0}.json", json.dumps(note))
 
 
