@@ -93,9 +93,9 @@ def test_images_are_known_by_their_source_and_their_settings_are_idle_on_a_table
     image, table = pipeline.fit("mnist", "network"), pipeline.fit(voters="network")
     assert (image.voters.options["image"], table.voters.options["image"]) == ("auto", None)
     assert image.dataset["scale"] == "none"
-    assert image.why_idle("voters.shift") is None
-    assert "not images" in table.why_idle("voters.shift")
-    assert "is a bound" in image.why_idle("voters.warm_up")
+    assert image.why_unused("voters.shift") is None
+    assert "not images" in table.why_unused("voters.shift")
+    assert "is a bound" in image.why_unused("voters.warm_up")
 
 
 def bars(n_rows, n_classes=2):

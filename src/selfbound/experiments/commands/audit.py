@@ -93,7 +93,7 @@ def _settings(
     applied = overrides.apply(tree, ["algorithm", "delta", "select"], {})
     fit = parse_fit(tree)
     for given, key in applied.items():
-        overrides.note(given, fit.why_idle(key))
+        overrides.note(given, fit.why_unused(key))
     overrides.refuse_unused(["the audit, which reads algorithm, delta and select,"])
     for key in fit.select or ():
         if key.startswith(("voters.", "use.")):

@@ -21,7 +21,7 @@ from selfbound.experiments.commands.sweep_folder import (
     SweepFolder,
     config_folders,
     given_overrides,
-    hand_in,
+    save_job,
     task_words,
 )
 from selfbound.experiments.config.composing import (
@@ -75,7 +75,7 @@ def run_from_command_line() -> None:
     try:
         with plain_errors(), _any_help_text():
             hydra.main(str(CONF), "config", version_base="1.3")(task)()
-        for key, why in _folders[-1].unread().items() if _folders else ():
+        for key, why in _folders[-1].unused().items() if _folders else ():
             raise InputError(f"{key} had no effect on any fit of this sweep: {why}.")
     except _Refusal as refusal:
         raise refusal.args[0] from None
@@ -94,7 +94,7 @@ def run_one(config: DictConfig, swept: set[str]) -> None:
         tree: Any = OmegaConf.to_container(config)
         records: list[Record] = []
         failures: list[BaseException] = []
-        data, unread = None, {}
+        data, unused = None, {}
 
         @contextmanager
         def failing_alone(settings: Tree) -> Iterator[None]:
@@ -109,10 +109,10 @@ def run_one(config: DictConfig, swept: set[str]) -> None:
         with failing_alone(tree):
             for each in for_each_table(tree):
                 with failing_alone(each):
-                    (fit, unread), data = _parse(each, job, swept), parse_data(each)
+                    (fit, unused), data = _parse(each, job, swept), parse_data(each)
                     records += Keys(data).steps(fit, [fit.seed])[0].load_records(data)
         given = given_overrides(job)
-        hand_in([{**record, "overrides": given} for record in records], data, unread, job)
+        save_job([{**record, "overrides": given} for record in records], data, unused, job)
     for failure in failures[:1]:
         if isinstance(failure, SystemExit):  # it would end the whole sweep, perhaps with status 0
             complain(failure)
@@ -164,12 +164,12 @@ def _parse(tree: Tree, job: Any, swept: set[str]) -> tuple[Fit, dict[str, str]]:
     fit = parse_fit(tree, references)
     keys = (parse_word(word).key_or_group for word in task_words(job))
     keys = (key for key in keys if key.partition(".")[0] in FIT_KEYS and not references.reach(key))
-    unread = {key: why for key in keys if (why := fit.why_idle(key))}
+    unused = {key: why for key in keys if (why := fit.why_unused(key))}
     # In a sweep over these, another of its fits may read the key.
     if swept.isdisjoint({"algorithm", "algorithm.solver", "dataset.split.kind"}):
-        for key, why in unread.items():
+        for key, why in unused.items():
             raise InputError(f"{key} would have no effect: {why}.")
-    return fit, unread
+    return fit, unused
 
 
 def _claim(config: DictConfig, sweep: bool) -> None:

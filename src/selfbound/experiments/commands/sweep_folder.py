@@ -36,7 +36,7 @@ from selfbound.files import write_text
 
 Job = dict[str, str]  # its overrides
 
-_HANDED_IN, _EARLIER = ".handed-in", "earlier"
+_ENDED, _EARLIER = ".ended-jobs", "earlier"
 _UNKNOWN_JOBS = ["those that had not ended when the sweep stopped"]
 _ONE_FOLDER = (
     "hydra.sweep.dir must be one folder for the whole sweep, and this one depends on {}, which "
@@ -80,33 +80,33 @@ class SweepFolder:
             earlier.write_run(jobs=jobs, left_out={"jobs": _UNKNOWN_JOBS})
             for file in set(files) - {path / _EARLIER / RECORDS_FILE}:
                 file.unlink()
-        shutil.rmtree(path / _HANDED_IN, ignore_errors=True)
-        (path / _HANDED_IN).mkdir(parents=True)
+        shutil.rmtree(path / _ENDED, ignore_errors=True)
+        (path / _ENDED).mkdir(parents=True)
         name = "results.selfbound.csv" if users_table else TABLE_FILE
         return cls(path, name, asked, earlier, folders)
 
-    def unread(self) -> dict[str, str]:
+    def unused(self) -> dict[str, str]:
         """The overrides that no job read, each with a reason."""
-        jobs = [note["unread"] for note in self._handed_in()] or [{}]
+        jobs = [note["unused"] for note in self._ended_jobs()] or [{}]
         return {key: why for key, why in jobs[0].items() if all(key in job for job in jobs)}
 
-    def _handed_in(self) -> list[dict[str, Any]]:
-        notes = sorted((self.path / _HANDED_IN).glob("[0-9]*.json"), key=lambda p: int(p.stem))
+    def _ended_jobs(self) -> list[dict[str, Any]]:
+        notes = sorted((self.path / _ENDED).glob("[0-9]*.json"), key=lambda p: int(p.stem))
         return [json.loads(note.read_bytes()) for note in notes]
 
     def gather(self, stopped: bool) -> tuple[Results, Path] | None:
         """Write the table of the jobs that ended, in their order, and of earlier ones that stay."""
-        handed_in = self._handed_in()
-        records = [record for each in handed_in for record in each["records"]]
+        saved = self._ended_jobs()
+        records = [record for each in saved for record in each["records"]]
         by_job: dict[str, list[Record]] = defaultdict(list)
-        for each in handed_in:  # jobs may have been told to share a folder
+        for each in saved:  # jobs may have been told to share a folder
             by_job[each["folder"]] += each["records"]
         ended = {_key(record["overrides"]) for record in records}
         kept = [r for r in self.earlier.records if _key(r.get("overrides", {})) not in ended]
         if kept:
             by_job[_EARLIER] += kept
         if not by_job:
-            shutil.rmtree(self.path / _HANDED_IN, ignore_errors=True)
+            shutil.rmtree(self.path / _ENDED, ignore_errors=True)
             return None
         for job, own in by_job.items():
             write_records(own, self.path / job / RECORDS_FILE)
@@ -116,20 +116,20 @@ class SweepFolder:
             ended |= {_key(record.get("overrides", {})) for record in kept}
             undone = [job for job in self.asked if _key(job) not in ended]
             missing = [" ".join(map("=".join, job.items())) for job in undone]
-            missing *= len(handed_in) < len(self.asked)
+            missing *= len(saved) < len(self.asked)
         results = replace(
             self.earlier,
             records=records,
             swept=swept_keys(records),
             left_out={"jobs": missing} if missing else {},
-            data=next((each["data"] for each in handed_in if each["data"]), self.earlier.data),
+            data=next((each["data"] for each in saved if each["data"]), self.earlier.data),
             commit=current_commit(),
             jobs=list(by_job),
             sources=own_sources(records, self.config_folders),
         )
         results.write_run()
         results.write_table(self.table)
-        shutil.rmtree(self.path / _HANDED_IN, ignore_errors=True)
+        shutil.rmtree(self.path / _ENDED, ignore_errors=True)
         if self.earlier.records and _EARLIER not in by_job:
             (self.path / _EARLIER / RECORDS_FILE).unlink()
             if not any((self.path / _EARLIER).iterdir()):
@@ -137,16 +137,16 @@ class SweepFolder:
         return results, self.path / self.table
 
 
-def hand_in(records: list[Record], data: Any, unread: dict[str, str], job: Any) -> None:
+def save_job(records: list[Record], data: Any, unused: dict[str, str], job: Any) -> None:
     """Called by each job, in the folder that the command was given in."""
     sweep, own = job.mode.name == "MULTIRUN", Path(job.runtime.output_dir)
     top = Path(job.sweep.dir) if sweep else own
-    if not (top / _HANDED_IN).is_dir():
+    if not (top / _ENDED).is_dir():
         raise InputError(_ONE_FOLDER.format("a value"))
     write_records(records, own / RECORDS_FILE)
     note = {"folder": os.path.relpath(own, top), "records": records, "data": data}
-    note["unread"] = unread
-    write_text(top / _HANDED_IN / f"{job.job.num if sweep else 0}.json", json.dumps(note))
+    note["unused"] = unused
+    write_text(top / _ENDED / f"{job.job.num if sweep else 0}.json", json.dumps(note))
 
 
 def config_folders(hydra: Any) -> list[Path]:

@@ -96,12 +96,12 @@ class Overrides:
                 applied[given] = key
         return applied
 
-    def note(self, given: str, idle_because: str | None = None) -> None:
+    def note(self, given: str, unused_because: str | None = None) -> None:
         """Record that an override took effect, or why it did not in one place."""
-        if idle_because is None:
+        if unused_because is None:
             self._unused.pop(given, None)
         elif given in self._unused:
-            self._unused[given] = f" ({idle_because})"
+            self._unused[given] = f" ({unused_because})"
 
     def named(self, kind: str) -> tuple[list[str], list[str]]:
         """The data sets or algorithms that are to be kept, and those that are to be added."""

@@ -156,16 +156,16 @@ class Plan:
             _drop_displaced_slips(tree, references, list(applied.values()))
             seeds = _seeds(grid, tree["seed"], given="seed" in [*made, *own, *point])
             for fit, its_seeds in _for_seeds(tree, seeds, references):
-                idle = {
-                    key: None if references.reach(key) else fit.why_idle(key)
+                reasons = {
+                    key: None if references.reach(key) else fit.why_unused(key)
                     for key in [*made, *own, *point, *applied.values()]
                 }
                 for given, key in applied.items():
-                    self._overrides.note(given, idle[key])
+                    self._overrides.note(given, reasons[key])
                 # The command line may switch off what the file sets, as by another solver.
-                unused |= {k: why for k in own if (why := idle[k]) and not applied}
+                unused |= {k: why for k in own if (why := reasons[k]) and not applied}
                 for key in {*made, *point} & unused.keys():
-                    if (why := idle[key]) and not applied:
+                    if (why := reasons[key]) and not applied:
                         unused[key] = why
                     else:
                         del unused[key]

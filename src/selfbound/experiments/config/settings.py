@@ -82,7 +82,7 @@ class VoterSettings(Settings):
             raise InputError("Two halves take no prior. Set voters.concentration=null.")
         return replace(self, options=options)
 
-    def why_idle(self, option: str) -> str | None:
+    def why_unused(self, option: str) -> str | None:
         if self.family != "network":
             return None
         if option in _FOR_IMAGES and self.options["image"] is None:
@@ -205,7 +205,7 @@ class Algorithm(Settings):
                 "Of algorithm.slips, only bisection goes with algorithm.published_bound."
             )
 
-    def why_idle(self, key: str) -> str | None:
+    def why_unused(self, key: str) -> str | None:
         block, _, option = key.partition(".")
         if self.bound and block in ("solver", "paper", "adam", "method"):
             return "algorithm.bound takes algorithm.options and algorithm.concave"
@@ -338,7 +338,7 @@ class Fit(Settings):
         self.algorithm.check_on(voters, abstain)
         return self._scaled_by_the_voters_rows(replace(voters, options=options))
 
-    def why_idle(self, key: str) -> str | None:
+    def why_unused(self, key: str) -> str | None:
         """Why setting ``key`` changes nothing in this fit, although it is a known key."""
         from selfbound.experiments.datasets.preparation import BY_ROWS
 
@@ -346,14 +346,16 @@ class Fit(Settings):
         if self.candidates:
             if any(within(key, selected) for selected in self.select or ()):
                 return "`select` chooses it"
-            reasons = [candidate.why_idle(key) for candidate in self.candidates]
+            reasons = [candidate.why_unused(key) for candidate in self.candidates]
             return reasons[0] if all(reasons) else None
         if section not in FIT_KEYS:
             return "it is no setting of a fit"
         split = self.dataset["split"]["kind"]
         if key == f"dataset.split.{'test_share' if split in BY_ROWS else 'train_rows'}":
             return f"the split is {split}"
-        return getattr(self, section).why_idle(rest) if section in ("voters", "algorithm") else None
+        return (
+            getattr(self, section).why_unused(rest) if section in ("voters", "algorithm") else None
+        )
 
     def __str__(self) -> str:
         return f"{self.algorithm.name} on {self.dataset['name']}, seed {self.seed}"
@@ -368,7 +370,7 @@ class Fit(Settings):
         shared = {**resolved, "select": None, "delta": delta / len(points)}
         candidates = tuple(cls.parse(_changed(shared, point), context) for point in points)
         for key in choices:
-            if all(reasons := [candidate.why_idle(key) for candidate in candidates]):
+            if all(reasons := [candidate.why_unused(key) for candidate in candidates]):
                 raise InputError(f"Selecting over {key} would have no effect: {reasons[0]}.")
         asked = _changed({**resolved, "select": choices}, dict.fromkeys(choices))
         return replace(

@@ -41,9 +41,15 @@ def load_results(
 
     Examples
     --------
+    >>> import subprocess, sys, tempfile
     >>> from selfbound.experiments import load_results
-    >>> results = load_results("results/paper")  # doctest: +SKIP
-    >>> results.table.groupby(["grid", "algorithm"])["bound"].mean()  # doctest: +SKIP
+    >>> run = "-m selfbound run dataset=moons voters=stumps algorithm=holdout hydra.run.dir=out"
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     _ = subprocess.run([sys.executable, *run.split()], cwd=folder, capture_output=True)
+    ...     results = load_results(f"{folder}/out")
+    >>> results.table[["dataset", "algorithm", "m", "certified"]]
+      dataset algorithm    m  certified
+    0   moons   holdout  900       True
     """
     if not folders:
         raise InputError("Name at least one folder of results, such as results/paper.")

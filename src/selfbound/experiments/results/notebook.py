@@ -57,9 +57,12 @@ def load_votes(
 
     Examples
     --------
+    >>> import contextlib, tempfile
     >>> from selfbound.experiments import load_votes
-    >>> load_votes("wdbc_sklearn", "trees").votes.shape  # doctest: +SKIP
-    (143, 100)
+    >>> with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+    ...     votes = load_votes("wdbc_sklearn", "trees", overrides=["voters.n_trees=10"])
+    >>> votes.votes.shape, votes.test_votes.shape
+    ((143, 10), (284, 10))
     """
     if isinstance(overrides, str):
         raise InputError(f"overrides is a list of words: write [{overrides!r}].")

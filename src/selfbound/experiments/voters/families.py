@@ -22,17 +22,20 @@ FAMILIES = (*BLIND_TO_SCALE, "given", "estimator", "network")
 
 @dataclass(frozen=True)
 class Voters:
-    """Grown voters, as a function under ``family`` may return them.
+    """Trained voters, as the function that a voters' YAML names under ``family`` may return them.
 
-    Attributes
+    The pipeline checks them when it first asks for votes. It raises a ``ValueError`` for votes that
+    are no classes or have the wrong shape, and for a voter whose vote depends on other rows.
+
+    Parameters
     ----------
     vote : callable
         Maps rows of features to a matrix of labels, with a column for each voter.
-    out_of_bag : numpy.ndarray or None
+    out_of_bag : numpy.ndarray, optional
         For the built-in families only: True where a voter's bootstrap missed a row.
-    prior : array-like or None
+    prior : array-like, optional
         A positive number for each voter. It goes to every method that takes a prior.
-    abstain : int, float, str or None
+    abstain : int, float or str, optional
         The vote that means no answer.
 
     Examples
