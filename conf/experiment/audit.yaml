@@ -2,6 +2,7 @@
 defaults:
   - _self_
   - audit/claims@_here_
+  - audit/tables@_here_
 
 title: The validity audit
 seed: 0

@@ -94,7 +94,7 @@ def voters_saw_the_rows(trial: Trial) -> Outcome:
 
     X, y = trial.draw()
     tree = FrozenEstimator(DecisionTreeClassifier(random_state=0).fit(X, y))
-    return trials.fitted(trial, tree, X, y, assume_unseen=True)
+    return trials.fitted(trial, tree, X, y, assume_unseen=True, assume_independent=True)
 
 
 def wrong_delta(trial: Trial, algorithm: str) -> Outcome:

@@ -8,7 +8,7 @@ import numpy as np
 
 from selfbound.core.methods.arguments import checked_choice, checked_count, checked_delta
 from selfbound.experiments.cache.cache import stable_seed
-from selfbound.experiments.studies.audit import claims, faults, trials
+from selfbound.experiments.studies.audit import claims, faults, tables, trials
 from selfbound.experiments.studies.audit.populations import POPULATIONS, of_task
 from selfbound.experiments.studies.audit.trials import Outcome, Trial, redraw, summary
 
@@ -16,7 +16,7 @@ REAL_TASK = "real_task"
 # A case names a function of one of these modules as its trial.
 TRIALS: dict[str, Callable[..., Outcome]] = {
     name: function
-    for module in (trials, faults, claims)
+    for module in (trials, faults, claims, tables)
     for name, function in vars(module).items()
     if getattr(function, "__annotations__", {}).get("return") is Outcome and name[0] != "_"
 }

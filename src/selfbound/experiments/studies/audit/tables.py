@@ -7,7 +7,7 @@ import numpy as np
 
 import selfbound as sb
 from selfbound.experiments.studies.audit.populations import Array, Rng, population
-from selfbound.experiments.studies.audit.trials import WITHHELD, Outcome, Trial
+from selfbound.experiments.studies.audit.trials import Outcome, Trial
 
 _UNITS = 3000
 
@@ -67,10 +67,7 @@ def from_table(trial: Trial, **settings: Any) -> Outcome:
     """The error on new units, or with ``positive`` whichever of it and the misses is worse off."""
     units = trial.population
     model = sb.SelfBoundingClassifier(delta=trial.delta, random_state=trial.rng, **settings)
-    try:
-        certificate = model.fit(*units.draw(trial.rng)).certificate_
-    except sb.NoCertificate:
-        return WITHHELD
+    certificate = model.fit(*units.draw(trial.rng)).certificate_
     y = units.y.ravel()
     wrong = model.predict(np.concatenate(units.X)) != y
     outcomes = [Outcome(float(wrong.mean()), certificate.bound)] + [
