@@ -51,10 +51,10 @@ def test_the_latest_certify_equal_times_stay_together_and_a_subject_goes_by_its_
     assert certifying(groups, np.column_stack([first, 99 - first]).ravel()) == set(range(11, 20))
 
 
-def test_a_subjects_rows_no_longer_vouch_for_each_other():
+def test_a_subjects_rows_do_not_vouch_for_each_other():
     rng, groups = np.random.default_rng(0), np.repeat(np.arange(60), 15)
     X, y = rng.normal(size=(60, 3))[groups], rng.integers(2, size=60)[groups]
-    assert classifier().fit(X, y).certificate_.bound < 0.05
+    assert classifier(assume_independent=True).fit(X, y).certificate_.bound < 0.05
     assert classifier().fit(X, y, groups=groups).certificate_.bound > 0.5
 
 
@@ -80,7 +80,7 @@ def test_cross_validation_keeps_subjects_whole():
 @pytest.mark.parametrize("voters", [None, "boosting"])
 def test_one_row_for_each_subject_gives_the_plain_fit(voters):
     X, ids = TABLE[FEATURES], np.random.default_rng(0).permutation(len(TABLE)).astype(str)
-    plain = sb.SelfBoundingClassifier(voters, random_state=0).fit(X, TABLE.state)
+    plain = classifier(voters, algorithm="holdout", assume_independent=True).fit(X, TABLE.state)
     grouped = clone(plain).fit(X, TABLE.state, groups=ids)
     assert grouped.certificate_.bound == plain.certificate_.bound
     assert grouped.certificate_.fingerprints == plain.certificate_.fingerprints
@@ -92,8 +92,9 @@ def test_the_subject_column_is_never_a_feature():
         model = classifier().fit(X, TABLE.state, groups=groups)
         assert list(model.feature_names_in_) == FEATURES
     assert (model.predict(X) == model.predict(X[FEATURES])).all()
-    with pytest.warns(UserWarning, match="Column 0 of X holds the groups"):
-        classifier().fit(X[["patient", "a"]].to_numpy(), TABLE.state, groups=X.patient)
+    array = X[["patient", "a"]].to_numpy()
+    model = classifier().fit(array, TABLE.state, groups=X.patient)
+    assert (model.predict(array) == model.predict(array * [0, 1])).all()
 
 
 @pytest.mark.parametrize("voters", [None, "boosting"])

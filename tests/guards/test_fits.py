@@ -195,6 +195,17 @@ def test_an_impossible_sensitivity_is_refused_before_training(monkeypatch):
         fit(*noisy_rows(), positive=1, min_sensitivity=0.999)
 
 
+@pytest.mark.parametrize(
+    "voter", [DecisionTreeClassifier(max_depth=3), ExtraTreesClassifier(10, max_depth=3)]
+)
+def test_thresholds_apply_to_the_probabilities_of_ones_own_trees(voter):
+    X, y = noisy_rows(1000)
+    voter = voter.set_params(random_state=0).fit(*noisy_rows(seed=1))
+    model = fit(X, y, FrozenEstimator(voter), positive=1, min_sensitivity=0.85)
+    assert model.predict_proba(X) == pytest.approx(voter.predict_proba(X))
+    assert model.certificate_.claims[2]["bound"] > 0.3
+
+
 def test_voters_that_saw_one_class_are_pointed_out():
     X, y = noisy_rows()
     with pytest.warns(UserWarning, match="All the training rows are of the class 0"):

@@ -252,14 +252,26 @@ def test_seen_marks_the_rows_of_the_fit_once_and_none_that_recur_by_chance():
     assert not model.predictor_.seen(few[300:]).any()
 
 
-def test_the_hashes_do_not_single_out_a_fine_value():
+@pytest.mark.parametrize(("n_known", "fewest"), [(2, 8), (9, 60)])
+def test_the_hashes_do_not_give_a_further_field_from_known_ones(n_known, fewest):
     rng = np.random.default_rng(0)
-    X = np.column_stack([rng.normal(size=(300, 2)), rng.normal(5e4, 1e4, 300).round()])
-    panel = sb.SelfBoundingClassifier(GaussianNB()).fit(X, X[:, 0] > 0).predictor_.panel
-    guesses = np.column_stack([np.tile(X[0, :2], (10**5, 1)), np.arange(10**5)])
+    X = np.column_stack([rng.integers(18, 900, (600, n_known)), rng.integers(200, 1500, 600)])
+    panel = sb.SelfBoundingClassifier(GaussianNB()).fit(X, X[:, 0] > 400).predictor_.panel
     known = panel.known_rows
-    matching = np.isin(panel.hashes(guesses) >> known.dropped_bits, known.hashes)
-    assert matching[int(X[0, 2])] and 15 < matching.sum() < 70
+    for row in X[:20]:
+        guesses = np.column_stack([np.tile(row[:-1], (2000, 1)), np.arange(2000)])
+        hashes = panel.hashes(guesses, known.cell_bits) >> known.dropped_bits
+        matching = np.flatnonzero(np.isin(hashes, known.hashes))
+        assert row[-1] in matching and len(matching) >= fewest and np.ptp(matching) > 1300
+
+
+@pytest.mark.parametrize("width", [1, 2, 3, 6, 40])
+@pytest.mark.parametrize("hold", [np.asarray, sparse.csr_array])
+def test_few_new_rows_are_taken_for_seen_ones(width, hold):
+    X = np.random.default_rng(0).normal(size=(12_000, width))
+    model = sb.SelfBoundingClassifier(LogisticRegression()).fit(hold(X[:2000]), X[:2000, 0] > 0)
+    seen = model.predictor_.seen(X)
+    assert seen[:2000].all() and seen[2000:].mean() < 0.003
 
 
 class Selects(TransformerMixin, BaseEstimator):

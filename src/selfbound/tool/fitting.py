@@ -83,7 +83,8 @@ class Plan:
     @cached_property
     def spec(self) -> VoterSpec:
         rng = stream(self.seed, "voters")
-        return VoterSpec.of(self.voters, self.algorithm, self.out_of_bag, rng, self.n_jobs)
+        spec = VoterSpec.of(self.voters, self.algorithm, self.out_of_bag, rng, self.n_jobs)
+        return replace(spec, with_scores=self.request.needs_scores and spec.name is None)
 
     @cached_property
     def request(self) -> Request:

@@ -83,10 +83,7 @@ class Predictor:
 
     def seen(self, features: Any, metadata: Metadata | None = None) -> np.ndarray:
         """Which rows were given to the fit, or are of its subjects. Chance repeats are not."""
-        rows, subjects = self.panel.known_rows, self.panel.known_subjects
-        seen = np.zeros(count_rows(features), dtype=bool)
-        if rows and len(seen):
-            seen |= rows.among(self.panel.hashes(features))
+        seen, subjects = self.panel.knows(features), self.panel.known_subjects
         return seen | subjects.among_subjects(metadata) if subjects and metadata else seen
 
     def positions(self, labels: np.ndarray) -> np.ndarray:

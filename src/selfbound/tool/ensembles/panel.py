@@ -28,7 +28,7 @@ from selfbound.tool.columns.encoding import TableEncoder
 from selfbound.tool.columns.inputs import count_rows, take_rows
 from selfbound.tool.ensembles.blend import Blend
 from selfbound.tool.ensembles.flat_trees import FlatTrees
-from selfbound.tool.guards.row_hashes import Known, row_hashes
+from selfbound.tool.guards.row_hashes import Known, fewest_cell_bits, row_hashes
 from selfbound.tool.model_file.objects import lean_copy
 from selfbound.tool.model_file.other_releases import ready_for_use
 
@@ -88,14 +88,15 @@ class Group:
             feature_names=None if names is None else list(names),
         )
 
-    def detached(self, model: Any, X: Any = None) -> "Group":
+    def detached(self, model: Any, X: Any = None, *, with_scores: bool = False) -> "Group":
         """A copy that refitting ``model``, from which these voters were read, cannot change.
 
         Trees become plain arrays if those vote as the trees do, on the rows ``X`` and on made-up
-        rows at their thresholds. Otherwise the model is kept as it is.
+        rows at their thresholds. Otherwise, or ``with_scores``, the model is kept as it is.
         """
         members, steps, final = self.members, lean_copy(self.steps), unwrap(model)[1]
-        if isinstance(members, list) and self.n_features and all(map(_is_numeric_tree, members)):
+        is_listed = isinstance(members, list) and not with_scores
+        if is_listed and self.n_features and all(map(_is_numeric_tree, members)):
             indices = [self._indices(j, tree.classes_) for j, tree in enumerate(members)]
             flat = FlatTrees.of(members, self.columns, indices)
             tried = [flat.rows_at_thresholds(self.n_features)]
@@ -229,18 +230,28 @@ class Panel:
     def _encoded(self, X: Any) -> Any:
         return self.encoder.transform(X) if self.encoder else X
 
-    def hashes(self, X: Any) -> np.ndarray:
+    def hashes(self, X: Any, cell_bits: int) -> np.ndarray:
         """Of the rows as the voters read them, which neither a file nor a library changes."""
         if self.encoder is None:
-            return row_hashes(X)
+            return row_hashes(X, cell_bits)
         rows = np.arange(count_rows(X))
         batches = (take_rows(X, rows[part]) for part in gen_batches(len(rows), 2**15))
         with warnings.catch_warnings(action="ignore"):  # Predicting has warned already.
-            return np.concatenate([row_hashes(self._encoded(batch)) for batch in batches])
+            return np.concatenate([row_hashes(self._encoded(own), cell_bits) for own in batches])
+
+    def knows(self, X: Any, *, shaped_only: bool = False) -> np.ndarray:
+        """Which rows were given to the fit. Those that recur by chance are not marked."""
+        if not (known := self.known_rows) or not count_rows(X):
+            return np.zeros(count_rows(X), dtype=bool)
+        return known.among(self.hashes(X, known.cell_bits), shaped_only=shaped_only)
 
     def knowing(self, X: Any, metadata: Metadata, shaped: np.ndarray) -> "Panel":
         """The same voters, remembering these rows and which of them ``shaped`` the predictor."""
-        rows, subjects = Known.of_rows(self.hashes(X), shaped, metadata.units), None
+        sample = take_rows(X, np.random.default_rng(0).permutation(len(shaped))[:1000])
+        with warnings.catch_warnings(action="ignore"):
+            bits = fewest_cell_bits(self._encoded(sample), len(shaped))
+        rows = replace(Known.of_rows(self.hashes(X, bits), shaped, metadata.units), cell_bits=bits)
+        subjects = None
         if metadata.subjects is not None:
             subjects = Known.of_subjects(
                 metadata.subject_ids, np.bincount(metadata.units, shaped) > 0

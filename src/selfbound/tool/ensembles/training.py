@@ -33,6 +33,7 @@ class VoterSpec:
     models: list[Any]
     is_list: bool = False
     name: str | None = None  # "strong", "boosting" or "forest"; None for the user's own
+    with_scores: bool = False  # whether trees must keep their probabilities, for a threshold
 
     @classmethod
     def of(
@@ -93,7 +94,9 @@ class VoterSpec:
                 group = _fit_blend(model, encoder, encoded, y, units)
             else:
                 tables = X, None if raw else encoded
-                model, group = _fit_estimator(model, *tables, y, self.is_list, blind)
+                model, group = _fit_estimator(
+                    model, *tables, y, self.is_list, blind, self.with_scores
+                )
             fitted.append(model)
             groups.append(group)
         return FittedVoters(Panel(encoder, groups), fitted, self.is_list)
@@ -187,7 +190,13 @@ def _fit_blend(
 
 
 def _fit_estimator(
-    model: Any, X: Any, encoded: Any, y: np.ndarray, as_one_voter: bool, blind: bool
+    model: Any,
+    X: Any,
+    encoded: Any,
+    y: np.ndarray,
+    as_one_voter: bool,
+    blind: bool,
+    with_scores: bool,
 ) -> tuple[Any, Group]:
     """A fitted copy of ``model``, and its voters. ``encoded`` is None if it must read ``X``."""
     tables = [X] if encoded is None else [encoded] if encoded is X else [encoded, X]
@@ -208,7 +217,7 @@ def _fit_estimator(
         # Rows that certify must have no say in which form of the voters is kept.
         n_checked = 0 if blind else min(len(y), _CHECKED_ROWS)
         rows = take_rows(table, np.arange(n_checked)) if n_checked else None
-        group = Group.of(fitted, as_one_voter).detached(fitted, rows)
+        group = Group.of(fitted, as_one_voter).detached(fitted, rows, with_scores=with_scores)
         if labels is not None:
             group = replace(group, classes=labels, members_give_indices=True)
         return fitted, replace(group, encoded=table is encoded)

@@ -105,7 +105,7 @@ def _column(name: str | int, cells: Any) -> Column | None:
         return None
     kind, values = _parsed(pd.Series(np.asarray(found)))
     texts = np.asarray(found, dtype=object) if kind == "text" else None
-    return Column(name, np.append(values, np.nan)[codes], kind, texts)
+    return Column(name, np.append(values.astype(float), np.nan)[codes], kind, texts)
 
 
 def _parsed(distinct: pd.Series) -> tuple[str, np.ndarray]:

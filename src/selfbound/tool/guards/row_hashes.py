@@ -16,19 +16,33 @@ from selfbound.core.votes.metadata import Metadata
 _CELLS_AT_ONCE = 2**20
 _SPARE_BITS = 11  # beyond those that count the rows: one wrong guess in 2,000 to 4,000 matches
 _BY_CHANCE = 1e-6
+_FEWEST_CELL_BITS, _CELLS_AGREE = 4, 2**-10
 
 
-def row_hashes(X: Any) -> np.ndarray:
-    """Numbers count as float32, so the hash is the same however they are held, sparse or dense."""
+def row_hashes(X: Any, cell_bits: int = 32) -> np.ndarray:
+    """Numbers count as float32, so the hash is the same however they are held, sparse or dense.
+
+    Each cell is first cut to ``cell_bits`` scrambled bits, which is all that the hash can betray.
+    """
     if sparse.issparse(X):
-        X = sparse.csr_array(X)
-        cells = sparse.csr_array((_bits(X.data), X.indices, X.indptr), X.shape)
+        cells = _cells(X)
+        cells.data = _cut(cells.data, _factors(b"cells", X.shape[1])[cells.indices], cell_bits)
         return _mixed(cells)
-    if not isinstance(X, pd.DataFrame):
-        X = np.array(X, dtype=object) if isinstance(X, list | tuple) else np.asarray(X)
-        X = X.reshape(len(X), -1)
+    X = _as_table(X)
+    factors, rows = _factors(b"cells", X.shape[1]), getattr(X, "iloc", X)
     blocks = gen_batches(len(X), max(1, _CELLS_AT_ONCE // X.shape[1]))
-    return np.concatenate([_mixed(_cells(getattr(X, "iloc", X)[rows])) for rows in blocks])
+    return np.concatenate([_mixed(_cut(_cells(rows[at]), factors, cell_bits)) for at in blocks])
+
+
+def fewest_cell_bits(sample: Any, n_rows: int) -> int:
+    """With which a new row rarely matches one of ``n_rows`` like the shuffled ``sample``."""
+    cells = _cells(sample if sparse.issparse(sample) else _as_table(sample))
+    differing = np.ravel((cells[1:] != cells[:-1]).sum(axis=1))
+    differing = differing[differing > 0]
+    for bits in range(_FEWEST_CELL_BITS, 32) if len(differing) else ():
+        if n_rows * np.mean(0.5 ** (bits * differing)) < _CELLS_AGREE:
+            return bits
+    return 32
 
 
 def repeat_chance(X: Any, unseen_pairs: int = 2) -> float:
@@ -38,7 +52,18 @@ def repeat_chance(X: Any, unseen_pairs: int = 2) -> float:
     return float((counts @ (counts - 1) + unseen_pairs) / max(1, n_rows * (n_rows - 1)))
 
 
-def _cells(block: Any) -> np.ndarray:
+def _as_table(X: Any) -> Any:
+    if isinstance(X, pd.DataFrame):
+        return X
+    X = np.array(X, dtype=object) if isinstance(X, list | tuple) else np.asarray(X)
+    return X.reshape(len(X), -1)
+
+
+def _cells(block: Any) -> Any:
+    """32 bits for each cell, and 0 for the number 0."""
+    if sparse.issparse(block):
+        block = sparse.csr_array(block)
+        return sparse.csr_array((_bits(block.data), block.indices, block.indptr), block.shape)
     if isinstance(block, np.ndarray) and block.dtype.kind in "biuf":
         return _bits(block)
     columns = []
@@ -58,37 +83,45 @@ def _bits(numbers: np.ndarray) -> np.ndarray:
     return single.view(np.uint32).astype(np.uint64)
 
 
+def _factors(purpose: bytes, width: int) -> np.ndarray:
+    return np.frombuffer(hashlib.shake_128(b"selfbound" + purpose).digest(8 * width), "<u8")
+
+
+def _cut(cells: np.ndarray, factors: np.ndarray, bits: int) -> np.ndarray:
+    return cells if bits == 32 else cells * (factors | np.uint64(1)) >> np.uint64(64 - bits)
+
+
 def _mixed(cells: Any) -> np.ndarray:
     """Multiply-shift hashing: the high half of a sum with a fixed random factor for each column."""
-    factors = np.frombuffer(hashlib.shake_128(b"selfbound").digest(8 * cells.shape[1]), "<u8")
-    return ((cells @ factors) >> np.uint64(32)).astype(np.uint32)
+    return ((cells @ _factors(b"", cells.shape[1])) >> np.uint64(32)).astype(np.uint32)
 
 
 @dataclass(frozen=True, eq=False)
 class Known:
     """The rows, or the subjects, of one fit, as hashes that are no longer than they must be.
 
-    Whoever guesses a row can test the guess. So a hash is cut until one wrong guess in a few
-    thousand matches too: that still tells a file of seen rows, but singles out no fine value.
+    Whoever guesses a row can test the guess. So each cell, and then the whole hash, is cut until
+    about one new row in a thousand matches too. That tells seen rows, but no fine value.
     """
 
     hashes: np.ndarray  # sorted, with repeats
     shaped: np.ndarray  # False for those that only certified, and left the predictor as it was
     dropped_bits: int
     chance: float  # a high estimate of how often a new one matches
+    cell_bits: int = 32
 
     @classmethod
     def of_rows(cls, hashes: np.ndarray, shaped: np.ndarray, units: np.ndarray) -> "Known":
         """A new row equals a known one about as often as a known row equals another subject's."""
         each_once = np.unique(hashes.astype(np.uint64) << np.uint64(32) | units.astype(np.uint64))
-        return cls._cut(hashes, shaped, recurrence(each_once >> np.uint64(32)))
+        return cls._shortened(hashes, shaped, recurrence(each_once >> np.uint64(32)))
 
     @classmethod
     def of_subjects(cls, ids: Sequence[str], shaped: np.ndarray) -> "Known":
-        return cls._cut(row_hashes(list(ids)), shaped, 0.0)
+        return cls._shortened(row_hashes(list(ids)), shaped, 0.0)
 
     @classmethod
-    def _cut(cls, hashes: np.ndarray, shaped: np.ndarray, recurring: float) -> "Known":
+    def _shortened(cls, hashes: np.ndarray, shaped: np.ndarray, recurring: float) -> "Known":
         dropped = max(0, 32 - _SPARE_BITS - len(hashes).bit_length())
         order = np.lexsort((shaped, hashes >> dropped))  # which keeps no trace of the rows' order
         chance = min(1.0, recurring + len(hashes) / 2 ** (32 - dropped))
@@ -99,7 +132,7 @@ class Known:
         """Whether the parts fit each other, as they may not in a damaged file."""
         types = self.hashes.dtype, self.shaped.dtype, self.hashes.shape
         fits = types == (np.uint32, bool, self.shaped.shape) and 0 <= self.dropped_bits < 32
-        return fits and 0 <= self.chance <= 1
+        return fits and 0 < self.cell_bits <= 32 and 0 <= self.chance <= 1
 
     def among(self, hashes: np.ndarray, *, shaped_only: bool = False) -> np.ndarray:
         """Which are known: none, unless far more match than chance explains.

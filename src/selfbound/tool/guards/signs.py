@@ -165,7 +165,7 @@ def series(
 
 def _is_counter(column: Column) -> bool:
     """Numbers that advance in equal steps, or seconds since 1970: they may tell the time."""
-    head = column.values[:200]
+    head = column.values[:200].astype(float)
     if column.kind != "number" or len(pd.unique(head)) < 0.5 * len(head):
         return False
     if any(1e9 * unit < head.min() and head.max() < 2.2e9 * unit for unit in (1, 1e3)):

@@ -63,7 +63,7 @@ def read_traces(model: Any, X: Any, y: np.ndarray, metadata: Metadata) -> Traces
 
 def _of_own_voters(panel: Panel, X: Any, metadata: Metadata) -> Traces:
     rows, subjects = panel.known_rows, panel.known_subjects
-    if rows and rows.among(panel.hashes(X), shaped_only=True).any():
+    if panel.knows(X, shaped_only=True).any():
         return Traces("it was fitted on some of them")
     if subjects and subjects.among_subjects(metadata, shaped_only=True).any():
         return Traces("it was fitted on other rows of some of their subjects")

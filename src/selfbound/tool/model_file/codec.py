@@ -38,7 +38,7 @@ _MODEL = (
 _READER = ("n_features", "names", "table", "cells", "checksum")
 _SPLIT = ("kind", "seed", "n_voter_rows", "certifying_rows", "oob_mask")
 _COPIES = ("distinct_rows", "spare_rows")
-_KNOWN = ("hashes", "shaped", "dropped_bits", "chance")
+_KNOWN = ("hashes", "shaped", "dropped_bits", "chance", "cell_bits")
 _GROUP = (
     *("steps", "classes", "members_give_indices", "columns"),
     *("n_features", "feature_names", "encoded", "members"),
