@@ -24,8 +24,8 @@ MOST_NOT_SHOWN = 28  # a third of the means that differ
 
 
 def checks(results: Results, ours: pd.DataFrame, published: pd.DataFrame) -> list[Check]:
-    by_task = ladder.task_means(results)
-    whole = by_task.groupby("certifier").filter(lambda tasks: len(tasks) == 16)
+    fits = ladder.ladder_fits(results)
+    whole = fits[fits.groupby("certifier")["task"].transform("nunique") == 16]
     rungs = ladder.rungs(whole).reindex(list(LADDER))
     found = []
     for method, most in LADDER.items():

@@ -81,7 +81,7 @@ def test_the_ladder_averages_draws_and_holds_only_certificates_of_deterministic_
         fit("ladder", "a", "dirichlet", 0.1, 0.01, covers="stochastic vote"),
         fit("ladder", "a", "mincq", 0.1, 0.01, certified=False),
     ]
-    rungs = ladder.rungs(ladder.task_means(results(tmp_path, records)))
+    rungs = ladder.rungs(ladder.ladder_fits(results(tmp_path, records)))
     assert list(rungs.index) == ["gao_zhou", "dirichlet_draw"]
     assert list(rungs.loc["dirichlet_draw"]) == pytest.approx([0.4, 0.2])
 

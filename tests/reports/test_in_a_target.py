@@ -1,14 +1,20 @@
 """Options of reports in a target's file and on the command line of the workflow."""
 
+import inspect
+import pkgutil
 import re
 
 import pandas as pd
 import pytest
+import yaml
+from support.made_up_results import record, results
 from support.pipeline import ROOT, SELFBOUND, configs, run
 
 from selfbound.errors import InputError
 from selfbound.experiments.config.overrides import Overrides
 from selfbound.experiments.config.targets import read_target
+from selfbound.reports.paper import comparison, figures, tables
+from selfbound.reports.sweep import write_parts
 
 GRID = """
 grids:
@@ -75,3 +81,19 @@ def test_the_references_target_keeps_unlike_fits_apart_and_redraws_without_refit
     assert redrawn == {"pairs.svg", "pairs.png", "contents.json"}
     assert "#654321" in (folder / "pairs.svg").read_text("utf-8")
     assert (folder / "pairs.pdf").exists()
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        *(tables.write_table1, tables.write_table2, comparison.write_comparison),
+        *(figures.against_algorithm_3, figures.c_bound_maps, write_parts),
+    ],
+)
+def test_the_example_in_a_docstring_writes_its_files(tmp_path, function):
+    (entry,) = yaml.safe_load(inspect.getdoc(function).partition("::")[2]).values()
+    assert pkgutil.resolve_name(entry["function"]) is function
+    fits = [record("wdbc", name, 0.1, 0.5) for name in ("lacasse", "tandem")]
+    files = [tmp_path / name for name in entry["files"]]
+    function(results(tmp_path, fits), files, **entry.get("options", {}))
+    assert all(file.stat().st_size for file in files)

@@ -24,10 +24,10 @@ def test_page_is_self_contained_and_only_markup_is_trusted(tmp_path):
         [Section(text, [*blocks, Markup("<hr>")])],
         settings={text: {"inner": [text]}},
         versions={"numpy": text},
-        timings={text: 1.5},
+        timings=Table("timings", text, [text], [[1.5]]),
     )
     assert "<script>" not in page
-    assert page.count("&lt;script&gt;{{ 7 * 7 }}") == 18
+    assert page.count("&lt;script&gt;{{ 7 * 7 }}") == 19
     assert "<hr>" in page
     assert all(
         link.startswith(("#", "data:")) for link in re.findall(r'(?:src|href)="(.*?)"', page)

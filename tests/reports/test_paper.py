@@ -117,7 +117,7 @@ def test_the_check_catches_a_point_of_figures_2_and_3_that_has_moved(algorithm, 
 @pytest.mark.parametrize(("version", "warned"), [("1.10.0", False), ("1.1.0", True)])
 def test_another_scikit_learn_is_pointed_out(tmp_path, version, warned):
     fit = {**record("wdbc", "lacasse", 0.032, 0.523), "versions": {"scikit-learn": version}}
-    report.write_tables(results(tmp_path, [fit]), [tmp_path / "table1.md"])
+    comparison.write_comparison(results(tmp_path, [fit]), [tmp_path / "comparison.md"])
     assert ("the trees may differ" in (tmp_path / "comparison.md").read_text("utf-8")) == warned
 
 
@@ -158,7 +158,10 @@ def test_the_summary_has_the_means_and_counts_the_pairs_that_agree(tmp_path):
 def test_a_partial_run_writes_every_file_and_says_so(tmp_path, grid):
     fits = [record("glass", "tandem", 0.05, 0.9, grid=grid)]
     run = results(tmp_path, fits, left_out={"datasets": ["adult"]})
-    report.write_tables(run, [tmp_path / "table1.md"])
+    names = "table1.md", "table1_exact.tex", f"{grid}.csv"
+    tables.write_table1(run, [tmp_path / name for name in names])
+    tables.write_table2(run, [tmp_path / "table2.md"])
+    comparison.write_comparison(run, [tmp_path / "comparison.md"])
     figures.against_algorithm_3(run, [tmp_path / "figure1.pdf"])
     figures.c_bound_maps(run, [tmp_path / "figure2.pdf"], large=True, columns=4)
     figures.c_bound_maps(run, [tmp_path / "figure3.pdf"], large=False, columns=3)

@@ -117,7 +117,7 @@ def test_the_follow_ups_keep_unlike_fits_apart(tmp_path):
     ]
     run = results(tmp_path, fits)
     assert printed(wide_tables(run, "stumps")[0])[0][3:] == ["0.200", "0.400", "0.300"]
-    assert ladder.task_means(run)["bound"].tolist() == [0.2, 0.4, 0.3]
+    assert ladder.by_task_table(ladder.ladder_fits(run)).rows[0][1:] == [0.2, 0.4, 0.3]
 
 
 def test_a_report_with_no_place_for_a_difference_refuses(tmp_path):

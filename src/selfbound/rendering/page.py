@@ -11,11 +11,10 @@ from typing import Any
 from jinja2 import Environment, StrictUndefined
 from markupsafe import Markup
 
-from selfbound.files import write_text
 from selfbound.rendering.escaping import html_text
 from selfbound.rendering.formulas import as_typed
 from selfbound.rendering.names import flatten
-from selfbound.rendering.tables import Cell, Table
+from selfbound.rendering.tables import Table
 
 # Figures are saved at 200 dots an inch; this shows their type at about the size of the page's.
 _SCREEN_SCALE = 0.7
@@ -63,12 +62,9 @@ def render_page(
     sections: Sequence[Section],
     settings: Mapping[str, Any] | None = None,
     versions: Mapping[str, Any] | None = None,
-    timings: Mapping[str, float] | Table | None = None,
+    timings: Table | None = None,
     notices: Sequence[str] = (),
 ) -> str:
-    if isinstance(timings, Mapping):
-        rows = [[step, Cell(seconds, f"{seconds:.2f}")] for step, seconds in timings.items()]
-        timings = Table("timings", "Time taken", ["Step", "Seconds"], rows)
     template = files("selfbound.rendering").joinpath("report.html.jinja").read_text("utf-8")
     environment = Environment(
         autoescape=True, undefined=StrictUndefined, trim_blocks=True, finalize=_with_formulas
@@ -88,8 +84,3 @@ def render_page(
 def _with_formulas(value: Any) -> Any:
     marked = type(value) is str and as_typed(value) != value
     return Markup(html_text(value)) if marked else value
-
-
-def write_page(path: Path, *content: Any, **records: Any) -> None:
-    """Write `render_page` of the other arguments to ``path``."""
-    write_text(path, render_page(*content, **records))

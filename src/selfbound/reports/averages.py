@@ -112,10 +112,15 @@ def by_seed(fits: pd.DataFrame, columns: str, metric: str) -> pd.DataFrame:
     return over_repeats(fits, ["seed", columns], [metric])[metric].unstack().dropna()
 
 
-def paired(fits: pd.DataFrame, across: str) -> pd.DataFrame:
-    """Only the tasks and seeds that every value of ``across`` has: like is compared with like."""
-    met = _groups(fits, ["task", "seed"])[across].transform("nunique")
-    return fits[met == fits[across].nunique()]
+def paired(fits: pd.DataFrame, across: str, within: Sequence[str] = ()) -> pd.DataFrame:
+    """Only the tasks and seeds that every value of ``across`` has: like is compared with like.
+
+    With ``within``, each group of those columns is paired on its own.
+    """
+    by = list(within)
+    met = _groups(fits, list(dict.fromkeys([*by, "task", "seed"])))[across].transform("nunique")
+    every = _groups(fits, by)[across].transform("nunique") if by else fits[across].nunique()
+    return fits[met == every]
 
 
 def mean_cell(mean: float, width: float, digits: int, heading: str = "s.d.") -> Cell:

@@ -12,7 +12,7 @@ from selfbound.experiments.studies.by_hand import BY_HAND
 from selfbound.rendering import plots
 from selfbound.rendering.page import Figure, Section
 from selfbound.rendering.tables import Cell, Table
-from selfbound.reports.averages import over_repeats
+from selfbound.reports.averages import over_repeats, over_tasks
 from selfbound.reports.jobs import report
 from selfbound.reports.provenance import write_report, write_tables
 
@@ -28,10 +28,22 @@ _TOLERATED = 1.1
 
 @report("figures")
 def write(results: Results, files: list[Path], options: ReportOptions) -> None:
+    """Write the classifier's certificates beside those that scikit-learn's models get by hand.
+
+    Parameters
+    ----------
+    results : Results
+        Those of ``by_hand``.
+    files : list of path
+        The names are fixed: see ``conf/experiment/by_hand.yaml``.
+    **options
+        ``size``, ``style``, ``format`` and ``banner``.
+    """
     folder = files[0].parent
     table = results.table.assign(repeat=[digest(identity(r)) for r in results.records], draw=0)
     in_design = table["dataset"].isin(results.experiment["design"])
-    table = table.assign(part=in_design.map(_PARTS)).sort_values("part", kind="stable")
+    table = table.assign(task=table["dataset"], part=in_design.map(_PARTS))
+    table = table.sort_values("part", kind="stable")
     bounds = _means(table, "bound")
     blocks = [
         _by_table(table, "bound", "certificates", "Mean certificate"),
@@ -88,13 +100,14 @@ def _summary(table: pd.DataFrame, paper: list[str]) -> Table:
     subsets = {"The paper's tasks": table[table["dataset"].isin(paper)]}
     subsets |= {part: table[table["part"] == part] for part in _PARTS.values()}
     metrics = {"bound": "certificate", "test_risk": "test risk", "cpu_seconds": "CPU-seconds"}
-    rows = [
-        [name, words, len(means), *_cells(means.mean(), 1 if metric == "cpu_seconds" else 4)]
-        for name, subset in subsets.items()
-        for metric, words in (metrics.items() if len(subset) else ())
-        for means in [_means(subset, metric)]
-    ]
-    columns = ["Tables", "Mean", "Count", *_means(table, "bound").columns]
+    contenders, rows = list(table["contender"].unique()), []
+    for name, subset in subsets.items():
+        if len(subset):
+            means = over_tasks(subset, ["contender"], list(metrics)).reindex(contenders)
+            for metric, words in metrics.items():
+                cells = _cells(means[metric], 1 if metric == "cpu_seconds" else 4)
+                rows.append([name, words, subset["task"].nunique(), *cells])
+    columns = ["Tables", "Mean", "Count", *contenders]
     note = "The design of strong was settled on rows of the tables of the design, and on no others."
     return Table("summary", "Means over tables", columns, rows, notes=[note])
 

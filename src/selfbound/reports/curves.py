@@ -57,8 +57,8 @@ def curve_points(results: Results, fits: Fits, against: str, spread: Spread) -> 
         return pd.DataFrame(columns=[*columns, "bound_width"])
     table = table.assign(value=fits.texts[key], x=table[column].astype(float))
     # A point is over the same seeds as the others of its curve.
-    curves = [paired(own, "value") for _, own in table.groupby(["task", "label"], sort=False)]
-    means = over_repeats(pd.concat(curves), ["task", "label", "value"], ["x", "bound"])
+    table = paired(table, "value", ["task", "label"])
+    means = over_repeats(table, ["task", "label", "value"], ["x", "bound"])
     return spread.added_to(means).reset_index()[[*columns, "bound_width"]]
 
 

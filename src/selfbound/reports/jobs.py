@@ -32,7 +32,8 @@ def report(*honoured: str) -> Callable[[Job], Job]:
     """
 
     def decorate(function: Job) -> Job:
-        own_names = list(inspect.signature(function).parameters)[3:]
+        signature = inspect.signature(function)
+        own_names = list(signature.parameters)[3:]
 
         @wraps(function)
         def job(results: Results, files: Sequence[Path], *in_order: Any, **given: Any) -> None:
@@ -42,6 +43,10 @@ def report(*honoured: str) -> Callable[[Job], Job]:
             with using(look_of(results, paths, options)):
                 function(results, paths, options, *in_order, **own)
 
+        # The documentation shows how it is called.
+        given = [each for each in signature.parameters.values() if each.name != "options"]
+        rest = inspect.Parameter("options", inspect.Parameter.VAR_KEYWORD)
+        job.__dict__["__signature__"] = signature.replace(parameters=[*given, rest])
         return job
 
     return decorate

@@ -10,8 +10,9 @@ import pandas as pd
 
 from selfbound.experiments.results import repeats
 from selfbound.experiments.results.folder import Results
+from selfbound.files import write_text
 from selfbound.rendering.names import MARKS, flatten, footnotes
-from selfbound.rendering.page import Section, write_page
+from selfbound.rendering.page import Section, render_page
 from selfbound.rendering.tables import Cell, Table
 
 
@@ -32,8 +33,7 @@ def write_report(
         )
         for section in sections
     ]
-    write_page(
-        path,
+    page = render_page(
         f"{title} (partial)" if results.partial else title,
         summary,
         sections,
@@ -42,6 +42,7 @@ def write_report(
         versions=_distinct_values(record["versions"] | record["machine"] for record in records),
         timings=_timings(results.table),
     )
+    write_text(path, page)
 
 
 def write_tables(results: Results, sections: Sequence[Section], folder: Path) -> None:
@@ -93,8 +94,10 @@ def caveats(results: Results) -> list[str]:
     ]
 
 
-def grid_rows(results: Results, grid: str) -> pd.DataFrame:
-    return results.table[results.table["grid"] == grid]
+def grid_rows(results: Results, *grids: str) -> pd.DataFrame:
+    """A sweep has no grids, and so none of these rows."""
+    table = results.table
+    return table[table["grid"].isin(grids)] if "grid" in table else table[:0]
 
 
 def _some(kind: str, names: list[str]) -> str:

@@ -5,6 +5,7 @@ from functools import cached_property
 
 import pandas as pd
 
+from selfbound.experiments.results.report_options import ReportOptions
 from selfbound.rendering.formulas import printed_length
 from selfbound.rendering.tables import Cell, Table
 from selfbound.reports import statistics
@@ -32,6 +33,10 @@ class Scores:
     fits: Fits
     spread: Spread = field(default_factory=Spread)
     digits: int = 4
+
+    @classmethod
+    def of(cls, fits: Fits, options: ReportOptions) -> "Scores":
+        return cls(fits, Spread.of(options), options.digits or cls.digits)
 
     @cached_property
     def table(self) -> pd.DataFrame:

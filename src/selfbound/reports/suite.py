@@ -13,7 +13,7 @@ from selfbound.rendering import plots
 from selfbound.rendering.page import Block, Figure, Section
 from selfbound.rendering.tables import Table
 from selfbound.reports import charts
-from selfbound.reports.averages import Spread, clipping_notes, over_repeats
+from selfbound.reports.averages import clipping_notes, over_repeats
 from selfbound.reports.fits import Fits
 from selfbound.reports.jobs import report
 from selfbound.reports.provenance import caveats, grid_rows, write_report, write_tables
@@ -38,6 +38,19 @@ _ABOUT_DEPENDENCE = (
 def write_suite(
     results: Results, files: list[Path], options: ReportOptions, claims: Sequence[Claim]
 ) -> None:
+    """Write the verdicts on the paper's claims, the tables with dependent rows, and the page.
+
+    Parameters
+    ----------
+    results : Results
+        With the grid ``dependence``, and fits in any other grids.
+    files : list of path
+        The names are fixed: see ``conf/experiment/suite.yaml``.
+    claims : list of dict
+        As in ``conf/experiment/paper/claims.yaml``.
+    **options
+        ``spread``, ``level``, ``digits``, ``size``, ``style``, ``format`` and ``banner``.
+    """
     folder, fits = files[0].parent, Fits.of(results)
     checks = grid_rows(results, "dependence").reindex(columns=["dataset", "sign"])
     dependent = fits.table["dataset"].isin(checks.loc[checks["sign"].notna(), "dataset"])
@@ -52,7 +65,7 @@ def write_suite(
     verdicts, evidence = claim_tables(named, claims, options.level, "Tables")
     marked = fits.texts["dataset"].mask(dependent, fits.texts["dataset"] + _MARK)
     fits = replace(fits, texts=fits.texts.assign(dataset=marked))
-    every = Scores(fits, Spread.of(options), options.digits or 4)
+    every = Scores.of(fits, options)
     # Means and ranks are over all tables, so they leave out the methods that take only some.
     reach = fits.table.groupby("algorithm")["dataset"].transform("nunique")
     general = replace(every, fits=fits.only(reach == reach.max()))

@@ -1,7 +1,6 @@
 """The tables and figures of `selfbound report`, for any fits."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -14,7 +13,6 @@ from selfbound.rendering.names import FIGURE_FORMATS
 from selfbound.rendering.page import Block, Figure, Section
 from selfbound.rendering.tables import Table
 from selfbound.reports import charts, curves, pairwise
-from selfbound.reports.averages import Spread
 from selfbound.reports.fits import Fits
 from selfbound.reports.jobs import TABLE_FORMATS, look_of, report, rows_for, stems
 from selfbound.reports.layout import PAIRS_CAPTION, risks_and_bounds
@@ -40,9 +38,7 @@ class _Parts:
         if len(self.failed) == len(rows):
             first = rows["error"].iloc[0] if len(rows) else "no fit was chosen"
             raise InputError(f"Every run failed, the first with: {first}")
-        self.scores = scores = Scores(
-            Fits.of(results, rows), Spread.of(options), options.digits or 4
-        )
+        self.scores = scores = Scores.of(Fits.of(results, rows), options)
         self.comparable = 0 < scores.compared["label"].nunique() <= _MOST_COMPARED
         self.tables: dict[str, Callable[[], Table]] = {
             "table1": partial(
@@ -152,6 +148,15 @@ def write_parts(results: Results, files: list[Path], options: ReportOptions) -> 
     ------
     ValueError
         If a file has a name that ``selfbound report`` does not write, or if every fit failed.
+
+    Examples
+    --------
+    Under ``reports`` in a target's file::
+
+        wins:
+          function: selfbound.reports.sweep.write_parts
+          files: [wins.tex, tests.md, ranks.pdf]
+          options: {level: 0.01}
     """
     for path, suffixes in stems(files, *TABLE_FORMATS, *FIGURE_FORMATS).items():
         parts = _Parts(results, options, path.parent)
@@ -160,7 +165,6 @@ def write_parts(results: Results, files: list[Path], options: ReportOptions) -> 
         for known in (kind for kind in kinds if path.name not in kind):
             raise InputError(f"This report has no {path.name}. It has: {', '.join(known)}.")
         if as_table:
-            table = replace(parts.tables[path.name](), name=path.name)
-            write_table(results, table, path.parent, *as_table)
+            write_table(results, parts.tables[path.name](), path.parent, *as_table)
         if as_table != suffixes and isinstance(reason := parts.figures[path.name](), str):
             plots.save(plots.placeholder(reason), path.parent, path.name)

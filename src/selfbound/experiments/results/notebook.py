@@ -100,11 +100,6 @@ def votes_behind(record: Record, vote: Vote, data: dict[str, Any]) -> Votes:
     return votes
 
 
-def votes_of(settings: Tree, data: Any) -> Votes:
-    """The votes of a stored record's ``settings``. ``data`` is the run's, or empty."""
-    return _votes(Fit.from_record({"settings": settings}), _keys(data))
-
-
 def votes_on(settings: Tree, data: Any, X: Array) -> Array:
     """Grow a stored record's voters again, and return their votes on any rows."""
     fit, keys = Fit.from_record({"settings": settings}), _keys(data)

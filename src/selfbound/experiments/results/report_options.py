@@ -3,11 +3,11 @@
 import math
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, fields
-from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
 from selfbound.errors import InputError
+from selfbound.experiments.config.schema import check_names
 from selfbound.rendering.names import FIGURE_FORMATS
 
 SPREADS = ("interval", "sd")
@@ -37,13 +37,9 @@ class ReportOptions:
 
     @classmethod
     def parse(cls, given: Mapping[str, Any]) -> "ReportOptions":
+        check_names("option of a report", given, NAMES)
         parsed = {}
         for name, value in given.items():
-            if name not in _READERS:
-                hint = "".join(f"Did you mean {n!r}? " for n in get_close_matches(name, NAMES, 1))
-                raise InputError(
-                    f"Unknown option of a report: {name!r}. {hint}Known: {', '.join(NAMES)}."
-                )
             read, expected = _READERS[name]
             try:
                 if value is not None:

@@ -31,6 +31,17 @@ _LIMITS = (
 
 @report("figures")
 def write(results: Results, files: list[Path], options: ReportOptions) -> None:
+    """Write the audit's rates of violation as tables, a figure and a page.
+
+    Parameters
+    ----------
+    results : Results
+        Those of ``audit``.
+    files : list of path
+        The names are fixed: see ``conf/experiment/audit.yaml``.
+    **options
+        ``size``, ``style``, ``format`` and ``banner``.
+    """
     verdict, folder = verdict_on(results), files[0].parent
     tables = {grid: _table(verdict, grid) for grid in _GRIDS}
     for table in tables.values():

@@ -13,7 +13,7 @@ from selfbound.rendering.tables import Table
 from selfbound.reports.beyond import networks, regions
 from selfbound.reports.fits import Fits
 from selfbound.reports.jobs import report
-from selfbound.reports.provenance import write_report, write_tables
+from selfbound.reports.provenance import grid_rows, write_report, write_tables
 
 _NOT_RUN = "This part was not run."
 
@@ -22,6 +22,19 @@ _NOT_RUN = "This part was not run."
 def write_beyond(
     results: Results, files: list[Path], options: ReportOptions, published: networks.Published
 ) -> None:
+    """Write the tables, figures and page on regions and on networks.
+
+    Parameters
+    ----------
+    results : Results
+        With any of the grids ``regions``, ``pairs``, ``ten_classes`` and ``losses``.
+    files : list of path
+        The names are fixed: see ``conf/experiment/beyond.yaml``.
+    published : dict
+        For each publication, its certificate on each data set.
+    **options
+        ``digits``, ``size``, ``style``, ``format`` and ``banner``.
+    """
     folder, digits = files[0].parent, options.digits
 
     def part(name: str, fits: pd.DataFrame, blocks: Callable[[], list[Block]]) -> list[Block]:
@@ -54,7 +67,7 @@ def write_beyond(
 
 def fits_of(results: Results, *grids: str) -> pd.DataFrame:
     """With columns for the ``task``, the marked name of the ``learner``, ``K`` and the ``loss``."""
-    fits = Fits.of(results, results.table[results.table["grid"].isin(grids)]).clipped()
+    fits = Fits.of(results, grid_rows(results, *grids)).clipped()
     voters = [results.records[row]["settings"]["voters"] for row in fits.table.index]
     return fits.table.assign(
         task=fits.texts["dataset"],

@@ -1,4 +1,4 @@
-"""The workflow's job that writes the table of `followups_as_published`, and its page."""
+"""The report of the target ``followups_as_published``."""
 
 from pathlib import Path
 
@@ -17,6 +17,15 @@ _SUMMARY = (
 
 
 def write_as_published(results: Results, files: list[Path]) -> None:
+    """Write the means of the follow-ups' published protocols, and their page.
+
+    Parameters
+    ----------
+    results : Results
+        Those of ``followups_as_published``.
+    files : list of path
+        The names are fixed: see ``conf/experiment/followups_as_published.yaml``.
+    """
     keys = ["source", "protocol", "task", "method", "switches"]
     lines = []
     for (source, *names), pair in named(means(results)).groupby(keys, sort=False):

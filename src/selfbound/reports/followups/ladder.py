@@ -8,51 +8,49 @@ from selfbound.experiments.results.folder import Results
 from selfbound.rendering import plots
 from selfbound.rendering.names import method_name
 from selfbound.rendering.tables import Cell, Table
-from selfbound.reports.averages import over_repeats
+from selfbound.reports.averages import METRICS, over_repeats, over_tasks
 from selfbound.reports.followups.figures import NOT_RUN, WIDTH
 from selfbound.reports.followups.table import name, named_fits
 
 
-def task_means(results: Results) -> pd.DataFrame:
-    """A row for each task and method, the methods from the highest mean certificate down.
+def ladder_fits(results: Results) -> pd.DataFrame:
+    fits = named_fits(results, "ladder")
+    return fits[fits["certified"] & ~fits["stochastic"]].rename(columns={"dataset_title": "task"})
+
+
+def rungs(fits: pd.DataFrame) -> pd.DataFrame:
+    """Each method's means, from the highest certificate down.
 
     Draws are averaged. Taking the best of them would void its certificate.
     """
-    fits = named_fits(results, "ladder")
-    fits = fits[fits["certified"] & ~fits["stochastic"]]
-    by = ["certifier", "dataset_title"]
-    means = over_repeats(fits, by).assign(draws=fits.groupby(by).size())
-    rung = means.groupby("certifier")["bound"].transform("mean")
-    return means.iloc[np.argsort(-rung.to_numpy(), kind="stable")].reset_index()
+    means = over_tasks(fits, ["certifier"])[list(METRICS)]
+    return means.sort_values("bound", ascending=False, kind="stable")
 
 
-def rungs(by_task: pd.DataFrame) -> pd.DataFrame:
-    return by_task.groupby("certifier", sort=False)[["bound", "test_risk"]].mean()
-
-
-def ladder_table(by_task: pd.DataFrame) -> Table:
+def ladder_table(fits: pd.DataFrame) -> Table:
     rows = [
         [_name(str(key)), key, "deterministic", *(Cell(x, f"{x:.4f}") for x in rung)]
-        for key, rung in rungs(by_task).iterrows()
+        for key, rung in rungs(fits).iterrows()
     ]
     return Table(
         "ladder",
-        f"Means over {by_task['dataset_title'].nunique()} task(s), on the paper's splits and trees",
+        f"Means over {fits['task'].nunique()} task(s), on the paper's splits and trees",
         ["Name", "Method", "Covers", "Certificate", "Test risk"],
         rows,
-        notes=_notes(by_task),
+        notes=_notes(fits),
     )
 
 
-def by_task_table(by_task: pd.DataFrame) -> Table:
-    bounds = by_task.pivot_table("bound", "certifier", "dataset_title", sort=False)
+def by_task_table(fits: pd.DataFrame) -> Table:
+    means = over_repeats(fits, ["certifier", "task"])["bound"]
+    bounds = means.unstack().reindex(rungs(fits).index, columns=fits["task"].unique())
     rows = [[_name(str(key)), *row] for key, row in bounds.iterrows()]
     title = "The certificate on each task"
-    return Table("ladder_by_task", title, ["Name", *bounds.columns], rows, notes=_notes(by_task))
+    return Table("ladder_by_task", title, ["Name", *bounds.columns], rows, notes=_notes(fits))
 
 
-def ladder_figure(by_task: pd.DataFrame) -> Figure:
-    means = rungs(by_task)
+def ladder_figure(fits: pd.DataFrame) -> Figure:
+    means = rungs(fits)
     if means.empty:
         return plots.placeholder(NOT_RUN)
     figure, [[axis]] = plots.new_figure(size=(WIDTH, 1 + 0.2 * len(means)))
@@ -63,7 +61,7 @@ def ladder_figure(by_task: pd.DataFrame) -> Figure:
     axis.bar_label(bars, texts, size=7, padding=3)
     axis.set_yticks(places, [plots.plain(_name(key)) for key in means.index], size=8)
     axis.tick_params("y", length=0)
-    n_tasks = by_task["dataset_title"].nunique()
+    n_tasks = fits["task"].nunique()
     axis.set(ylim=(len(means) - 0.4, -0.6), xlabel=f"Error rate, mean over {n_tasks} tasks")
     axis.margins(x=0.18)
     axis.legend(loc="lower right")
@@ -77,8 +75,8 @@ def _name(key: str) -> str:
     )
 
 
-def _notes(by_task: pd.DataFrame) -> list[str]:
-    draws = by_task.groupby("certifier")["draws"].max()
+def _notes(fits: pd.DataFrame) -> list[str]:
+    draws = fits.groupby("certifier")["draw"].nunique()
     return [
         "Every row certifies one deterministic vote, with a δ of its own, clipped at 1. Hold-out "
         "keeps uniform weights; Gao–Zhou and Biggs–Guedj+ certify those of Dirichlet margin.",

@@ -29,7 +29,17 @@ _CURVES = {"train_risk": "Training error", "test_risk": "Test error", "bound": "
 
 @report("figures")
 def write_regions(results: Results, files: list[Path], options: ReportOptions) -> None:
-    """The workflow's job for a run with two moons at one number of stumps."""
+    """Draw the decision regions of each vote of the first seed.
+
+    Parameters
+    ----------
+    results : Results
+        With a grid ``moons``, on data with two features.
+    files : list of path
+        One figure, in each of its formats.
+    **options
+        ``size``, ``style``, ``format`` and ``banner``.
+    """
     fits = named_fits(results, "moons")
     plots.save(regions(results, fits), files[0].parent, files[0].stem, clipping_notes(fits))
 

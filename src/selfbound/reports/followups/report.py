@@ -1,4 +1,4 @@
-"""The workflow's job that writes every table and figure of `followups`, and its page."""
+"""The report of the target ``followups``."""
 
 from itertools import count
 from pathlib import Path
@@ -33,6 +33,17 @@ _BARS = (
 
 @report("figures")
 def write_followups(results: Results, files: list[Path], options: ReportOptions) -> None:
+    """Write the ten figures, the tables and the page of the follow-up papers.
+
+    Parameters
+    ----------
+    results : Results
+        Those of ``followups``.
+    files : list of path
+        The names are fixed: see ``conf/experiment/followups.yaml``.
+    **options
+        ``size``, ``style``, ``format`` and ``banner``.
+    """
     folder = files[0].parent
     figures = {
         number: Figure(plots.save(plot, folder, f"figure{number}"), f"Figure {number}. {caption}")
@@ -61,12 +72,12 @@ def write_followups(results: Results, files: list[Path], options: ReportOptions)
 
 
 def _ladder(results: Results, folder: Path) -> Section:
-    by_task = ladder.task_means(results)
-    picture = plots.save(ladder.ladder_figure(by_task), folder, "ladder")
+    fits = ladder.ladder_fits(results)
+    picture = plots.save(ladder.ladder_figure(fits), folder, "ladder")
     caption = "Every certificate for one deterministic vote, on the C-bound paper's trees."
     return Section(
         "The ladder",
-        [Figure(picture, caption), ladder.ladder_table(by_task), ladder.by_task_table(by_task)],
+        [Figure(picture, caption), ladder.ladder_table(fits), ladder.by_task_table(fits)],
     )
 
 

@@ -10,8 +10,11 @@ from selfbound.experiments.fits.published.slips import Slips
 from selfbound.experiments.results.folder import Results
 from selfbound.files import write_text
 from selfbound.rendering.escaping import markdown_text
-from selfbound.rendering.names import method_name
+from selfbound.rendering.formulas import as_typed
+from selfbound.rendering.names import footnotes, method_name
 from selfbound.rendering.tables import Cell, Table
+from selfbound.reports.averages import over_tasks
+from selfbound.reports.fits import Fits
 from selfbound.reports.provenance import caveats, grid_rows
 
 SAME_TREES = ("1.9", "1.10")  # the releases of scikit-learn that grow the paper's trees
@@ -64,6 +67,14 @@ def write_comparison(results: Results, files: list[Path]) -> None:
         With the grids ``table1`` and ``table1_as_published``.
     files : list of path
         A Markdown file, and optionally a text file for a summary of a few lines.
+
+    Examples
+    --------
+    Under ``reports`` in a target's file::
+
+        comparison:
+          function: selfbound.reports.paper.comparison.write_comparison
+          files: [comparison.md, summary.txt]
     """
     notices = "".join(f"> {markdown_text(text)}\n\n" for text in warnings(results))
     write_text(files[0], notices + comparison(results).markdown())
@@ -108,20 +119,19 @@ def write_orders(results: Results, files: list[Path]) -> None:
 
 def summary(results: Results) -> str:
     """Table 1's means and the number of pairs that agree, for a terminal."""
-    rows, found, lines = grid_rows(results, VALID), cells(results), []
+    fits, found, lines = Fits.of(results, grid_rows(results, VALID)), cells(results), []
+    rows = fits.named(task=fits.keys("dataset"), label=fits.keys("algorithm", "shared"))
     if not rows.empty:
-        numbers = ["test_risk", "bound"]
-        tasks = rows.groupby(_CELL, sort=False)[numbers].mean()
-        means = tasks.groupby("algorithm", sort=False).mean()
+        means = over_tasks(rows, ["label", "algorithm"]).reset_index("algorithm")
+        shown = {"Test risk": means["test_risk"], "Bound": means["bound"]}
         if not _changed(results) and set(rows["dataset"]) <= {*found["dataset"], "wdbc_sklearn"}:
-            means["printed"] = found.groupby("algorithm")["bound_printed"].mean()
-        uncertified = set(rows.loc[~rows["certified"].astype(bool), "algorithm"])
-        means.index = [method_name(name) + "*" * (name in uncertified) for name in means.index]
-        means.columns = ["Test risk", "Bound", "Bound in the paper"][: len(means.columns)]
-        count = rows["dataset"].nunique()
+            printed = found.groupby("algorithm")["bound_printed"].mean()
+            shown["Bound in the paper"] = means["algorithm"].map(printed)
+        table = pd.DataFrame(shown).rename(index=as_typed).rename_axis(None)
+        count = rows["task"].nunique()
         lines.append(f"Table 1, means over {count} task{'s' * (count > 1)}:")
-        lines.append(means.T.to_string(float_format="{:.3f}".format, na_rep=""))
-        lines += ["* These bounds are no certificates."] * bool(uncertified)
+        lines.append(table.T.to_string(float_format="{:.3f}".format, na_rep=""))
+        lines += footnotes(means.index)
     if count := found["record"].notna().sum():
         lines.append(
             f"\nWith the authors' procedure, {found['agrees'].sum()} of {count} pairs of risk and "

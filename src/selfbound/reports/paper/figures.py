@@ -1,4 +1,4 @@
-"""Figures 1 to 3. Each function is a job of the workflow."""
+"""The paper's Figures 1 to 3."""
 
 from pathlib import Path
 
@@ -39,6 +39,15 @@ def against_algorithm_3(results: Results, files: list[Path], options: ReportOpti
     ------
     ValueError
         If an option or a suffix is not one of these, or ``pairs`` names an absent method.
+
+    Examples
+    --------
+    Under ``reports`` in a target's file::
+
+        pairs:
+          function: selfbound.reports.paper.figures.against_algorithm_3
+          files: [pairs.pdf]
+          options: {pairs: ["lacasse:tandem"], axes: linear}
     """
     pairs = Pairs(results, rows_for(results, options, "table1"), options)
     for path in stems(files, *FIGURE_FORMATS):
@@ -68,6 +77,15 @@ def c_bound_maps(
     ------
     ValueError
         If an option or a suffix is not one of these.
+
+    Examples
+    --------
+    Under ``reports`` in a target's file::
+
+        maps:
+          function: selfbound.reports.paper.figures.c_bound_maps
+          files: [maps.pdf]
+          options: {large: false, columns: 3}
     """
     fits = Fits.of(results, rows_for(results, options, "table1"))
     table = fits.named(task=fits.keys("dataset", "shared"), label=fits.keys("algorithm"))

@@ -1,4 +1,4 @@
-"""The workflow's jobs that write the paper's tables and its ``report.html``."""
+"""The paper's ``report.html``."""
 
 from pathlib import Path
 
@@ -7,7 +7,7 @@ from selfbound.experiments.results.report_options import ReportOptions
 from selfbound.rendering.page import Figure, Section
 from selfbound.reports.jobs import report
 from selfbound.reports.layout import PAIRS_CAPTION
-from selfbound.reports.paper.comparison import comparison, warnings, write_comparison
+from selfbound.reports.paper.comparison import comparison, warnings
 from selfbound.reports.paper.tables import table1, table1_as_published, table1_exact, table2
 from selfbound.reports.provenance import write_report
 
@@ -17,21 +17,19 @@ _MAP = (
 )
 
 
-def write_tables(results: Results, files: list[Path]) -> None:
-    """The work of the three jobs that write tables, in one."""
-    folder = files[0].parent
-    for table in (
-        table1(results),
-        table1_as_published(results),
-        table1_exact(results),
-        table2(results),
-    ):
-        table.write(folder)
-    write_comparison(results, [folder / "comparison.md"])
-
-
 @report("layout")
 def write_html(results: Results, files: list[Path], options: ReportOptions) -> None:
+    """Write the paper's page, with its tables and the figures that lie beside it.
+
+    Parameters
+    ----------
+    results : Results
+        Those of ``paper`` or ``quick``.
+    files : list of path
+        One HTML file, in the folder of ``figure1.png``, ``figure2.png`` and ``figure3.png``.
+    **options
+        Those of ``write_table1``.
+    """
     folder = files[0].parent
     figure1 = Figure(folder / "figure1.png", f"Figure 1: {PAIRS_CAPTION}")
     figure2 = Figure(folder / "figure2.png", f"Figure 2: {_MAP.format('large')}")

@@ -8,11 +8,11 @@ import pandas as pd
 from selfbound.experiments.results.folder import Results
 from selfbound.experiments.results.report_options import ReportOptions
 from selfbound.rendering.tables import Table
-from selfbound.reports.averages import over_repeats
+from selfbound.reports.averages import over_repeats, paired
 from selfbound.reports.fits import Fits
 from selfbound.reports.jobs import TABLE_FORMATS, report, rows_for, stems
 from selfbound.reports.layout import risks_and_bounds
-from selfbound.reports.provenance import caveats
+from selfbound.reports.provenance import caveats, grid_rows
 
 
 @report("layout")
@@ -33,6 +33,15 @@ def write_table1(results: Results, files: list[Path], options: ReportOptions) ->
     ------
     ValueError
         If an option or a suffix is not one of these, or ``where`` leaves no fit.
+
+    Examples
+    --------
+    Under ``reports`` in a target's file::
+
+        bounds:
+          function: selfbound.reports.paper.tables.write_table1
+          files: [bounds.tex, bounds.md]
+          options: {rows: [algorithm], digits: 2}
     """
     for path, suffixes in stems(files, *TABLE_FORMATS).items():
         own = {"table1_exact": table1_exact, "table1_as_published": table1_as_published}
@@ -55,6 +64,14 @@ def write_table2(results: Results, files: list[Path], options: ReportOptions) ->
     ------
     ValueError
         If a file has another suffix.
+
+    Examples
+    --------
+    Under ``reports`` in a target's file::
+
+        tasks:
+          function: selfbound.reports.paper.tables.write_table2
+          files: [tasks.tex]
     """
     for path, suffixes in stems(files, *TABLE_FORMATS).items():
         replace(table2(results), name=path.name).write(path.parent, *suffixes)
@@ -66,26 +83,21 @@ def table1(results: Results, options: ReportOptions | None = None) -> Table:
 
 
 def table1_as_published(results: Results, options: ReportOptions | None = None) -> Table:
-    options, name = (
-        replace(options or ReportOptions(), grid=None, title=None),
-        "table1_as_published",
-    )
-    chosen = rows_for(results, options)
-    rows = chosen[chosen["grid"] == name] if "grid" in chosen else chosen[:0]
-    title = "Table 1 by the authors' procedure, with its slips"
-    return risks_and_bounds(results, rows, name, title, [], options)
+    name, title = "table1_as_published", "Table 1 by the authors' procedure, with its slips"
+    options = replace(options or ReportOptions(), grid=None, title=None)
+    return risks_and_bounds(results, _chosen(results, options, name), name, title, [], options)
 
 
 def table1_exact(results: Results, options: ReportOptions | None = None) -> Table:
+    name, title = "table1_exact", "Table 1 at the global optimum of each bound"
     options = replace(options or ReportOptions(), grid=None, title=None)
-    chosen = rows_for(results, options)
-    published, exact = (
-        chosen[chosen["grid"] == grid] if "grid" in chosen else chosen[:0]
-        for grid in ("table1", "table1_exact")
-    )
-    title = "Table 1 at the global optimum of each bound"
-    notes = _gains(results, published, exact)
-    return risks_and_bounds(results, exact, "table1_exact", title, notes, options)
+    published, exact = (_chosen(results, options, grid) for grid in ("table1", name))
+    return risks_and_bounds(results, exact, name, title, _gains(results, published, exact), options)
+
+
+def _chosen(results: Results, options: ReportOptions, grid: str) -> pd.DataFrame:
+    rows = rows_for(results, options)
+    return rows[rows.index.isin(grid_rows(results, grid).index)]
 
 
 def _gains(results: Results, published: pd.DataFrame, exact: pd.DataFrame) -> list[str]:
@@ -93,12 +105,12 @@ def _gains(results: Results, published: pd.DataFrame, exact: pd.DataFrame) -> li
     fits = Fits.of(results, pd.concat([published, exact]))
     methods = [key for key in fits.keys("algorithm") if key != "algorithm.solver"]
     table = fits.named(task=fits.keys("dataset", "shared"), label=methods)
-    by = ["task", "label", "seed"]
+    both = paired(table.assign(exact=table.index.isin(exact.index)), "exact", ["label"])
     before, after = (
-        over_repeats(table[table.index.isin(rows.index)], by)["bound"]
-        for rows in (published, exact)
+        over_repeats(both[both["exact"] == side], ["task", "label"])["bound"]
+        for side in (False, True)
     )
-    gains = before.sub(after).dropna().groupby(by[:2], sort=False).mean()
+    gains = before.sub(after).dropna()
     if gains.empty:
         return []
     task, method = gains.idxmax()
@@ -119,10 +131,3 @@ def table2(results: Results) -> Table:
     columns = ["Task", "Training rows", "Test rows", "Features", "Source"]
     title = "Table 2: the tasks" + " (partial)" * results.partial
     return Table("table2", title, columns, rows, caveats=caveats(results))
-
-
-def table1_fits(results: Results, grid: str | None = None) -> pd.DataFrame:
-    """The rows behind Table 1, with a column that says whether the task is a large one."""
-    fits = rows_for(results, ReportOptions(grid=grid), "table1")
-    large = [results.records[index]["settings"]["dataset"]["large"] for index in fits.index]
-    return fits.assign(large=pd.Series(large, fits.index, dtype=bool))

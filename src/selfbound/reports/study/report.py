@@ -14,7 +14,6 @@ from selfbound.rendering.names import method_name
 from selfbound.rendering.page import Figure, Section
 from selfbound.rendering.tables import Cell, Table
 from selfbound.reports import charts, curves
-from selfbound.reports.averages import Spread
 from selfbound.reports.fits import Fits, setting_text
 from selfbound.reports.jobs import report
 from selfbound.reports.provenance import grid_rows, write_report, write_tables
@@ -39,11 +38,24 @@ def write_study(
     claims: Sequence[Claim],
     ablations: Mapping[str, str],
 ) -> None:
-    """``ablations`` gives the printed name of the setting that each of those grids sweeps."""
+    """Write the verdicts on the paper's claims, the comparisons, the ablations and the page.
+
+    Parameters
+    ----------
+    results : Results
+        With the grids ``methods`` and ``published``, and one for each ablation.
+    files : list of path
+        The names are fixed: see ``conf/experiment/study.yaml``.
+    claims : list of dict
+        As in ``conf/experiment/paper/claims.yaml``.
+    ablations : dict of str to str
+        For each grid that sweeps one setting, the printed name of that setting.
+    **options
+        ``spread``, ``level``, ``digits``, ``size``, ``style``, ``format`` and ``banner``.
+    """
     folder = files[0].parent
     fits = {name: Fits.of(results, grid_rows(results, grid)) for name, grid in _PROTOCOLS.items()}
-    methods = Fits.of(results, grid_rows(results, "methods"))
-    scores = Scores(methods, Spread.of(options), options.digits or 4)
+    scores = Scores.of(Fits.of(results, grid_rows(results, "methods")), options)
     about_claims = (
         "The claims are about the algorithms as published: gradient descent, and MinCq with KL = 0 "
         "and 400 rows on the large tasks, which gives no certificate. They are tested again with "
