@@ -66,7 +66,7 @@ def test_tiny_numbers_are_learned_from_out_of_bag_and_in_sparse_rows(tmp_path):
         fit(X + 1e9, out_of_bag=True)
 
 
-@pytest.mark.parametrize("word", ["NA", "?", "None"])
+@pytest.mark.parametrize("word", ["NA", "?", "None", "unknown"])
 def test_a_word_for_no_label_is_refused(word):
     with pytest.raises(InputError, match=r"y holds.*Drop those rows.*--missing and --text"):
         fit(X, np.array(["sick", "well", word] * 100))
@@ -88,6 +88,7 @@ RECORDS = {
     "a run for each class": np.arange(300) + 100_000 * (np.arange(300) >= np.sum(Y == 0)),
     "with holes": np.sort(np.random.default_rng(0).choice(400, 300, replace=False)),
     "as text": np.arange(300).astype(str).astype(object),
+    "among words": np.where(np.arange(300) % 3, np.arange(300).astype(str), "x").astype(object),
 }
 
 

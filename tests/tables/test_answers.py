@@ -119,7 +119,7 @@ def test_a_later_file_is_read_for_a_saved_vote(read):
     }
     found = read("item,judge,answer\n1,ANN,NO\n2,bob,no\n", **saved_vote)
     assert found.codes.toarray().tolist() == [[0, 0, 2], [0, 2, 0]]
-    with pytest.raises(InputError, match=r"1 of the 2 answers.*does not know \('eve'\)"):
+    with pytest.raises(InputError, match=r"does not know \('eve'\) gave 1 of 2 answers"):
         read("item,judge,answer\n1,ann,no\n2,eve,no\n", **saved_vote)
     with pytest.raises(InputError, match=r"line 3 has 'maybe'.*--missing"):
         read("item,judge,answer\n1,ann,no\n2,bob,maybe\n", **saved_vote)

@@ -52,8 +52,9 @@ def with_cell(row, column, value):
         (as_csv(with_cell(3, 0, "5k")), "line 5 has '5k'"),
         (as_csv([*ROWS[:3], [1, 2, "a", "b", "yes"], *ROWS]), "line 5 has 5 cells"),
         (as_csv([*ROWS, [1, 2]]), "line 62 has 2 cells"),
-        (as_csv([*ROWS[:3], [1], *ROWS]), "line 5 has 1 cell"),
+        (as_csv([*ROWS[:3], [1], *ROWS]), "line 5 has 1 cell where"),
         (as_csv(ROWS[:3]) + '1,2,"open,yes\n' + as_csv(ROWS, None), "line 5 .*unclosed quote"),
+        (as_csv(with_cell(3, 2, "a" + ",yes\n1,2,b" * 9)), "lines 5 to 14 .* stray quotes"),
         (as_csv([row[3:] for row in ROWS], ["label"]), "no column is left"),
         (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0\x01\x02", "not text"),
         (b"\xd0\xcf\x11\xe0" + bytes(100), r"old \(.xls\)"),
@@ -117,7 +118,7 @@ def test_labels_are_merged_aloud(read, cells, labels):
         assert read(as_csv(with_column(3, cells))).labels[:3].tolist() == labels
 
 
-@pytest.mark.parametrize("word", ["NA", "None", "?", "n/a", "pending"])
+@pytest.mark.parametrize("word", ["NA", "None", "?", "n/a", "pending", "Unknown", "-999"])
 def test_a_word_for_no_label_is_asked_about(read, word):
     content = as_csv(with_column(3, [word, "US", "EU"]))
     with pytest.raises(InputError, match=r"in 20 of 60 rows.*--missing.*--text 'label'"):
@@ -242,7 +243,7 @@ class TestNewTables:
             like(as_csv(changed(ROWS, 0, "{}%".format)), "amount,count,city\n0.5,2,Köln\n")
 
     def test_new_category(self, like):
-        with pytest.warns(UserWarning, match="'city' has values .* in 1 of 1 rows: 'oslo'"):
+        with pytest.warns(UserWarning, match="'city' has values .* in 1 of 1 row: 'oslo'"):
             like(as_csv(ROWS), "amount,count,city\n1,2,Oslo\n")
 
     def test_no_header_goes_by_position(self, like):

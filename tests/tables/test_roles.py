@@ -35,7 +35,11 @@ def read(tmp_path):
         *((DAYS, own) for own in ("%d%m%Y", "%m%d%Y", "%Y%m%dT000000", "%m/%d/%Y 12:00 AM")),
         *((MONTHS, own) for own in ("%Y-%m", "%Y/%m", "%m/%Y", "%m.%Y", "%m%Y", "%YM%m")),
         *((MONTHS, own) for own in ("%b %Y", "%B %Y", "%b-%y", "%Y %b")),
-        (WEEKS, "%G-W%V"),
+        *((DAYS, own) for own in ("%d-%m-%y", "%Y年%m月%d日", "%d/%b/%Y:00:00:00 +0000")),
+        *((DAYS, own) for own in ("%Y%m%d 00:00", "%d%m%Y0000", "%m%d%Y000000")),
+        *((WEEKS, own) for own in ("%G-W%V", "%V.%G")),
+        (MONTHS, "%m,%Y"),
+        (QUARTERS, lambda day: f"{day.quarter}Q{day.year}"),
         (MONTHS, lambda day: float(f"{day:%m.%Y}")),
         (MONTHS, lambda day: f"{day.year}.{day.month}"),
         (DAYS, lambda day: int(f"{day:%d%m%Y}")),
@@ -54,6 +58,11 @@ def test_a_time_in_any_spelling(read, moments, spelling):
     "numbers",
     [
         range(1, 60),
+        range(100, 1_300),
+        np.arange(1, 12, 0.25),
+        np.arange(1, 12, 0.01).round(2),
+        MONTHS.strftime("%y.%m"),
+        range(1_600_000_000_000, 1_600_000_000_050),
         range(100_000, 100_300),
         range(44_000, 44_400),
         np.arange(2019, 2023, 0.1).round(1),
@@ -76,6 +85,30 @@ def test_an_order_that_no_cell_settles_is_asked_for(read, moments, spelling):
         read(cells, Roles(time="c"))
     assert (read(cells, Roles(time="c"), date_order="dmy").times == moments.to_numpy()).all()
     assert (read(cells, Roles(time="c", time_convention="dmy")).times == moments.to_numpy()).all()
+
+
+@pytest.mark.parametrize("spelling", ["%y/%m/%d", "%y.%m.%d", "%y-%m-%d"])
+def test_a_short_year_in_front_is_not_taken_for_the_day(read, spelling):
+    with pytest.raises(InputError, match="--date-order ymd"):
+        read(DAYS.strftime(spelling), Roles(time="c"))
+    times = read(DAYS.strftime(spelling), Roles(time="c"), date_order="ymd").times
+    assert (times == DAYS.to_numpy()).all()
+
+
+@pytest.mark.parametrize(
+    "cells", [MONTHS.strftime("%m.%y"), MONTHS.strftime("%m%y"), DAYS.strftime("%d.%m")]
+)
+def test_dates_of_two_short_parts_are_asked_about(read, cells):
+    with pytest.raises(InputError, match=r"may be dates.*--date-order ymd"):
+        read(cells, Roles(time="c"))
+    assert read(cells, Roles(time="c"), date_order="ymd").times.tolist() == [*map(float, cells)]
+    with pytest.raises(InputError, match="order of time"):
+        open_frame(np.ones((len(cells), 1)), np.arange(len(cells)) % 2, time=cells.astype(float))
+
+
+def test_times_in_an_unknown_spelling_are_not_called_numbers(read):
+    with pytest.raises(InputError, match=r"'wave 1'.*cannot be put in the order.*2023-06"):
+        read([f"wave {i}" for i in range(1, 9)], Roles(time="c"))
 
 
 def test_in_python_dates_as_numbers_are_refused_unless_they_are_in_order():

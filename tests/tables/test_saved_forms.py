@@ -82,6 +82,26 @@ FORMS = {
         [["How much?", "How many?", "Where?", "Again?"], ['{"ImportId":"QID1"}'] * 4, *ROWS]
     ),
     "units under the header": as_csv([["EUR", "pieces", "", "class"], *ROWS]),
+    "three rows under the header": as_csv(
+        [
+            ["How much", "How many", "", ""],
+            ["EUR", "pieces", "", ""],
+            ["float", "int", "", ""],
+            *ROWS,
+        ]
+    ),
+    "a survey's row of headings": as_csv([["", "", "Response", "Response"], *ROWS]),
+    "a survey's row of questions": as_csv([["", "", "Your town?", "Come again?"], *ROWS]),
+    "a header of two merged rows": workbook(
+        ["A1:B1", "C1:C2", "D1:D2"], a=[["Money", None, *HEADER[2:]], HEADER[:2], *ROWS]
+    ),
+    "a legend beside the table": workbook(
+        a=[HEADER, *([*row, None, "mean", 3.5] for row in ROWS[:9]), *ROWS[9:]]
+    ),
+    "record numbers in thousands": with_column("n", [f"{1000 + i * 37 % 60:,}" for i in range(60)]),
+    "record numbers and a word": with_column(
+        "n", [i * 37 % 60 if i % 4 else "x" for i in range(60)]
+    ),
     "stray cell": CLEAN.replace("\n", ",\n").replace("yes,\n", "yes,.\n", 1),
     "stray cells in a workbook": workbook(
         a=[HEADER, ROWS[0], [*ROWS[1], None, "."], *ROWS[2:], [None] * 4 + ["x"]]

@@ -15,6 +15,7 @@ import numpy as np
 import pyarrow as pa
 from scipy import sparse
 
+from selfbound.core.certificate.wording import counted
 from selfbound.core.limits import MAX_CLASSES, MAX_VOTERS
 from selfbound.errors import InputError
 from selfbound.tool.columns.kinds import DATE_NAME, ID_NAME
@@ -253,17 +254,15 @@ def _one_to_a_row(
         places, names = _places(names, saved), list(saved)
         judge_of = places[judge_of]
         _require_known_judges(judge_of[rows] < 0, grid.take(rows), judge)
-    counted = _once_each(
+    once = _once_each(
         grid.take(rows),
         item_of[rows] * len(names) + judge_of[rows],
         column,
         judge_of[rows] >= 0,
         options,
     )
-    rows = rows[counted]
-    column = column._replace(
-        which=column.which[counted], items=item_of[rows], voters=judge_of[rows]
-    )
+    rows = rows[once]
+    column = column._replace(which=column.which[once], items=item_of[rows], voters=judge_of[rows])
 
     further = [name for name in grid.columns if name not in (item, judge, answer)]
     items = grid.renamed({name: name for name in (item, *further)})
@@ -325,8 +324,8 @@ def _require_known_judges(is_stranger: np.ndarray, grid: Grid, judge: str) -> No
         return
     strangers = listing(map(tidy, grid.take(np.flatnonzero(is_stranger)).distinct(judge)[0]))
     fact = (
-        f"{is_stranger.sum():,} of the {len(is_stranger):,} answers come from judges that the "
-        f"saved vote does not know ({strangers})"
+        f"judges that the saved vote does not know ({strangers}) gave {is_stranger.sum():,} of "
+        f"{counted(len(is_stranger), 'answer')}"
     )
     if is_stranger.mean() > 0.05:
         raise InputError(
@@ -348,8 +347,8 @@ def _once_each(
         first, second = grid.lines[order[differing[0] : differing[0] + 2]]
         raise InputError(
             f"on lines {first} and {second}, one judge gives one item two different answers "
-            f"({len(differing):,} such lines in all). Keep one of them. The order of the columns "
-            "is --long ITEM JUDGE ANSWER."
+            f"({counted(len(differing), 'such line')} in all). Keep one of them. The order of "
+            "the columns is --long ITEM JUDGE ANSWER."
         )
     report_dropped(np.sort(grid.lines[order[again + 1]]), "repeating an answer")
     return np.delete(order, again + 1)

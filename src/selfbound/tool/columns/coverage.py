@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import bdtrc
 
+from selfbound.core.certificate.wording import counted
 from selfbound.errors import InputError
 from selfbound.tool.columns.schema import Column, Schema
 from selfbound.tool.files.cells import loose
@@ -114,7 +115,7 @@ def _require_known_values(values: pd.Series, column: Column, schema: Schema) -> 
     n_new = int(np.isin(codes, new).sum())
     fact = (
         f"column {column.name!r} has values that the model did not learn from, in {n_new:,} of "
-        f"{len(codes):,} rows: {listing(cells[code] for code in new)}."
+        f"{counted(len(codes), 'row')}: {listing(cells[code] for code in new)}."
     )
     enough = len(codes) >= 20 * schema.rows_per_subject
     if enough and _exceeds(n_new / len(codes), column.rare, len(codes), schema):

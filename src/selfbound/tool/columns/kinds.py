@@ -103,13 +103,13 @@ def _describe(
         return Column(name, "duration"), ""
     quick = not as_text and not any(map(is_number, options.missing))
     # The whole column is needed later anyway; the values of the rows are the same either way.
-    if quick and (plain := grid.plain_numbers(name)):
-        values = plain.values[training.rows]
-        if not (gaps := np.isnan(values)).all():
-            return _numbers(name, "", values[~gaps], training.n_all)
+    mark = options.decimal or ("comma" if grid.separator == ";" else "point")
+    mark = "point" if name in grid.types else mark
+    if quick and len(values := _plain_values(grid, name, mark, training.rows)):
+        return _numbers(name, "", values, training.n_all)
     grid = grid.renamed({name: name}).take(training.rows)
-    if quick and (plain := grid.plain_numbers(name)) and not (gaps := np.isnan(plain.values)).all():
-        return _numbers(name, "", plain.values[~gaps], training.n_all)
+    if quick and len(values := _plain_values(grid, name, mark, slice(None))):
+        return _numbers(name, "", values, training.n_all)
     cells, codes = grid.distinct(name)
     absent = {"", *map(loose, options.missing)}
     folded = [loose(cell) for cell in cells]
@@ -119,20 +119,21 @@ def _describe(
 
     is_measured = False
     if sample and not as_text:
-        parsed = {cell: amount(cell, "point") or amount(cell, "comma") for cell in set(sample)}
+        other = "comma" if mark == "point" else "point"
+        parsed = {cell: amount(cell, mark) or amount(cell, other) for cell in set(sample)}
         amounts = [found for cell in sample if (found := parsed[cell])]
         units = Counter(unit for _, unit in amounts)
         unit, n_numbers = units.most_common(1)[0] if units else ("", 0)
+        values = np.array([value for value, _ in amounts])
         if n_numbers >= NEARLY_ALL * len(sample):
-            values = np.array([value for value, _ in amounts])
             differ = _all_differ(int(present.sum()), len(filled))
             return _numbers(name, unit, values, training.n_all, differ)
         if sum(map(is_date, sample)) >= NEARLY_ALL * len(sample):
             return Column(name, "date"), "date"
         if 2 * n_numbers > len(sample):
-            is_measured = any(value % 1 for value, _ in amounts) or not _all_differ(
-                int(present.sum()), len(filled)
-            )
+            if is_record_number(values, training.n_all):
+                return Column(name, "text", rare=1.0), "record number"
+            is_measured = (values % 1).any() or not _all_differ(int(present.sum()), len(filled))
             others = (cell for cell, found in parsed.items() if not found or found[1] != unit)
             warnings.warn(
                 f"column {name!r} is read as text, because beside numbers it holds "
@@ -160,6 +161,15 @@ def _describe(
     return column, "" if is_measured else reason
 
 
+def _plain_values(grid: Grid, name: str, mark: str, rows: np.ndarray | slice) -> np.ndarray:
+    """The numbers in those rows; none unless all cells are bare, and 1,037 cannot be a thousand."""
+    plain = grid.plain_numbers(name)
+    if not plain or (plain.doubtful and not plain.n_telling and plain.mark != mark):
+        return np.empty(0)
+    values = plain.values[rows]
+    return np.asarray(values[~np.isnan(values)])
+
+
 def describe_series(name: str, values: pd.Series, training: TrainingRows) -> tuple[Column, str]:
     """As for a file, but by the cells' types. The kind "other" holds lists or the like."""
     if not (isinstance(values.dtype, np.dtype) and values.dtype.kind in "biuf"):
@@ -181,6 +191,9 @@ def describe_series(name: str, values: pd.Series, training: TrainingRows) -> tup
                 or _has_codes(cells, numbers)
             ):
                 column, reason = _text(name, [*map(str, cells)], codes, training, may_be_prose=True)
+                own = numbers[codes[codes >= 0]]
+                if is_record_number(own[np.isfinite(own)], training.n_all):
+                    return column, "record number"
                 return column, "" if 2 * np.sum(numbers % 1 > 0) > len(cells) else reason
             cells = pd.Series(numbers)
         values = pd.Series(np.append(cells.to_numpy(float), np.nan)[codes])

@@ -18,7 +18,10 @@ from selfbound.tool.files.options import ReadOptions
 
 # More different numbers than these are taken for measurements, unless they number the classes.
 MAX_WHOLE_NUMBERS, MAX_FRACTIONS = 30, 10
-_NO_LABEL = MISSING_WORDS - {"none"} | {"missing", "pending", "tbd", "unlabeled", "unlabelled"}
+_NO_LABEL = MISSING_WORDS - {"none"} | {
+    *("missing", "pending", "tbd", "unknown", "unlabeled", "unlabelled", "no label", "-99", "-999"),
+    *("-9999", "not available", "not applicable", "not known", "not recorded", "not tested"),
+}
 _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
 
 
@@ -88,12 +91,12 @@ def no_labels(labels: Iterable[str]) -> list[str]:
     """Those that stand for a missing label. Python writes None, whereas none is a word."""
     labels = list(map(tidy, labels))
     words = _NO_LABEL - {"-", "–"} if "+" in labels else _NO_LABEL
-    return [label for label in labels if label.casefold() in words or label == "None"]
+    return [label for label in labels if canonical(label, fold=True) in words or label == "None"]
 
 
 def require_classes(y: np.ndarray) -> None:
     """Refuse labels in memory, such as "NA", that stand for no label."""
-    if y.dtype.kind in "UO" and (doubtful := no_labels(map(str, pd.unique(y)))):
+    if doubtful := no_labels(map(str, pd.unique(y))):
         raise InputError(
             f"y holds {listing(doubtful)}, which usually means that a row has no label. As a class "
             "it would make the certificate too low for the rows that have one. Drop those rows; "

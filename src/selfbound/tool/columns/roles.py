@@ -3,10 +3,11 @@
 import re
 import warnings
 from collections import Counter, defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import datetime
+from itertools import takewhile
 from typing import Any
 
 import numpy as np
@@ -20,19 +21,32 @@ from selfbound.tool.columns.kinds import is_serial
 from selfbound.tool.columns.labels import commonest, is_integer, report_merged
 from selfbound.tool.columns.schema import Column, Schema
 from selfbound.tool.columns.values import feature_frame, settle_conventions
-from selfbound.tool.files.cells import amount, canonical, code, is_date, loose, tidy
+from selfbound.tool.files.cells import (
+    MISSING_WORDS,
+    amount,
+    canonical,
+    code,
+    is_date,
+    is_number,
+    loose,
+    tidy,
+)
 from selfbound.tool.files.grid import Grid
 from selfbound.tool.files.messages import listing
 from selfbound.tool.files.options import ReadOptions
 
 # Dates that pass for numbers, and would be put in the wrong order as such.
 _MONTH_YEAR = re.compile(
-    r"(?P<month>0?[1-9]|1[0-2])(?:\.(?P<year>(?:19|20)\d{0,2})|(?P<full>(?:19|20)\d\d))"
+    r"(?P<month>0?[1-9]|1[0-2])(?:[.,](?P<year>(?:19|20)\d{0,2})|(?P<full>(?:19|20)\d\d))"
 )
+_WEEK_YEAR = re.compile(r"(?P<week>0?[1-9]|[1-4]\d|5[0-3])[.,](?P<year>(?:19|20)\d{0,2})")
+_TWO_PARTS = re.compile(r"(\d\d?)(?:[.,]|(?=\d\d$))(\d\d?)")
+_THREE_PARTS = re.compile(r"(\d\d)[-/.](0?[1-9]|1[0-2])[-/.](0[1-9]|[12]\d|3[01])(?!\d).*")
 _YEAR_MONTH = re.compile(r"(?:19|20)\d\d\.(?:[1-9]|1[0-2])")
-_YEAR_FIRST = re.compile(r"(?:19|20)\d\d(?:0[1-9]|1[0-2])(?:[0-3]\d)?")
+_YEAR_FIRST = re.compile(r"(?:19|20)\d\d(?:0[1-9]|1[0-2])(?:[0-3]\d(?:\d{4}|\d{6})?)?")
 _MOST_DAYS = 200 * 366
-_DIGITS = {"dmy": ("%d%m%Y", "%d%m%y"), "mdy": ("%m%d%Y", "%m%d%y"), "ymd": ("%Y%m%d", "%y%m%d")}
+_DIGITS = {"dmy": "%d%m%Y", "mdy": "%m%d%Y", "ymd": "%Y%m%d"}
+_CLOCKS = {6: "", 8: "", 12: "%H%M", 14: "%H%M%S"}  # by the number of digits
 
 
 @dataclass(frozen=True)
@@ -116,6 +130,7 @@ class Roles:
         grid, order = grid.renamed({name: name}), ""
         if not self.time_is_number:
             grid, order = _with_dates_spelled(grid, name, options.date_order or convention)
+        _require_readable_times(grid, name, options)
         column = _settled(grid, name, options, convention)
         return grid, column, order or column.convention
 
@@ -174,6 +189,17 @@ def _settled(grid: Grid, name: str, options: ReadOptions, convention: str) -> Co
     return settle_conventions(grid, [column], options, grid.separator)[0]
 
 
+def _require_readable_times(grid: Grid, name: str, options: ReadOptions) -> None:
+    absent = MISSING_WORDS | set(map(loose, options.missing))
+    cells = [tidy(cell) for cell in grid.distinct(name)[0][:200] if loose(cell) not in absent]
+    unread = [cell for cell in cells if not (is_date(cell) or is_number(cell))]
+    if unread and 3 * len(unread) >= len(cells):
+        raise InputError(
+            f"column {name!r} holds {listing(unread, 3)}, which cannot be put in the order of "
+            "time. Write the times as numbers, or as dates such as 2023-06-30, 2023-06 or 2023Q2."
+        )
+
+
 def _with_dates_spelled(grid: Grid, name: str, order: str) -> tuple[Grid, str]:
     """06.2023 and 23082022 become dates, if every cell is one. Also give the latter's order."""
     cells, codes = grid.distinct(name)
@@ -187,25 +213,27 @@ def _with_dates_spelled(grid: Grid, name: str, order: str) -> tuple[Grid, str]:
 
 def _dates_among_numbers(cells: list[str], name: str, order: str = "") -> tuple[list[str], str]:
     """The different ``cells`` as ISO dates; none unless, as numbers, they may lose their order."""
-    if all(map(_MONTH_YEAR.fullmatch, cells)):
-        months = [found for found in map(_MONTH_YEAR.fullmatch, cells) if found]
+    if months := _matches(_MONTH_YEAR, cells):
         years = [found["full"] or found["year"] for found in months]
         # As a number, 06.2020 becomes 6.202.
         if any(len(year) == 4 for year in years):
             return [f"{y:0<4}-{m['month']:0>2}" for y, m in zip(years, months, strict=True)], ""
-    if all(map(_YEAR_MONTH.fullmatch, cells)) and any(len(cell) == 7 for cell in cells):
-        return [cell.replace(".", "-") for cell in cells], ""
-    if not all(5 <= len(cell) <= 8 and cell.isdecimal() for cell in cells):
-        return [], ""
+    if (weeks := _matches(_WEEK_YEAR, cells)) and any(len(own["year"]) == 4 for own in weeks):
+        return [f"{own['year']:0<4}-W{own['week']:0>2}" for own in weeks], ""
+    if _matches(_YEAR_MONTH, cells) and any(len(cell) == 7 for cell in cells):
+        return [f"{cell[:4]}-{cell[5:]:0>2}" for cell in cells], ""
+    _require_known_year(cells, name, order)
     length = max(map(len, cells))
     length += length % 2  # a first zero may be lost
-    if all(map(_YEAR_FIRST.fullmatch, cells)) and order in ("", "ymd"):
+    if length not in _CLOCKS or not all(len(c) >= length - 1 and c.isdecimal() for c in cells):
+        return [], ""
+    if _matches(_YEAR_FIRST, cells) and order in ("", "ymd"):
         return [], ""
     readings = {}
-    for own, formats in _DIGITS.items():
+    for own, day in _DIGITS.items():
+        spelling = (day.lower() if length == 6 else day) + _CLOCKS[length]
         with suppress(ValueError):
-            days = (datetime.strptime(c.zfill(length), formats[length == 6]) for c in cells)
-            readings[own] = [_checked_day(day) for day in days]
+            readings[own] = [_iso(cell.zfill(length), spelling) for cell in cells]
     # A few counts of six digits can be dates by chance, and so can a spreadsheet's day numbers.
     if (
         not order
@@ -217,17 +245,47 @@ def _dates_among_numbers(cells: list[str], name: str, order: str = "") -> tuple[
         order = order if order in readings else min(readings)
         return readings[order], order
     if readings:
-        raise InputError(
-            f"column {name!r} holds dates such as {cells[0]!r}, which can be read in several ways. "
-            f"Pass {' or '.join(f'--date-order {own}' for own in readings)}."
-        )
+        raise _several_orders(name, cells[0], readings)
     return [], ""
 
 
-def _checked_day(day: datetime) -> str:
-    if not 1900 <= day.year < 2100:
-        raise ValueError(day)
-    return day.date().isoformat()
+def _matches(pattern: re.Pattern[str], cells: list[str]) -> list[re.Match[str]]:
+    """Empty unless every cell matches."""
+    found = list(takewhile(bool, map(pattern.fullmatch, cells)))
+    return list(filter(None, found)) if len(found) == len(cells) else []
+
+
+def _require_known_year(cells: list[str], name: str, order: str) -> None:
+    """A year of two digits, or none, leaves open which part of a date counts most."""
+    if order != "ymd" and (pairs := _matches(_TWO_PARTS, cells)):
+        firsts, seconds = {int(own[1]) for own in pairs}, {int(f"{own[2]:0<2}") for own in pairs}
+        # The decimals of a measurement, and the last digits of a count, are no short run.
+        is_run = 1 < len(seconds) <= 31 and max(seconds) - min(seconds) <= len(seconds)
+        if is_run and len(firsts) > 2 and 1 <= min(firsts) <= 12 and max(firsts) <= 53:
+            raise InputError(
+                f"column {name!r} holds what may be dates, such as {cells[0]!r}. Write them with "
+                "a year of four digits, as in 2023-06. If they are in the order of time as "
+                "numbers, pass --date-order ymd."
+            )
+    if not order and (found := _matches(_THREE_PARTS, cells)):
+        triples = sorted({tuple(map(int, own.groups())) for own in found})
+        is_narrow = triples[-1][0] - triples[0][0] <= 20  # days would fill their month
+        if is_narrow and triples != sorted(triples, key=lambda parts: parts[::-1]):
+            raise _several_orders(name, cells[0], _DIGITS)
+
+
+def _several_orders(name: str, cell: str, orders: Iterable[str]) -> InputError:
+    return InputError(
+        f"column {name!r} holds dates such as {cell!r}, which can be read in several ways. "
+        f"Pass {' or '.join(f'--date-order {order}' for order in orders)}."
+    )
+
+
+def _iso(digits: str, spelling: str) -> str:
+    found = datetime.strptime(digits, spelling)
+    if not 1900 <= found.year < 2100 or found.strftime(spelling) != digits:
+        raise ValueError(digits)
+    return found.isoformat()
 
 
 def _values(
@@ -299,8 +357,8 @@ def require_true_times(metadata: Metadata) -> None:
         return
     cells = [str(number).removesuffix(".0") for number in numbers.tolist()]
     try:
-        dates = [date.split("-") for date in _dates_among_numbers(cells, "time")[0]]
-        is_in_order = dates == sorted(dates, key=lambda parts: list(map(int, parts)))
+        dates = _dates_among_numbers(cells, "time")[0]
+        is_in_order = dates == sorted(dates)
     except InputError:
         is_in_order = False
     if not is_in_order:

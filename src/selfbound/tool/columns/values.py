@@ -123,7 +123,7 @@ def _cell_by_cell(grid: Grid, column: Column, schema: Schema, no_value: set[str]
         is_gap = cell.casefold() in no_value
         values.append(None if is_gap else _value(cell, column, schema, stored))
         if values[-1] is None and not is_gap:
-            raise _unreadable(column, cells[at], grid, grid.lines[codes == at][0])
+            raise _unreadable(column, cells[at], grid, grid.lines[codes == at][0], schema)
     if column.kind in ("moment", "duration"):
         return time_array(values, column.kind)[codes]
     return np.array(values, dtype=float)[codes]
@@ -157,17 +157,20 @@ def _expected(column: Column) -> str:
     return expected
 
 
-def _unreadable(column: Column, cell: str, grid: Grid, line: int) -> InputError:
+def _unreadable(column: Column, cell: str, grid: Grid, line: int, schema: Schema) -> InputError:
     expected = _expected(column)
     if (found := amount(tidy(cell), column.convention or "point")) and abs(found[0]) > LARGEST:
         expected += f" up to {LARGEST:.0e}"
     fault = f"{line} has {cell[:60]!r} in column {column.name!r}, which holds {expected}"
     if grid.in_memory:
         return InputError(f"Row {fault}. Mend the cell, or make it NaN if it means no value.")
-    return InputError(
-        f"line {fault}. Mend the cell, or pass it to --missing if it means no value. `fit` can "
-        "also read the column as --text, or --ignore it."
-    )
+    remedy = "Mend the cell."
+    if schema.target:  # a feature, which unlike a time or a score may have gaps
+        remedy = (
+            "Mend the cell, or pass it to --missing if it means no value. `fit` can also read the "
+            "column as --text, or --ignore it."
+        )
+    return InputError(f"line {fault}. {remedy}")
 
 
 def decimal_marks(cell: str) -> set[str]:

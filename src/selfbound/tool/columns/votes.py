@@ -82,7 +82,7 @@ def read_weights(path: str | Path, voters: list[str], options: ReadOptions) -> n
         grid = grid.without_total()
         voter, weight = (grid.find(name, "which --weights needs") for name in ("voter", "weight"))
         columns = settle_conventions(grid, [Column(weight, "number")], options)
-        weights = feature_frame(grid, Schema(voter, columns))[weight].to_numpy()
+        weights = filled(feature_frame(grid, Schema("", columns))[weight], grid, "weight")
         named = replace(grid, columns=dict.fromkeys(voters))
         names = [named.match(cell) or tidy(cell) for cell in grid.columns[voter].to_pylist()]
         if sorted(names) != sorted(voters):

@@ -11,6 +11,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from selfbound.core.certificate.wording import counted
 from selfbound.errors import InputError
 from selfbound.tool.files.delimited import split_cells, to_utf8
 from selfbound.tool.files.messages import listing
@@ -44,6 +45,13 @@ class Attribute(NamedTuple):
     name: str
     kind: str  # "numeric", "nominal", "string" or "date"
     details: list[str]  # the nominal values, or the format of a date
+
+    @property
+    def zero(self) -> str | None:
+        """What a sparse row omits is 0, which for a nominal attribute is its first value."""
+        if self.kind == "nominal" and self.details:
+            return self.details[0]
+        return "0" if self.kind == "numeric" else None
 
 
 class Arff(NamedTuple):
@@ -127,14 +135,7 @@ def _cells(data: bytes, first_line: int, attributes: list[Attribute]) -> Sheet:
 
 
 def _rows(data: bytes, first_line: int, attributes: list[Attribute]) -> Iterator[Row]:
-    zeros = [
-        "0"
-        if own.kind == "numeric"
-        else own.details[0]
-        if own.kind == "nominal" and own.details
-        else None
-        for own in attributes
-    ]
+    zeros = [own.zero for own in attributes]
     percents = any("%" in value for own in attributes for value in own.details)
     weights = set()
     for number, line in enumerate(map(bytes.decode, data.splitlines()), first_line):
@@ -146,8 +147,8 @@ def _rows(data: bytes, first_line: int, attributes: list[Attribute]) -> Iterator
                 break
         else:
             raise InputError(
-                f"line {number} has {len(words):,} values where the file declares {len(zeros):,} "
-                f"attributes: {listing(words)}. Mend that line."
+                f"line {number} has {counted(len(words), 'value')} where the file declares "
+                f"{counted(len(zeros), 'attribute')}: {listing(words)}. Mend that line."
             )
         if words:
             weights.add(weight)
@@ -160,7 +161,6 @@ def _rows(data: bytes, first_line: int, attributes: list[Attribute]) -> Iterator
 
 
 def _dense(words: list[str | None], zeros: list[str | None], number: int) -> list[str | None]:
-    """What a sparse row omits is 0, which for a nominal attribute is its first value."""
     cells, places = zeros.copy(), [word or "" for word in words[1:-1:2]]
     valid = all(
         place.isdecimal() and len(place) < 9 and int(place) < len(zeros) for place in places

@@ -39,9 +39,11 @@ _DAY, _YEAR = r"\d\d?(?:st|nd|rd|th)?", r"(?:19|20)\d\d"
 _DATE = re.compile(
     r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? )?(?:(?:\d{4}[-/.]\d\d?[-/.]\d\d?"
     r"|(?P<first>\d\d?)[-/.](?P<second>\d\d?)[-/.](?P<year>\d{4})"
-    r"|(?=\d+/\d+/|\d\d\.\d\d\.)(?P<short_first>\d\d?)[/.](?P<short_second>\d\d?)[/.]\d\d"
+    r"|(?=\d+/\d+/|\d\d\.\d\d\.|[0-3]\d-[0-3]\d-)"
+    r"(?P<short_first>\d\d?)[-/.](?P<short_second>\d\d?)[-/.]\d\d"
     rf"|{_DAY}\.?[ /-]?{_MONTH},?[ /-]?(?:\d\d){{1,2}}|{_MONTH}[ -]{_DAY},?[ -]\d{{4}}"
-    rf"|\d{{4}}[ -]{_MONTH}[ -]\d\d?)(?:,?[ t:](?P<clock>\d\d?:\d\d.{{0,20}}))?"
+    rf"|\d{{4}}[ -]{_MONTH}[ -]\d\d?|\d{{4}}[年년] ?\d\d?[月월] ?\d\d?[日일]|{_YEAR}\d{{4}}(?= ))"
+    r"(?:,?[ t:](?P<clock>\d\d?:\d\d.{0,20}))?"
     rf"|{_MONTH} \d\d? \d\d:\d\d:\d\d(?: [a-z]{{1,5}}| [+-]\d{{4}})? \d{{4}}"  # of Unix and Java
     rf"|{_YEAR}\d{{4}}t\d{{6}}z?)",
     re.IGNORECASE,
@@ -49,17 +51,19 @@ _DATE = re.compile(
 _PERIODS = [
     re.compile(pattern, re.IGNORECASE)
     for pattern in (
-        rf"(?P<year>{_YEAR})(?:[-/]|-?m)(?P<month>0?[1-9]|1[0-2])",
+        rf"(?P<year>{_YEAR})(?:[-/年]|-?m)(?P<month>0?[1-9]|1[0-2])月?",
         rf"(?P<month>0?[1-9]|1[0-2])[-/](?P<year>{_YEAR})",
         rf"(?P<name>{_MONTH})(?:,?[ -]?(?P<year>{_YEAR})|-(?P<short_year>\d\d))",
         rf"(?P<year>{_YEAR})[ -]?(?P<name>{_MONTH})",
         rf"(?P<year>{_YEAR})[ /-]?q(?P<quarter>[1-4])",
         rf"q(?P<quarter>[1-4])[ /-]?(?P<year>{_YEAR})",
+        rf"(?P<quarter>[1-4])q[ /-]?(?P<year>{_YEAR})",
         rf"(?P<year>{_YEAR})-?w(?P<week>0[1-9]|[1-4]\d|5[0-3])",
     )
 ]
 _PLAIN_CLOCK = re.compile(r"\d\d?:\d\d(:\d\d)?")
-_SAS_DATE = re.compile(r"^(\d\d?)([a-z]{3})(\d+):?", re.IGNORECASE)
+_SAS_DATE = re.compile(r"^(\d\d?)/?([a-z]{3})/?(\d+):?", re.IGNORECASE)  # or a web server's
+_UNITS_OF_DAYS = re.compile(r"[年년月월] ?")
 _DURATION = re.compile(r"(?:([+-]?\d{1,5}) days?,? ?)?\+?(?:(\d{1,6}):(\d\d):(\d\d(?:\.\d+)?))?")
 DAY_ZERO = datetime(1899, 12, 30)  # of spreadsheets
 SERIAL_DAYS = 3_000, 80_000  # the years 1908 to 2118
@@ -164,7 +168,7 @@ def moment(cell: str, order: str | None) -> datetime | None:
             return datetime(int(parts["year"]), month, day, hour, minute, second)
     try:
         return parser.parse(
-            _SAS_DATE.sub(r"\1 \2 \3 ", cell),
+            _SAS_DATE.sub(r"\1 \2 \3 ", _UNITS_OF_DAYS.sub("-", re.sub("[日일]", " ", cell))),
             dayfirst=order == "dmy" and bool(parts["first"] or parts["short_first"]),
             yearfirst=year_first and bool(parts["short_first"]),
             ignoretz=True,

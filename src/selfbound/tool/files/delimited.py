@@ -28,9 +28,9 @@ def to_utf8(raw: bytes, encoding: str | None = None, likely: str = "") -> bytes:
     """``encoding`` is the user's word. ``likely`` is the one that the model's table had."""
     from bs4 import UnicodeDammit
 
-    if encoding:
+    if encoding or not raw:
         try:
-            text = raw.decode(encoding)
+            text = raw.decode(encoding or "utf-8")
         except LookupError:
             raise InputError(f"--encoding {encoding!r} is unknown. Try utf-8 or cp1252.") from None
         except UnicodeError as error:
@@ -215,9 +215,11 @@ def _report_swallowed(
     swallowed = rows[marks == breaks[rows] * (widths[rows] - 1)]
     # In a column of prose, some cells have that many separators by chance.
     if 2 * len(swallowed) > len(rows):
-        row = swallowed[0]
-        warnings.warn(
+        row = swallowed[breaks[swallowed].argmax()]
+        fact = (
             f"lines {lines[row]} to {lines[row] + breaks[row]} are read as one row, since a quoted "
-            "cell spans them. If they are separate rows, remove the stray quotes.",
-            stacklevel=2,
+            "cell spans them. If they are separate rows, remove the stray quotes"
         )
+        if widths[row] > 2 and breaks[row] > 3:  # an address has fewer lines
+            raise InputError(f"{fact}; if not, save the table as Excel (.xlsx) or Parquet.")
+        warnings.warn(f"{fact}.", stacklevel=2)

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
 
+from selfbound.core.certificate.wording import counted
 from selfbound.errors import InputError
 
 
@@ -19,7 +20,7 @@ def listing(values: Iterable[object], limit: int = 5) -> str:
 
 def report_dropped(lines: Collection[int], reason: str) -> None:
     if len(lines):
-        rows = "1 row" if len(lines) == 1 else f"{len(lines):,} rows"
+        rows = counted(len(lines), "row")
         warnings.warn(f"left out {rows} {reason} (line {listing(map(int, lines))}).", stacklevel=2)
 
 

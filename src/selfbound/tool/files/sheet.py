@@ -5,12 +5,14 @@ import warnings
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from itertools import takewhile
 from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from selfbound.core.certificate.wording import counted
 from selfbound.errors import InputError
 from selfbound.tool.files.cells import MISSING_WORDS, amount, is_date, is_number, loose, tidy
 from selfbound.tool.files.messages import listing, report_dropped
@@ -19,7 +21,8 @@ from selfbound.tool.files.options import MAX_COLUMNS, ReadOptions, check_size
 Row = tuple[int, list[Any]]  # the line that it starts on, and its cells
 
 _TOP_ROWS, _TOP_CELLS = 100, 50_000  # in which the header is looked for
-_MOST_FOOTNOTES = 100
+_MOST_FOOTNOTES, _MOST_DESCRIPTIONS = 100, 3
+_SURVEY_HEADING = re.compile(r"(Open-Ended )?Response|\w+ .*\?")
 _VISIBLE = r"[^\s\p{Z}\x{200b}\x{feff}]"
 
 
@@ -187,7 +190,8 @@ def _header_index(top: list[list[str]], wanted: Sequence[str]) -> int:
     if named and (
         named[0] <= first_full or (len(named) == 1 and not any(map(_is_bare_number, names)))
     ):
-        return named[0]
+        at = named[0]  # names that are merged down over two rows stand in both
+        return at + (at + 1 in named and filled[at + 1] > filled[at])
     return next(i for i, cells in enumerate(top) if filled[i] + (not tidy(cells[0])) >= full)
 
 
@@ -218,7 +222,10 @@ def _count_survey_rows(top: list[list[str]]) -> int:
 
 
 def _count_descriptions(names: list[str], top: list[list[str]]) -> int:
-    """Rows of units or questions under the names: words that never recur, also above numbers."""
+    """Rows of units or questions under the names: words that never recur below them.
+
+    One must stand above numbers or dates, or be a survey's heading above a few stock answers.
+    """
 
     def is_value(cell: str) -> bool:
         return is_number(cell) or is_date(cell)
@@ -233,12 +240,15 @@ def _count_descriptions(names: list[str], top: list[list[str]]) -> int:
         if any(word in own for word, own in zip(words.values(), columns, strict=True)):
             return False
         values = ([cell for cell in own if loose(cell) not in MISSING_WORDS] for own in columns)
-        return any(len(own) >= 3 and all(map(is_value, own)) for own in values)
+        return any(
+            (len(own) >= 3 and all(map(is_value, own)))
+            or (_SURVEY_HEADING.fullmatch(word) and 0 < 4 * len(set(own)) < len(own))
+            for word, own in zip(words.values(), values, strict=True)
+        )
 
-    below = [cells for cells in top[2:] if cells != names]
-    if len(names) < 2 or not top or not describes(top[0], below):
-        return 0
-    return 1 + describes(top[1], below)
+    below = [cells for cells in top[_MOST_DESCRIPTIONS:] if cells != names]
+    first = top[:_MOST_DESCRIPTIONS] if len(names) > 1 else []
+    return len(list(takewhile(lambda cells: describes(cells, below), first)))
 
 
 def _repeats(body: Sheet, names: list[str]) -> np.ndarray:
@@ -267,12 +277,15 @@ def _footnotes(body: Sheet, rows: np.ndarray, columns: list[int]) -> np.ndarray:
 
 
 def _without_strays(body: Sheet, names: list[str]) -> dict[int, str]:
-    """A column without a name belongs to the table only if it holds more than a few cells."""
-    named = {}
+    """A column without a name must hold more than a few cells, and not stand apart."""
+    named, is_apart = {}, False
+    last = max((j for j, name in enumerate(names) if tidy(name)), default=len(names))
     for j in range(len(body.columns) if body.is_workbook else len(names)):
         name = tidy(names[j]) if j < len(names) else ""
         lines = () if name else body.lines[~body.blank([j])]
-        if name or len(lines) > max(min(2, len(body.lines) // 10), len(body.lines) // 100):
+        is_apart |= j > last and not len(lines)
+        few = max(min(2, len(body.lines) // 10), len(body.lines) // 100)
+        if name or (len(lines) > few and not is_apart):
             named[j] = name
         elif len(lines):
             warnings.warn(
@@ -297,9 +310,9 @@ def _require_even(body: Sheet, names: list[str]) -> None:
     if (uneven := np.flatnonzero(is_short | is_long)).size:
         cells = body.cells(uneven[:1])[0]
         raise InputError(
-            f"line {body.lines[uneven[0]]} has {len(cells):,} cells where the table has "
-            f"{len(names):,} columns: {listing(cells)}. Mend that line, or set --separator or "
-            "--header-row."
+            f"line {body.lines[uneven[0]]} has {counted(len(cells), 'cell')} where the table has "
+            f"{counted(len(names), 'column')}: {listing(cells)}. Mend that line, or set "
+            "--separator or --header-row."
         )
     if lacking := [name for name in names[body.widths.min() :] if tidy(name)]:
         warnings.warn(f"rows end before {listing(lacking)}; those cells are empty.", stacklevel=2)
