@@ -161,7 +161,7 @@ class _Walk:
         def by_place(values: np.ndarray) -> np.ndarray:
             return np.append(np.zeros(n_leaves, values.dtype), values).repeat(2)
 
-        is_read = np.bincount(np.append(trees.feature, 0)) > 0
+        is_read = np.bincount(np.concatenate([trees.feature, [0]])) > 0
         self.columns = np.flatnonzero(is_read)
         self.first_split = 2 * n_leaves
         self.roots = places(trees.roots)
