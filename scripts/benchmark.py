@@ -136,14 +136,22 @@ def tables() -> None:
         ours = seconds(partial(read_labelled, path, "label", ReadOptions()), 3, time.process_time)
     print(f"reading 1,000 x 5,000: {ours:.1f} s / pandas {theirs:.1f} s = {ours / theirs:.1f}x")
 
+
+def predict() -> None:
     task = paper_tasks("adult")["adult"][0]
-    rows = task.X_test[np.arange(16_281) % len(task.X_test)]  # as many as adult.test has
-    classifier = sb.SelfBoundingClassifier(random_state=0).fit(task.X_train, task.y_train)
-    forest = RandomForestClassifier(random_state=0).fit(task.X_train, task.y_train)
-    theirs = seconds(partial(forest.predict, rows), 5, time.process_time)
-    ours = seconds(partial(classifier.predict, rows), 5, time.process_time)
-    print(f"predict on {len(rows):,} rows of adult: {ours:.2f} s / a forest {theirs:.2f} s", end="")
-    print(f" = {ours / theirs:.1f}x")
+    X, test = (pd.DataFrame(part).add_prefix("x") for part in (task.X_train, task.X_test))
+    batch = test.iloc[np.arange(16_281) % len(test)]  # as many rows as adult.test has
+    models = {"scikit-learn's forest": RandomForestClassifier(random_state=0)} | {
+        name: sb.SelfBoundingClassifier(name, random_state=0, assume_independent=True)
+        for name in ("forest", "strong")
+    }
+    print(f"predict on {len(batch):,} rows of adult, and on one row of a frame")
+    times = []
+    for name, model in models.items():
+        model.fit(X, task.y_train)
+        times.append(seconds(partial(model.predict, batch), 3, time.process_time))
+        one = seconds(partial(model.predict, batch[:1]), 21, time.process_time)
+        print(f"  {name:21} {times[-1]:.2f} s = {times[-1] / times[0]:.1f}x, {1e3 * one:4.1f} ms")
 
 
 def _on_a_million_rows(model: Any) -> tuple[float, float, float]:
@@ -187,7 +195,8 @@ def workflow() -> None:
 
 
 SECTIONS = {
-    section.__name__: section for section in (solver, rows, voters, tables, strong, workflow)
+    section.__name__: section
+    for section in (solver, rows, voters, tables, predict, strong, workflow)
 }
 
 if __name__ == "__main__":

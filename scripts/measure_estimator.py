@@ -1,4 +1,4 @@
-"""Measure SelfBoundingClassifier on the paper's 16 tasks, as estimator.md reports it.
+"""Measure SelfBoundingClassifier on the paper's 16 tasks, as methods.md reports it.
 
 Run it from the top of the checkout; the data is fetched as for the pipeline.
 """
@@ -8,9 +8,7 @@ import time
 from typing import Any
 
 import pandas as pd
-from sklearn.ensemble import (
-    RandomForestClassifier,
-)
+from sklearn.ensemble import RandomForestClassifier
 
 import selfbound as sb
 from selfbound.experiments.config.composing import Configs, resolve
@@ -18,15 +16,17 @@ from selfbound.experiments.datasets.loading import load_task
 
 VOTERS = {
     "default": None,
+    "boosting": "boosting",
+    "forest": "forest",
     "stumps": RandomForestClassifier(300, max_depth=1, max_features=1),
 }
 
 
 def measure(voters: Any, task: Any, seed: int) -> dict[str, float]:
     started = time.process_time()
-    classifier = sb.SelfBoundingClassifier(voters, random_state=seed).fit(
-        task.X_train, task.y_train
-    )
+    # The paper's protocol takes the rows of a task for independent.
+    classifier = sb.SelfBoundingClassifier(voters, random_state=seed, assume_independent=True)
+    classifier.fit(task.X_train, task.y_train)
     return {
         "cpu_seconds": time.process_time() - started,
         "certificate": classifier.certificate_.bound,
@@ -39,7 +39,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("voters", choices=VOTERS)
     parser.add_argument("--tasks", nargs="+", default=configs.base["task_lists"]["paper"])
-    parser.add_argument("--seeds", nargs="+", type=int, default=[0, 1, 2])
+    parser.add_argument(
+        "--seeds", nargs="+", type=int, default=range(20), help="a large task takes the first three"
+    )
     arguments = parser.parse_args()
 
     configs.load(("dataset", name) for name in arguments.tasks)
@@ -47,7 +49,8 @@ def main() -> None:
     for name in arguments.tasks:
         settings = resolve(configs.tree(dataset=name), ["dataset", "data"])
         task = load_task(settings["dataset"], 0, settings["data"])
-        fits = [measure(VOTERS[arguments.voters], task, seed) for seed in arguments.seeds]
+        seeds = arguments.seeds[:3] if settings["dataset"]["large"] else arguments.seeds
+        fits = [measure(VOTERS[arguments.voters], task, seed) for seed in seeds]
         means[name] = pd.DataFrame(fits).mean()
         print(f"{name:14}", means[name].round(4).to_dict(), flush=True)
     print(f"{'mean':14}", pd.DataFrame(means).mean(axis=1).round(4).to_dict())

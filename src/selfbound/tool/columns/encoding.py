@@ -226,7 +226,9 @@ def _crowded_spread(numbers: np.ndarray) -> float:
 
 def _plain(X: Any) -> np.ndarray | None:
     """The rows, if they are numbers without gaps that need no reading."""
-    if isinstance(X, pd.DataFrame) and all(dtype in (float, int) for dtype in X.dtypes):
+    if isinstance(X, pd.DataFrame) and all(
+        isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in X.dtypes
+    ):
         X = np.ascontiguousarray(X.to_numpy(float))
     if not isinstance(X, np.ndarray) or X.dtype.kind not in "iuf":
         return None
