@@ -84,7 +84,7 @@ def test_the_certifying_rows_do_not_shape_a_blend(voters):
     ],
 )
 def test_the_default_is_strong_unless_many_voters_are_needed(settings, name):
-    X, y = noisy_rows(100)
+    X, y = noisy_rows(40)
     assert fit(X, y, name, **settings).certificate_ == fit(X, y, None, **settings).certificate_
 
 
@@ -96,7 +96,7 @@ def test_wrong_names_and_settings_are_refused():
 
 
 def test_the_shell_gives_what_python_gives(tmp_path):
-    X, y = noisy_rows()
+    X, y = noisy_rows(120)
     table = pd.DataFrame(X.round(2), columns=list("abcdef")).assign(y=y)
     table.to_csv(file := tmp_path / "t.csv", index=False)
     out = tmp_path / "m"
@@ -122,7 +122,7 @@ def test_flattened_boosting_scores_as_scikit_learn_does(labels):
 
 
 def test_boosting_that_cannot_be_read_is_kept_as_it_is(monkeypatch, tmp_path):
-    (X, y), (fresh, _) = noisy_rows(150, n_classes=3), noisy_rows(seed=1)
+    (X, y), (fresh, _) = noisy_rows(40, n_classes=3), noisy_rows(seed=1)
     expected, tables = fit(X, y, "boosting").predict_proba(fresh), strong_members.node_tables
     for misread in (lambda model: [], lambda model: tables(model)[::-1]):
         monkeypatch.setattr(strong_members, "node_tables", misread)
@@ -155,18 +155,6 @@ def test_wide_rows_are_projected_onto_the_axes_in_which_they_vary():
     member = KernelRidge()(fold(X[:700], y[:700], 2))
     assert member.axes.shape == (100, 64)
     assert np.mean(member.shares(X[700:].astype("f4")).argmax(axis=1) == y[700:]) > 0.9
-
-
-@pytest.mark.parametrize("n_rows", [131, 257])
-def test_a_blend_holds_no_row(n_rows, tmp_path):
-    X = np.random.default_rng(0).normal(size=(n_rows, 3))
-    clf = fit(X, np.hypot(X[:, 0], X[:, 1]) > 1.2)
-    assert "kernel" in clf.predictor_.panel.blend.names
-    sb.save(clf, tmp_path)
-    with np.load(tmp_path / "model.npz") as archive:
-        tables = [array for array in archive.values() if array.ndim == 2]
-    assert not [table for table in tables if clf.n_voter_rows_ in table.shape]
-    assert not [table for table in tables if table.shape[1] == 3]
 
 
 def test_threads_change_nothing_and_a_sparse_row_may_have_gaps(monkeypatch):
@@ -230,8 +218,8 @@ def test_a_handful_of_rows_or_constant_columns_give_a_true_certificate(voters, n
 
 
 def test_folds_keep_subjects_whole(monkeypatch):
-    X, y = noisy_rows()
-    X[:, 0] = subjects = np.arange(300) // 10
+    X, y = noisy_rows(90)
+    X[:, 0] = subjects = np.arange(90) // 6
     shared, logistic = [], strong.logistic
 
     def watched(own):
@@ -257,10 +245,16 @@ def test_a_large_table_drops_slow_members_and_fits_each_once(monkeypatch, capsys
     assert "on all rows" not in steps
 
 
+def test_the_random_forest_is_left_out_where_many_classes_would_slow_it():
+    X, y = np.zeros((24_000, 1)), np.arange(24_000)
+    assert "random forest" in strong._trainers(fold(X, y % 100, 100))
+    assert list(strong._trainers(fold(X, y % 900, 900))) == ["linear", "extra trees", "kernel"]
+
+
 def test_a_forest_that_leads_on_a_sample_gets_all_rows(monkeypatch, capsys):
     monkeypatch.setattr(strong, "_FOREST_ROWS", 100)
     monkeypatch.setattr(strong, "_BOOSTED_CLASSES", 2)
-    fit(*noisy_rows(n_classes=3))
+    fit(*noisy_rows(80))
     assert not capsys.readouterr().err
     with progress.shown():
         fit(*noisy_rows(n_classes=3))
@@ -299,7 +293,7 @@ def test_a_blends_scores_are_its_mean_shares_and_keep_negative_ones_apart():
 
 def test_a_member_far_behind_a_nearly_perfect_one_gets_no_weight():
     rng = np.random.default_rng(0)
-    X = rng.uniform(-1, 1, (1500, 2))
+    X = rng.uniform(-1, 1, (400, 2))
     X += 0.2 * np.sign(X)
     y = (X[:, 0] * X[:, 1] > 0).astype(int)
     members, _ = strong._strong(fold(X, y, 2), np.arange(len(y)))

@@ -15,7 +15,7 @@ from selfbound.core.votes.tally import class_weights
 from selfbound.tool.ensembles.flat_trees import FlatTrees, in_threads, single_precision
 
 NEVER = -40.0  # the logit of a class that a model has not met
-_ROWS_AT_ONCE, _WAVES_AT_ONCE, _PAIRS_AT_ONCE = 2**12, 2**15, 2**22
+_ROWS_AT_ONCE, _PHASES_AT_ONCE, _PAIRS_AT_ONCE = 2**12, 2**15, 2**22
 # BLAS rounds a row by its company. On this grid it gets one score, also beside a threshold.
 _GRID = 2.0**-24
 _BEND = 0.004
@@ -101,20 +101,21 @@ class Linear:
 
 @dataclass(frozen=True)
 class Fourier:
-    """A regression of the classes' indicators on waves, so a share may fall outside [0, 1]."""
+    """A regression of the classes' indicators on Fourier features. Shares can leave [0, 1]."""
 
     scaling: Scaling
     axes: np.ndarray | None  # (columns, axes), onto which wide rows are projected
-    frequencies: np.ndarray  # (columns or axes, waves), in turns
-    coefficients: np.ndarray  # (2 × waves, classes): each wave's cosine, then its sine
+    frequencies: np.ndarray  # (columns or axes, frequencies), in turns
+    coefficients: np.ndarray  # (2 × frequencies, classes): each one's cosine, then its sine
     baseline: np.ndarray
 
     def shares(self, X: Any) -> np.ndarray:
         rows = self.scaling.apply(X)
         rows = rows if self.axes is None else rows @ self.axes
         frequencies, coefficients = self.frequencies.astype(float), self.coefficients.astype(float)
-        blocks = _blocks(rows, _WAVES_AT_ONCE // frequencies.shape[1])
-        return np.vstack([waves(b, frequencies) @ coefficients for b in blocks]) + self.baseline
+        blocks = _blocks(rows, _PHASES_AT_ONCE // frequencies.shape[1])
+        shares = [fourier_features(block, frequencies) @ coefficients for block in blocks]
+        return np.vstack(shares) + self.baseline
 
 
 @dataclass(frozen=True)
@@ -141,7 +142,7 @@ Member = Forest | Boosted | KeptModel | Linear | Fourier | Kernel
 
 
 @dataclass(frozen=True)
-class Rates:
+class TargetEncoding:
     """For a column of text with many values: how common each value is, and its classes' shares."""
 
     column: int
@@ -158,7 +159,7 @@ class Rates:
 class Blend:
     """The weighted mean of its members' shares; without weights, its one member's shares."""
 
-    rates: list[Rates]  # They give the further columns that the members read.
+    rates: list[TargetEncoding]  # They give the further columns that the members read.
     names: list[str]
     members: list[Member]
     weights: np.ndarray | None
@@ -195,8 +196,8 @@ def dense(X: Any, columns: np.ndarray) -> np.ndarray:
     return np.asarray(X[:, columns].toarray() if sparse.issparse(X) else X.take(columns, axis=1))
 
 
-def waves(rows: np.ndarray, frequencies: np.ndarray) -> np.ndarray:
-    """The cosine and the sine of each wave at each row, with phases cut to 1/4096 of a turn."""
+def fourier_features(rows: np.ndarray, frequencies: np.ndarray) -> np.ndarray:
+    """A cosine and a sine for each row and frequency, with phases cut to 1/4096 of a turn."""
     phases = ((rows * _PHASES) @ frequencies).astype(np.int64)
     phases &= _PHASES - 1
     return _CIRCLE.take(phases).view(float)

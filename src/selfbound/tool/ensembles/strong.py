@@ -18,7 +18,7 @@ from selfbound import progress
 from selfbound.core.limits import require_memory
 from selfbound.errors import InputError
 from selfbound.tool import splitting
-from selfbound.tool.ensembles.blend import Blend, Member, Rates
+from selfbound.tool.ensembles.blend import Blend, Member, TargetEncoding
 from selfbound.tool.ensembles.strong_members import (
     Boosting,
     Fold,
@@ -33,12 +33,14 @@ Trainer = Callable[[Fold], Member]
 BLENDS = ("boosting", "strong")
 
 _FOLDS = 5
-_ENOUGH_VALIDATED, _MOST_VALIDATED = 1200, 20_000
+_FEW_VALIDATED, _ENOUGH_VALIDATED, _MOST_VALIDATED = 400, 1200, 20_000
 _UNVALIDATED_ROWS = 40  # Below, validation can hardly tell the members apart.
 _UNBOOSTED_ROWS = 100  # Below, boosting would take half of the time, and add nothing.
 _SMALL_ROWS = 1000
 _FOREST_ROWS = 60_000
 _MANY_ROWS = 200_000
+# Rows × classes. To find the best split, a tree goes over all classes at every row.
+_FOREST_WORK = 5_000_000
 _BOOSTED_COLUMNS = 300
 _BOOSTED_CLASSES, _BOOSTED_WORK = 100, 2e9  # Work is cells × trees in a round.
 _REFITTED_ROWS, _REFITTED_CELLS = 60_000, 5_000_000
@@ -70,9 +72,9 @@ class Blender:
         order = rng.permutation(len(y))
         X, y = check_array(X, accept_sparse="csr", dtype=np.float32)[order], y[order]
         units = np.arange(len(y)) if units is None else units[order]
-        rates: list[Rates] = []
+        rates: list[TargetEncoding] = []
         if hashed and not sparse.issparse(X) and len(parts := _parts(units, _FOLDS)) > 1:
-            X, rates = _with_rates(X, y, hashed, parts)
+            X, rates = _target_encoded(X, y, hashed, parts)
         n_jobs = self.n_jobs if n_cells > _THREADED_CELLS else 1
         whole = Fold(X=X, y=y, n_classes=int(y.max()) + 1, seed=self.seed, n_jobs=n_jobs)
         # With more threads, BLAS would round otherwise, and the model depend on the machine.
@@ -107,7 +109,8 @@ def _strong(whole: Fold, units: np.ndarray) -> tuple[dict[str, Member], np.ndarr
     trainers = _trainers(whole)
     if whole.n_classes < 2:
         return {"extra trees": _smaller(trainers["extra trees"], whole)(whole)}, None
-    if len(whole.y) < _UNVALIDATED_ROWS or not (folds := _folds(whole, units, _ENOUGH_VALIDATED)):
+    enough = _FEW_VALIDATED if len(whole.y) < _SMALL_ROWS else _ENOUGH_VALIDATED
+    if len(whole.y) < _UNVALIDATED_ROWS or not (folds := _folds(whole, units, enough)):
         return {name: train(whole) for name, train in trainers.items()}, np.ones(len(trainers))
     truth, refits = np.concatenate([fold.y_valid for fold in folds]), _refits(whole)
     members: dict[str, Member] = {}
@@ -142,10 +145,10 @@ def _trainers(whole: Fold) -> dict[str, Trainer]:
     n_rows, n_columns = whole.X.shape
     n_trees = 100 if _refits(whole) and n_rows >= _SMALL_ROWS else 60
     trainers: dict[str, Trainer] = {"linear": logistic}
-    if n_rows <= _MANY_ROWS:
-        trainers["random forest"] = Trees(DecisionTreeClassifier, n_trees, _FOREST_ROWS)
-    else:
+    if n_rows > _MANY_ROWS:
         n_trees = 40
+    elif min(n_rows, _FOREST_ROWS) * whole.n_classes <= _FOREST_WORK:
+        trainers["random forest"] = Trees(DecisionTreeClassifier, n_trees, _FOREST_ROWS)
     trainers["extra trees"] = Trees(ExtraTreeClassifier, n_trees, _FOREST_ROWS)
     is_worth_it = n_rows >= _UNBOOSTED_ROWS and whole.n_classes <= 30
     if is_worth_it and _can_boost(whole, min(n_columns, _BOOSTED_COLUMNS)):
@@ -233,9 +236,9 @@ def weights_of(shares: dict[str, np.ndarray], truth: np.ndarray) -> dict[str, fl
     return {name: weight for name, weight in zip(shares, weights, strict=True) if weight > least}
 
 
-def _with_rates(
+def _target_encoded(
     X: np.ndarray, y: np.ndarray, columns: list[int], parts: list[np.ndarray]
-) -> tuple[np.ndarray, list[Rates]]:
+) -> tuple[np.ndarray, list[TargetEncoding]]:
     """``X`` with further columns, which give an order to text that came as a hash.
 
     A row's own part of the table is left out of them, as a new row's is.
@@ -244,17 +247,18 @@ def _with_rates(
     targets = y[:, None] == commonest[: 1 if len(commonest) == 2 else _RATED_CLASSES]
     found, blocks = [], [X]
     for column in columns:
-        found.append(_counted(column, X[:, column], targets))
+        found.append(_target_encoding(column, X[:, column], targets))
         blocks.append(np.empty((len(y), found[-1].table.shape[1]), np.float32))
         for part in parts:
             rest = np.delete(np.arange(len(y)), part)
-            blocks[-1][part] = _counted(column, X[rest, column], targets[rest]).of(X[part])
+            blocks[-1][part] = _target_encoding(column, X[rest, column], targets[rest]).of(X[part])
     return np.hstack(blocks), found
 
 
-def _counted(column: int, values: np.ndarray, targets: np.ndarray) -> Rates:
+def _target_encoding(column: int, values: np.ndarray, targets: np.ndarray) -> TargetEncoding:
     keys, which, counts = np.unique(values, return_inverse=True, return_counts=True)
     counts = np.append(counts, 0)
     hits = np.column_stack([np.bincount(which, target, len(counts)) for target in targets.T])
     shares = (hits + _PRIOR_ROWS * targets.mean(axis=0)) / (counts[:, None] + _PRIOR_ROWS)
-    return Rates(column, keys, np.column_stack([counts / len(values), shares]).astype(np.float32))
+    table = np.column_stack([counts / len(values), shares]).astype(np.float32)
+    return TargetEncoding(column, keys, table)

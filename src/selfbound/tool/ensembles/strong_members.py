@@ -30,9 +30,9 @@ from selfbound.tool.ensembles.blend import (
     Linear,
     Scaling,
     dense,
+    fourier_features,
     kernel,
     squared_distances,
-    waves,
 )
 from selfbound.tool.ensembles.flat_trees import FlatTrees, Nodes, in_threads, node_tables
 
@@ -48,7 +48,7 @@ _MUCH_WORK = 5e7  # cells × trees in a round
 _FEW_COLUMNS = 200
 _CHECKED_ROWS = 1000
 
-_WAVES, _AXES, _KERNEL_ROWS = 1024, 64, 20_000
+_FREQUENCIES, _AXES, _KERNEL_ROWS = 1024, 64, 20_000
 _TUNING_ROWS, _ENOUGH_SCORED = 1200, 350
 _SHAPES = ((0.25, False), (1.0, False), (3.0, False), (0.5, True))  # γ, and whether it is Laplace's
 _RIDGES = (0.005, 0.05, 0.4, 2.0)
@@ -282,7 +282,6 @@ class KernelRidge:
     gamma: float = 1.0
     is_laplace: bool = False
     ridge: float = 0.4
-    max_rows: int = _KERNEL_ROWS
 
     @classmethod
     def tuned(cls, folds: list[Fold]) -> "KernelRidge":
@@ -294,7 +293,7 @@ class KernelRidge:
             for candidate, loss in cls._losses_of_exact_kernels(fold):
                 losses[candidate] += loss
         best = min(losses, key=losses.__getitem__)
-        if len(folds[0].y) < _WAVES / 2:
+        if len(folds[0].y) < _FREQUENCIES / 2:
             return best
         # With about as many rows as features, the features need a larger ridge than the kernel.
         by_ridge = sum(
@@ -325,10 +324,10 @@ class KernelRidge:
 
     def fit(self, fold: Fold, ridges: Any) -> list[Fourier]:
         """A member for each ridge."""
-        X, y = fold.first(self.max_rows)
+        X, y = fold.first(_KERNEL_ROWS)
         scaling, axes = fold.scaling(self.scaling), None
         rows = scaling.apply(X)
-        # In many dimensions, the waves would be spent on directions in which rows hardly vary.
+        # In many dimensions, frequencies would be spent on directions in which rows hardly vary.
         if rows.shape[1] > _AXES and len(rows) >= 10 * _AXES:
             sample = rows[:_SURVEYED_ROWS].astype(np.float32)
             axes = randomized_svd(sample, _AXES, n_iter=2, random_state=fold.seed)[2].T.copy()
@@ -337,29 +336,30 @@ class KernelRidge:
         targets, baseline = _centred_indicators(y, fold.n_classes)
 
         def features(part: slice) -> np.ndarray:
-            return waves(rows[part], frequencies).astype(np.float32)
+            return fourier_features(rows[part], frequencies).astype(np.float32)
 
-        # The kernel is the features' product over _WAVES. The smaller system gives the solution.
-        if len(rows) <= 2 * _WAVES:
+        # The kernel is the features' product over _FREQUENCIES. Solve the smaller system.
+        if len(rows) <= 2 * _FREQUENCIES:
             block = features(slice(None))
             gram = block @ block.T
-            solutions = [block.T @ _solve(gram, _WAVES * ridge, targets) for ridge in ridges]
+            solutions = [block.T @ _solve(gram, _FREQUENCIES * ridge, targets) for ridge in ridges]
         else:
-            gram = np.zeros((2 * _WAVES, 2 * _WAVES), np.float32)
-            moments = np.zeros((2 * _WAVES, fold.n_classes), np.float32)
-            for part in gen_batches(len(rows), 2 * _WAVES):
+            gram = np.zeros((2 * _FREQUENCIES, 2 * _FREQUENCIES), np.float32)
+            moments = np.zeros((2 * _FREQUENCIES, fold.n_classes), np.float32)
+            for part in gen_batches(len(rows), 2 * _FREQUENCIES):
                 block = features(part)
                 gram += block.T @ block
                 moments += block.T @ targets[part]
-            solutions = [_solve(gram, _WAVES * ridge, moments) for ridge in ridges]
+            solutions = [_solve(gram, _FREQUENCIES * ridge, moments) for ridge in ridges]
         return [Fourier(scaling, axes, frequencies, solution, baseline) for solution in solutions]
 
     def _frequencies(self, width: int, rng: np.random.Generator) -> np.ndarray:
         """Draws from the kernel's Fourier transform: normal, or for Laplace's kernel Cauchy."""
         spread = np.sqrt(2 * self.gamma)
         if self.is_laplace:
-            spread = self.gamma / np.abs(rng.standard_normal(_WAVES))
-        return (rng.standard_normal((width, _WAVES)) * spread / (2 * np.pi)).astype(np.float32)
+            spread = self.gamma / np.abs(rng.standard_normal(_FREQUENCIES))
+        draws = rng.standard_normal((width, _FREQUENCIES))
+        return (draws * spread / (2 * np.pi)).astype(np.float32)
 
 
 def _centred_indicators(y: np.ndarray, n_classes: int) -> tuple[np.ndarray, np.ndarray]:

@@ -47,7 +47,7 @@ _TREES = ("roots", "children", "feature", "threshold", "missing_left")
 _LINEAR_MAP = ("scaling", "coefficients", "baseline")
 _KINDS: dict[str, tuple[type, tuple[str, ...]]] = {
     "blend": (blend.Blend, ("rates", "names", "members", "weights")),
-    "rates": (blend.Rates, ("column", "keys", "table")),
+    "rates": (blend.TargetEncoding, ("column", "keys", "table")),
     "forest": (blend.Forest, ("trees", "n_classes")),
     "boosted": (blend.Boosted, ("trees", "values", "adds_to", "baseline")),
     "linear": (blend.Linear, _LINEAR_MAP),
