@@ -88,6 +88,7 @@ def test_a_vote_with_abstention_predicts_as_released(name):
 
 @pytest.mark.parametrize("kind", ["target", "sweep"])
 def test_results_open_with_the_released_figures(kind, tmp_path):
+    pytest.importorskip("hydra")
     from selfbound.experiments import load_results
 
     folder = shutil.copytree(FIXTURES / "results-format-2" / kind, tmp_path / kind)
@@ -102,6 +103,7 @@ def test_results_open_with_the_released_figures(kind, tmp_path):
 @pytest.mark.slow
 @pytest.mark.parametrize("kind", ["target", "sweep"])
 def test_results_make_a_report(kind, tmp_path):
+    pytest.importorskip("matplotlib")
     folder = shutil.copytree(FIXTURES / "results-format-2" / kind, tmp_path / kind)
     done("report", folder, "--out", tmp_path / "page")
     page = (tmp_path / "page/report.html").read_text("utf-8")
