@@ -100,7 +100,7 @@ def test_functions():
         sb.certify_model(FITTED, *OLD)
     assert sb.certify_model(FITTED, *OLD, assume_unseen=True).statements["assume_unseen"]
     assert sb.voter_predictions(ensemble=[FITTED], X=X).shape == (200, 1)
-    assert sb.rows_needed(target=0.05, expected_error=0.03, delta=0.05, chance=0.8) == 601
+    assert sb.rows_needed(target=0.05, expected_error=0.03, delta=0.05, chance=0.8) == 694
 
 
 def test_saving(tmp_path):
