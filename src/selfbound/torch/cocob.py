@@ -12,7 +12,29 @@ from selfbound.core.methods import arguments
 class COCOB(torch.optim.Optimizer):
     """COCOB-Backprop (Orabona and Tommasi 2017), an optimiser without a learning rate.
 
-    ``alpha`` limits the size of the first steps.
+    Parameters
+    ----------
+    params : iterable
+        The tensors to optimise, or groups of them.
+    alpha : float, default=100
+        Larger values make the first steps smaller.
+
+    Raises
+    ------
+    ValueError
+        If ``alpha`` is not positive.
+
+    Examples
+    --------
+    >>> import torch, selfbound.torch as sbt
+    >>> x = torch.zeros(1, requires_grad=True)
+    >>> optimiser = sbt.COCOB([x])
+    >>> for _ in range(200):
+    ...     optimiser.zero_grad()
+    ...     (x - 3).square().sum().backward()
+    ...     optimiser.step()
+    >>> round(x.item(), 2)
+    3.0
     """
 
     def __init__(self, params: Iterable[Any], alpha: float = 100.0) -> None:
@@ -20,6 +42,7 @@ class COCOB(torch.optim.Optimizer):
 
     @torch.no_grad()
     def step(self, closure: Callable[[], Any] | None = None) -> Any:
+        """Take one step, and return the loss from ``closure`` if one is given."""
         with torch.enable_grad():
             loss = None if closure is None else closure()
         for group in self.param_groups:

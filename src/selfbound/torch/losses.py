@@ -1,8 +1,9 @@
 """The bounds as functions of an error matrix and weights."""
 
+import inspect
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import torch
@@ -18,9 +19,93 @@ from selfbound.core.limits import MAX_DRAWS
 from selfbound.core.methods import arguments
 from selfbound.errors import InputError
 
+_LOSS = """{summary}
+
+Parameters
+----------
+errors : Tensor of shape (n_rows, n_voters)
+    1 where a voter is wrong and 0 where it is right, or soft values between.
+{weights} : Tensor of shape (n_voters,)
+    {meaning}
+delta : float, default=0.05
+    The chance that the bound fails.
+prior : array-like of shape (n_voters,), optional
+    As for ``selfbound.learn``; uniform by default.
+n_samples : int, optional
+    The size of the whole sample, if ``errors`` is a mini-batch.{option}
+
+Returns
+-------
+Tensor
+    A scalar, with the type and the device of ``{weights}``.
+
+Raises
+------
+ValueError
+    If the shapes do not fit, or a value is out of range.
+
+Examples
+--------
+>>> import torch, selfbound.torch as sbt
+>>> {weights} = torch.ones(5, requires_grad=True)
+>>> sbt.{name}(torch.eye(5).repeat(400, 1), {weights}).backward()
+>>> {weights}.grad.shape
+torch.Size([5])
+"""
+_OPTIONS = {
+    "barrier": "bool, default=False\n    Add a log-barrier, which gives a vacuous bound a slope.",
+    "draws": "int, default=100\n    The number of voters that are drawn.",
+    "samples": "int, default=10\n    The number of draws of the weights.",
+    "margin": "float, default=0.05\n    From 0 up to, but not including, 0.5.",
+}
+_WEIGHTS = {
+    "weights": "Not negative. They are scaled to sum to 1.",
+    "alpha": "The parameters of the Dirichlet law, all positive.",
+}
+
+Loss = TypeVar("Loss", bound=Callable[..., Tensor])
+
+
+def _documented(loss: Loss) -> Loss:
+    """Complete a docstring of one line with what all losses share."""
+    _, weights, *_, last = inspect.signature(loss).parameters
+    loss.__doc__ = _LOSS.format(
+        summary=loss.__doc__,
+        name=loss.__name__,
+        weights=weights,
+        meaning=_WEIGHTS[weights],
+        option=f"\n{last} : {_OPTIONS[last]}" if last in _OPTIONS else "",
+    )
+    return loss
+
 
 def kl_inverse(q: Tensor, budget: Tensor | float, *, lower: bool = False) -> Tensor:
-    """The largest p, or the smallest, with kl(q‖p) ≤ budget, elementwise."""
+    """Give the largest p with kl(q‖p) ≤ budget, elementwise and with gradients.
+
+    Parameters
+    ----------
+    q : Tensor
+        Empirical rates, from 0 to 1.
+    budget : Tensor or float
+        Not negative. It is broadcast with ``q``.
+    lower : bool, default=False
+        Give the smallest such p.
+
+    Returns
+    -------
+    Tensor
+
+    Raises
+    ------
+    ValueError
+        If a value is out of range.
+
+    Examples
+    --------
+    >>> import torch, selfbound.torch as sbt
+    >>> round(sbt.kl_inverse(torch.tensor(0.0), 0.1).item(), 4)
+    0.0952
+    """
     q, budgets = torch.broadcast_tensors(q, torch.as_tensor(budget, dtype=q.dtype, device=q.device))
     if ((q < 0) | (q > 1) | (budgets < 0)).any():
         raise InputError("kl_inverse needs q in [0, 1] and a budget that is not negative.")
@@ -112,10 +197,8 @@ def _loss(name: str, evaluate: Callable[[_Batch], Tensor]) -> Callable[..., Tens
         return evaluate(_Batch(errors, weights, delta, prior, n_samples))
 
     loss.__name__ = loss.__qualname__ = name
-    loss.__doc__ = (
-        f"The ``{name}`` bound. For a mini-batch, ``n_samples`` is the whole sample's size."
-    )
-    return loss
+    loss.__doc__ = f"The ``{name}`` bound on the error of the weighted vote."
+    return _documented(loss)
 
 
 def _c_bound_loss(name: str, limits: Callable[..., cbound.Limits]) -> Callable[..., Tensor]:
@@ -134,7 +217,7 @@ def _c_bound_loss(name: str, limits: Callable[..., cbound.Limits]) -> Callable[.
 
     loss.__name__ = loss.__qualname__ = name
     loss.__doc__ = f"The ``{name}`` bound. It is flat where vacuous, unless ``barrier`` is added."
-    return loss
+    return _documented(loss)
 
 
 mcallester = _c_bound_loss("mcallester", cbound.mcallester_limits)
@@ -147,6 +230,7 @@ split_kl = _loss("split_kl", partial(_cantelli_loss, cantelli.split_kl))
 ccpbb = _loss("ccpbb", partial(_cantelli_loss, cantelli.ccpbb))
 
 
+@_documented
 def binomial(
     errors: Tensor,
     weights: Tensor,
@@ -167,6 +251,7 @@ def binomial(
     return 2 * batch.limit(differentiable(formula, batch.wrong_mass()).mean(), draws * batch.kl())
 
 
+@_documented
 def dirichlet(
     errors: Tensor,
     alpha: Tensor,
@@ -180,6 +265,7 @@ def dirichlet(
     return batch.dirichlet_limit(batch.tail(alpha, 0.0), alpha)
 
 
+@_documented
 def dirichlet_mc(
     errors: Tensor,
     alpha: Tensor,
@@ -196,6 +282,7 @@ def dirichlet_mc(
     return batch.dirichlet_limit(smoothed_errors(draws @ batch.errors.T).mean(), alpha)
 
 
+@_documented
 def dirichlet_margin(
     errors: Tensor,
     alpha: Tensor,
