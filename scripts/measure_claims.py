@@ -43,7 +43,7 @@ def subjects(data):
         found = []
         for seed in range(30):
             model = sb.SelfBoundingClassifier(
-                ExtraTreesClassifier(40), "holdout", random_state=seed
+                ExtraTreesClassifier(40), "holdout", random_state=seed, assume_independent=True
             )
             naive = model.fit(X, y).certificate_.bound
             error = model.fit(X, y, groups=groups).certificate_.claims[0]

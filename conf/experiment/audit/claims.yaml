@@ -51,10 +51,10 @@ grids:
         trial: undeclared_classes
         options: {algorithm: holdout}
         populations: [no_answers, shy_judges]
-      - case: stacked, classes not declared
+      - case: auto, classes not declared
         trial: undeclared_classes
-        options: {algorithm: stacked}
-        populations: [no_answers]
+        options: {algorithm: auto}
+        populations: [no_answers, shy_judges]
         redraws: ${experiment.costly}
       - {case: spells of errors, trial: spells, populations: [near_ties], redraws: "${experiment.costly}"}
 

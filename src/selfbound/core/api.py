@@ -47,8 +47,8 @@ def learn(
         The true labels. Leave it out if the iterator yields ``(votes, y)`` pairs.
     algorithm : str, default="auto"
         The bound to minimise. ``"auto"`` shares ``delta`` among equal weights and three learners,
-        and keeps the lowest certificate. With ``unlabelled``, a Dawid–Skene model that is fitted
-        on those rows alone is one more candidate.
+        and keeps the lowest certificate. With ``unlabelled``, the candidates are equal weights,
+        ``"stacked"``, and a Dawid–Skene model that is fitted on those rows alone.
     solver : str, default="auto"
         One of the algorithm's solvers; ``"paper"`` is the published protocol.
     random_state : int or Generator, optional
@@ -60,7 +60,8 @@ def learn(
         prior's parameters, and is not rescaled.
     classes : list, optional
         Every label that can occur. The first in sorted order takes the rows on which all voters
-        abstain; without the list, such rows may count as errors.
+        abstain. Without the list, ``"auto"`` sets a few rows aside to name that class, and most
+        other algorithms count such rows as errors.
     oob_mask : array-like of bool, shape (n_rows, n_voters), optional
         True where the row did not train the voter.
     abstain : str or number, optional

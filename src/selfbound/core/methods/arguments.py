@@ -2,7 +2,6 @@
 
 import inspect
 import secrets
-import warnings
 from collections.abc import Callable, Collection, Mapping
 from difflib import get_close_matches
 from numbers import Integral, Real
@@ -66,10 +65,9 @@ def checked_weights(values: Any, name: str, names: Names | None, n_voters: int) 
     if weights.ndim == 1 and (order := positions(keys, names, name)) is not None:
         weights = weights[order]
     elif keys and names is None and not are_positions(keys):
-        warnings.warn(
-            f"{name} names its voters, but the columns of votes have no names, so they are paired "
-            "by position. Give votes as a table with those names, or pass a plain array.",
-            stacklevel=2,
+        raise InputError(
+            f"{name} names its voters, but the columns of votes have no names to match them to. "
+            "Give votes as a table with those names, or a plain array in the columns' order."
         )
     if weights.shape != (n_voters,):
         raise InputError(

@@ -23,11 +23,9 @@ _LEARNED: Plan = {
     "dirichlet_draw": (dirichlet.DIRICHLET_DRAW, 0.05),
 }
 _WITH_UNLABELLED: Plan = {
-    "holdout": (holdout.HOLDOUT, 0.35),
+    "holdout": (holdout.HOLDOUT, 0.45),
     "stacked": (holdout.STACKED, 0.35),
     "dawid_skene": (holdout.DAWID_SKENE, 0.2),
-    "sparse": (sparse.SPARSE, 0.05),
-    "dirichlet_draw": (dirichlet.DIRICHLET_DRAW, 0.05),
 }
 # The margin bound wins on spread weights, the first-order bound on a few strong voters.
 _GIVEN: Plan = {
@@ -71,15 +69,15 @@ def _needs_claims(problem: Problem) -> bool:
 def _learn(problem: Problem) -> DraftVote:
     plan = _WITH_UNLABELLED if holdout.suits_dawid_skene(problem) else _LEARNED
     times = problem.metadata.times if problem.metadata else None
-    if _needs_claims(problem):
+    if plan is _LEARNED and _needs_claims(problem):
         # Claims need a vote that is fixed before their rows. A prior already is one.
         name = "stacked" if problem.given_prior is None else "holdout"
-        if plan is _LEARNED:
-            method = plan[name][0]
-            return method.learn(replace(problem, name=name, solver=method.solvers[0]))
-        plan = {name: entry for name, entry in plan.items() if entry[0].claims}
-    elif problem.sample.n_rows < 2 or (times is not None and times.min() == times.max()):
+        method = plan[name][0]
+        return method.learn(replace(problem, name=name, solver=method.solvers[0]))
+    if problem.sample.n_rows < 2 or (times is not None and times.min() == times.max()):
         plan = {name: entry for name, entry in plan.items() if name != "stacked"}
+    if holdout.lacks_default(problem):
+        plan = plan | {"holdout": (holdout.HOLDOUT_WITH_DEFAULT, plan["holdout"][1])}
     candidates = progress.track(_shares(problem, plan), "weighing the voters", "method")
     return lowest_vote(problem.delta, {own.name: method.learn(own) for method, own in candidates})
 

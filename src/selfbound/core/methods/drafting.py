@@ -45,7 +45,9 @@ def learn(
     problem = _problem(algorithm, sample, delta, prior)
     problem = _asking(problem, _comparing(sample, metadata, against, against_name), positive)
     problem, statements = _with_unlabelled(problem, unlabelled, assume_independent)
-    solver = _solver(algorithm, method.solvers, solver)
+    solver = _solver(algorithm, method.solvers, solver, options)
+    if (algorithm, sample.oob_mask is None, "steps" in options) == ("tandem", False, True):
+        raise InputError("Out of bag, tandem is trained by L-BFGS, which takes no steps.")
     if solver == "adam":
         sample.prepare_rows()
     problem = replace(problem, solver=solver, seed=arguments.checked_seed(random_state))
@@ -127,30 +129,31 @@ def learn_halves(
     if halves is None:
         raise InputError(f"{algorithm} cannot cover two halves; use {_those_with('halves')}.")
     arguments.checked_options(options, halves, algorithm)
-    solver = _solver(algorithm, _solvers(algorithm, halves=True), solver)
+    # No global solver joins two halves, so the first choice of the others is L-BFGS.
+    solvers = [name.replace("exact", "lbfgs") for name in METHODS[algorithm].solvers]
+    solver = _solver(algorithm, solvers, solver, options)
     seed = arguments.checked_seed(random_state)
     problems = [_problem(algorithm, sample, delta, None) for sample in samples]
     return halves(*(replace(p, solver=solver, seed=seed) for p in problems), **options)
 
 
-def unused_options(algorithm: str, solver: str, *, halves: bool = False) -> set[str]:
-    """The options of an algorithm's other solvers, which ``solver`` would ignore."""
-    solvers = _solvers(algorithm, halves)
-    solver = _solver(algorithm, solvers, solver)
-    by_adam = solver == "adam" or (solver == "paper" and "exact" not in solvers)
-    unused = set() if by_adam else set(arguments.ADAM_OPTIONS)
-    return unused if solver == "paper" and not halves else unused | {"steps", "worst_case"}
-
-
-def _solvers(algorithm: str, halves: bool) -> list[str]:
-    # No global solver joins two halves, so the first choice of the others is L-BFGS.
-    return [s.replace("exact", "lbfgs") if halves else s for s in METHODS[algorithm].solvers]
-
-
-def _solver(name: str, solvers: Sequence[str], asked: str) -> str:
-    if asked == "auto":
-        return solvers[0]
-    return arguments.checked_choice(asked, f"{name} solver", dict.fromkeys(["auto", *solvers]))
+def _solver(name: str, solvers: Sequence[str], asked: str, options: dict[str, Any]) -> str:
+    """The solver to run. An option that only another one reads is refused."""
+    known = dict.fromkeys(["auto", *solvers])
+    solver = (
+        solvers[0] if asked == "auto" else arguments.checked_choice(asked, f"{name} solver", known)
+    )
+    # Where there is an exact solver, the published protocol is a descent of its own, not Adam.
+    with_adam = [s for s in solvers if s == "adam" or (s == "paper" and "exact" not in solvers)]
+    readers = dict.fromkeys(arguments.ADAM_OPTIONS, with_adam)
+    readers |= {"steps": ["paper"], "worst_case": ["paper"]}
+    for option in options:
+        if solver not in readers.get(option, [solver]):
+            raise InputError(
+                f"The solver {solver!r} of {name} has no use for {option}. Leave it out, or pass "
+                f"solver={readers[option][0]!r}."
+            )
+    return solver
 
 
 def _those_with(ability: str) -> str:

@@ -4,6 +4,7 @@ Its weights are equal, or the caller's, or fitted on another part of the rows (`
 is a Dawid–Skene model of rows without labels.
 """
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -21,14 +22,16 @@ from selfbound.core.methods.arguments import checked_flag, count_certifying
 from selfbound.core.methods.problem import Method, Problem, given_or_uniform
 from selfbound.core.vote import DraftVote, Vote
 from selfbound.core.votes.metadata import Metadata
+from selfbound.core.votes.sample import Sample
 from selfbound.errors import InputError
 
 FIXED = "The weights were fixed before these rows were seen."
-SPLIT = "The rows were split without looking at them, and the weights fitted on the other part."
+SPLIT = "The rows were split without looking at them, and the vote fitted on the other part."
 UNLABELLED = "The vote was fitted on the unlabelled rows alone, which are other rows than these."
 
 # Weights need fewer rows than trees do, so more can certify than in the classifier.
 _MOST_CERTIFYING = 0.6
+_ROWS_FOR_ONE_ASIDE, _MOST_ASIDE = 50, 20
 
 
 def holdout_draft(errors: int, n_samples: int, delta: float) -> Draft:
@@ -92,9 +95,27 @@ def _learn_stacked(problem: Problem, *, certify_size: Any = "auto") -> DraftVote
         raise InputError("stacked needs a row to fit on and a row to certify; use 'holdout'.")
     metadata = problem.metadata or Metadata(sample.n_rows)
     size = count_certifying(max(2, metadata.n_units), certify_size, _MOST_CERTIFYING)
+    return _after_split(problem, size, lambda part: stack(part.coded_blocks(), len(part.classes)))
+
+
+def lacks_default(problem: Problem) -> bool:
+    """Whether to set a few rows aside, to name the class of rows on which all voters abstain."""
+    unnamed = problem.sample.allows_abstention and problem.fallback is None
+    return unnamed and problem.metadata is None and problem.sample.n_rows >= _ROWS_FOR_ONE_ASIDE
+
+
+def _learn_default(problem: Problem) -> DraftVote:
+    n_rows = problem.sample.n_rows
+    size = n_rows - min(n_rows // _ROWS_FOR_ONE_ASIDE, _MOST_ASIDE)
+    return _after_split(problem, size, lambda _: Fit(problem.prior, True, {}))
+
+
+def _after_split(problem: Problem, size: int, fit_on: Callable[[Sample], Fit]) -> DraftVote:
+    """Certify on ``size`` units. The others give the weights and, if need be, the default class."""
+    sample, metadata = problem.sample, problem.metadata or Metadata(problem.sample.n_rows)
     fitting, certifying = metadata.parted(size, problem.rng(3))
     fitted_on = sample.take(fitting)
-    fit = stack(fitted_on.coded_blocks(), len(sample.classes))
+    fit = fit_on(fitted_on)
 
     held_out = replace(
         problem,
@@ -147,5 +168,6 @@ STACKED = Method(
     abstention=True,
     claims=True,
 )
-# A candidate of ``auto`` only, since it needs rows without labels.
+# These two are candidates of ``auto`` only.
+HOLDOUT_WITH_DEFAULT = replace(HOLDOUT, learn=_learn_default)
 DAWID_SKENE = replace(STACKED, learn=_learn_dawid_skene, certify="", solvers=("em",))

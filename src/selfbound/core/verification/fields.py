@@ -149,7 +149,7 @@ class Fields:
     @property
     def learns_fallback(self) -> bool:
         """Whether other rows than the certifying ones may have named the first class."""
-        return self.method == "stacked" or "unlabelled_rows" in self.parameters
+        return bool(self.fitted_rows) or "unlabelled_rows" in self.parameters
 
     @cached_property
     def dawid_skene(self) -> tuple[list[str], NDArray[np.int64], NDArray[np.int64]]:
@@ -212,10 +212,12 @@ class Fields:
 
     @cached_property
     def fitted_rows(self) -> int:
-        """How many rows, beside the certifying ones, the weights were fitted on."""
-        return (
-            count(self.parameter("fitted_rows"), "fitted_rows") if self.method == "stacked" else 0
-        )
+        """How many rows, beside the certifying ones, gave the weights or the first class."""
+        may_split = self.method == "holdout" and self.certificate.abstention
+        if self.method != "stacked" and not (may_split and "fitted_rows" in self.parameters):
+            return 0
+        _ = self.seed
+        return count(self.parameter("fitted_rows"), "fitted_rows")
 
     @cached_property
     def prior(self) -> NDArray[np.float64]:

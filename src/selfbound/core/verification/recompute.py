@@ -53,7 +53,7 @@ _RULES = {
     "biggs_guedj_plus": Rule(row_bounds.biggs_guedj_plus, prior=False),
     "sparse": Rule(row_bounds.sparse, prior=False, abstention=True),
     "holdout": Rule(lambda fields, _: _holdout(fields), abstention=True),
-    "stacked": Rule(lambda fields, _: _stacked(fields), prior=False, abstention=True),
+    "stacked": Rule(lambda fields, _: _holdout(fields), prior=False, abstention=True),
     "dawid_skene": Rule(lambda fields, _: _dawid_skene(fields), prior=False, abstention=True),
 }
 _STATEMENTS = ("weights_fixed", "assume_unseen", "assume_independent", "by_values", "thresholds")
@@ -87,7 +87,7 @@ def recompute(certificate: Certificate) -> Real:
     require(
         not fields.unread, f"{fields.method} has no statistic {min(fields.unread, default='')!r}"
     )
-    _ = fields.voters, fields.tie_order, fields.chosen
+    _ = fields.voters, fields.tie_order, fields.chosen, fields.fitted_rows
     if "unlabelled_rows" in fields.parameters:
         count(fields.parameter("unlabelled_rows"), "unlabelled_rows")
     require(
@@ -179,11 +179,6 @@ def _holdout(fields: Fields) -> Real:
     if fields.certificate.claims:
         return error_of_claims(fields)
     return binomial_or_chernoff(fields.certificate.raw_bound, fields.errors, fields.m, fields.delta)
-
-
-def _stacked(fields: Fields) -> Real:
-    _ = fields.seed, fields.fitted_rows
-    return _holdout(fields)
 
 
 def _dawid_skene(fields: Fields) -> Real:

@@ -133,10 +133,18 @@ def settle_classes(voted: list[Any], true: list[Any], declared: list[Any] | None
             f"The voters use the labels {voted[:10]} but y uses {true[:10]}. Code both the same "
             "way, or pass classes= if these really are all classes."
         )
-        if set(voted).isdisjoint(true):
+        if set(voted).isdisjoint(true) or _is_recoding(voted, true):
             raise InputError(message)
         warnings.warn(message, stacklevel=2)
     return np.array(seen)
+
+
+def _is_recoding(voted: list[Any], true: list[Any]) -> bool:
+    """As 0 and 1 for −1 and 1, or classes counted from 1. Errors could then count as right."""
+    if len(voted) != len(true):
+        return False
+    numbers = all(isinstance(label, int | float) for label in (*voted, *true))
+    return len(true) == 2 or (numbers and len(set(np.subtract(voted, true))) == 1)
 
 
 def encode(array: Labels, classes: Labels) -> Codes:

@@ -202,8 +202,9 @@ def answered_error_alone(trial: Trial, **asked: Any) -> Outcome:
     return claims(_one_of(3, trial), only="answered_error", **asked)
 
 
-def delta_not_shared(trial: Trial) -> Outcome:
-    return _nearest_to_failing(trial, lambda claim: _recounted(claim, trial.delta), by=True)
+def delta_not_shared(trial: Trial, by: bool = True) -> Outcome:
+    """A fault: each claim is taken at the whole δ."""
+    return _nearest_to_failing(trial, lambda claim: _recounted(claim, trial.delta), by)
 
 
 def ties_recounted(trial: Trial, **asked: Any) -> Outcome:
@@ -214,6 +215,7 @@ def ties_recounted(trial: Trial, **asked: Any) -> Outcome:
 
 
 def grid_not_paid(trial: Trial, max_error: float) -> Outcome:
+    """A fault: every threshold of the grid is tried at the whole δ."""
     try:
         confidence = thresholds.lowest_confidence([_held_out(trial)], max_error, trial.delta)
     except thresholds.Unattainable:
