@@ -1,23 +1,33 @@
-"""The audit catches faults in subjects, joint claims, thresholds and the monitor."""
+"""The audit catches faults in subjects, joint claims, comparisons and the monitor."""
 
 import pytest
 
 from selfbound.experiments.studies.audit.run import count_violations
 
+STATED = {"assume_independent": True}
+
 
 @pytest.mark.parametrize(
-    ("trial", "population", "fault", "options"),
+    ("population", "honest", "options", "faulty", "fault"),
     [
-        ("subjects", "uneven_subjects", "rows_pooled", {}),
-        ("classifier_by_subject", "uneven_subjects", "split_by_row", {}),
-        ("claims", "rare_sites", "delta_not_shared", {"by": True}),
-        ("answered_error_alone", "useless_confidence", "grid_not_paid", {"max_error": 0.199}),
-        ("false_alarms", "uneven_subjects", "bets_summed", {}),
+        ("uneven_subjects", "subjects", {}, "subjects", {"pooled": True}),
+        ("uneven_subjects", "classifier_by_subject", {}, "split_by_row", {}),
+        ("rare_sites", "claims", {"by": True}, "delta_not_shared", {}),
+        ("useless_confidence", "answered_error_alone", {"max_error": 0.199}, "grid_not_paid", {}),
+        ("uneven_subjects", "false_alarms", {}, "false_alarms", {"afresh": 40}),
+        ("coin_flips", "best_of_several", {}, "unsplit_delta", {}),
+        ("lazy_crowd", "with_unlabelled", {"easy": True}, "with_unlabelled", STATED),
+        (
+            *("no_answers", "undeclared_classes", {"algorithm": "holdout"}),
+            *("undeclared_classes", {"from_rows": True}),
+        ),
     ],
 )
-def test_a_fault_in_the_claims_is_caught_and_then_removed(trial, population, fault, options):
-    settings = {"case": "", "populations": [population], "votes": None, "seed": 0, "redraws": 20}
-    planted = options | {"of": trial, "fault": fault}
-    [faulty] = count_violations(trial="with_fault", delta=0.3, options=planted, **settings)
-    [honest] = count_violations(trial=trial, delta=0.3, options=options, **settings)
-    assert faulty["violations"] >= 13 > honest["violations"]
+def test_a_fault_in_the_claims_is_caught(population, honest, options, faulty, fault):
+    def violations(trial, options):
+        settings = {"case": "", "populations": [population], "seed": 0, "redraws": 20}
+        return count_violations(trial=trial, delta=0.3, options=options, **settings)[0][
+            "violations"
+        ]
+
+    assert violations(faulty, options | fault) >= 13 > violations(honest, options)

@@ -1,9 +1,11 @@
 """The builder of certificates, and the keys of each stored version."""
 
 import ast
+import pickle
 from dataclasses import fields
 from pathlib import Path
 
+import numpy as np
 import pytest
 from support.certificates import issued, noisy_votes, resealed
 
@@ -36,24 +38,38 @@ def test_only_the_builder_makes_certificates():
         path.relative_to(source).as_posix()
         for path in source.rglob("*.py")
         for node in ast.walk(ast.parse(path.read_text(encoding="utf-8")))
-        if isinstance(node, ast.Call) and ast.unparse(node.func).endswith("Certificate")
+        if isinstance(node, ast.Call)
+        and ast.unparse(node.func) in ("Certificate", "sb.Certificate")
     }
-    assert makers == {"certificate/draft.py"}
+    assert makers == {"core/certificate/record.py"}
 
 
 @pytest.mark.parametrize(("codec", "kind"), [(CERTIFICATE, sb.Certificate), (VOTE, sb.Vote)])
 def test_every_field_is_stored(codec, kind):
-    assert sorted(codec.first + codec.added) == sorted(item.name for item in fields(kind))
+    required, optional = codec.keys()
+    assert sorted(required + optional) == sorted(item.name for item in fields(kind))
 
 
-def test_a_new_field_makes_version_2_and_version_1_cannot_hold_it():
-    assert DRAFT.issue().to_dict()["format_version"] == 1
+def test_empty_fields_are_left_out_and_an_older_version_cannot_hold_a_newer_one():
     certificate = DRAFT.adding(tie_order=["b", "a"]).issue()
     content = certificate.to_dict()
-    assert content["format_version"] == 2 and "claims" not in content
+    assert (content["format_version"], content["kind"], "claims" in content) == (3, "panel", False)
     assert sb.Certificate.from_dict(content) == certificate
-    with pytest.raises(ValueError, match="unknown key 'tie_order'"):
-        sb.Certificate.from_dict(resealed(content | {"format_version": 1}))
+    with pytest.raises(ValueError, match="unknown key 'kind'"):
+        sb.Certificate.from_dict(resealed(content | {"format_version": 2}))
+
+
+def test_a_pickle_holds_the_versioned_format_and_names_no_private_module():
+    votes, y = noisy_votes(0, 50, 3)
+    days = np.array(["2024-01-01", "2024-01-02"], "datetime64[D]")
+    for labels in (np.array(["no", "yes"]), days):
+        vote = sb.learn(labels[votes], labels[y], "tandem")
+        for stored in (vote, vote.certificate):
+            assert b"format_version" in pickle.dumps(stored)
+            assert b"selfbound.core" not in pickle.dumps(stored)
+        again = pickle.loads(pickle.dumps(vote))
+        assert again.certificate == vote.certificate == pickle.loads(pickle.dumps(vote.certificate))
+        assert (again.predict(labels[votes]) == vote.predict(labels[votes])).all()
 
 
 def test_readers_name_an_unknown_or_missing_key():
@@ -68,4 +84,4 @@ def test_readers_name_an_unknown_or_missing_key():
         with pytest.raises(ValueError, match="lacks the key 'weights'"):
             kind.from_dict(seal({key: content[key] for key in content if key != "weights"}))
         with pytest.raises(ValueError, match="Upgrade"):
-            kind.from_dict(seal(content | {"format_version": 3}))
+            kind.from_dict(seal(content | {"format_version": 4}))

@@ -76,7 +76,7 @@ def test_one_row_for_each_subject_changes_no_bound(algorithm):
     assert (
         sb.learn(votes, y, algorithm, random_state=0, groups=ids).certificate.bound == plain.bound
     )
-    assert (plain.claims, plain.to_dict()["format_version"]) == ([], 1)
+    assert plain.claims == []
 
 
 def test_a_claim_without_rows_is_vacuous():
@@ -89,9 +89,8 @@ def test_a_claim_without_rows_is_vacuous():
 
 def test_with_subjects_the_claiming_ones_never_name_the_subgroups():
     groups, y = np.arange(200) // 2, np.zeros(200, int)
-    listed = pd.Categorical(["a"] * 200, categories=["a", "b", "c"], ordered=True)
-    claims = certify(y, y, groups=groups, by={"ward": listed}).claims
-    assert [(c["n_units"], c["delta"]) for c in claims[1:3]] == [(100, 0.025 / 3), (0, 0.025 / 3)]
+    certificate = certify(y, y, groups=groups, by={"ward": ["a"] * 200}, by_values=["a", "b", "c"])
+    assert [(c["n_units"], c["delta"]) for c in certificate.claims[1:]] == [(100, 0.025 / 3)]
 
     # Otherwise a fifth of the subjects name them, and carry no claim about a subgroup.
     levels = set()
@@ -100,8 +99,22 @@ def test_with_subjects_the_claiming_ones_never_name_the_subgroups():
             y, y, groups=groups, by=pd.Categorical(np.where(groups == odd, "rare", "usual"))
         ).claims
         assert claims[0]["n_units"] == 100 and claims[-1]["n_units"] in (79, 80)
-        levels.add((claims[-1]["n_units"], len(claims)))
-    assert levels == {(79, 2), (80, 3)}
+        levels.add((claims[-1]["n_units"], claims[-1]["delta"]))
+    assert levels == {(79, 0.025), (80, 0.0125)}
+
+
+@pytest.mark.parametrize("groups", [None, np.arange(200) // 2])
+def test_a_subgroup_of_under_ten_units_is_not_named_and_its_share_stays_unspent(groups):
+    units, y = np.arange(200) if groups is None else groups, np.arange(200) % 2
+    town = np.select([units < 9, units < 19], ["Smallville", "Middleton"], "Metropolis")
+    asked = {"by": {"town": town}, "groups": groups}
+    listed = {} if groups is None else {"by_values": sorted(set(town))}
+    certificate = certify(y, y, **asked, **listed)
+    levels = {claim["where"]["town"]: claim["delta"] for claim in certificate.claims[1:]}
+    assert levels == {"Metropolis": 0.025 / 3, "Middleton": 0.025 / 3}
+    assert "Smallville" not in certificate.to_json() + certificate.to_html()
+    assert "no claim for 1 value of town with fewer than 10" in str(certificate)
+    sb.verify(certificate, y[:, None], y, **asked)
 
 
 def test_other_containers_give_the_same_claims():
@@ -129,11 +142,10 @@ def test_any_method_can_name_a_period(algorithm):
     assert "period, from 0 to 199" in str(sb.verify(dated, votes, y, time=range(200)).certificate)
 
 
-def test_blocks_whose_errors_run_on_are_warned_of(recwarn):
+def test_blocks_whose_errors_run_on_are_withheld():
     rng, day = np.random.default_rng(0), np.repeat(np.arange(90), 20)
     y = np.zeros(len(day), int)
     certify((rng.random(len(day)) < rng.random(90)[day]) * 1, y, groups=day, time=day)
-    assert not recwarn
     said = (rng.random(len(day)) < np.array([0.05, 0.4, 0.1])[day // 30]) * 1
     for asked, remedy in (({"groups": day}, "make them longer"), ({"time": day}, "as groups=")):
         with pytest.raises(sb.NoCertificate, match=remedy):

@@ -104,9 +104,8 @@ def test_chunks_give_the_same_and_so_does_a_marker_that_never_occurs(algorithm):
         return sb.learn(votes, Y, algorithm, random_state=0, **options).certificate
 
     assert learned(iter(np.array_split(VOTES, 7)), abstain=-1) == learned(VOTES, abstain=-1)
-    unused, plain = learned(FULL, abstain=-1), learned(FULL)
+    unused, plain = learned(FULL, abstain=-1, classes=range(3)), learned(FULL)
     assert (unused.raw_bound, unused.weights) == (plain.raw_bound, plain.weights)
-    assert plain.to_dict()["format_version"] == 1 != unused.to_dict()["format_version"]
 
 
 @pytest.mark.parametrize("n_classes", [2, 3])
@@ -182,27 +181,56 @@ def test_bad_markers(arguments, message):
         sb.learn(**{"votes": VOTES, "y": Y} | arguments)
 
 
-def test_a_misspelt_marker_draws_a_warning():
-    with pytest.warns(UserWarning, match="No vote is -2, and -1"):
-        sb.certify(VOTES, Y, abstain=-2)
+def test_an_undeclared_marker_is_asked_about():
+    for asked in ({}, {"abstain": -2}):
+        with pytest.raises(ValueError, match="pass abstain=-1"):
+            sb.certify(VOTES, Y, **asked)
+    assert sb.certify(VOTES, Y, classes=range(-1, 3)).bound > sb.certify(VOTES, Y, abstain=-1).bound
+    with pytest.raises(ValueError, match="y holds 'NA'"):
+        sb.certify([["a"], ["b"], ["a"]], ["a", "b", "NA"])
+    with pytest.warns(UserWarning, match="No vote is -2, and 9"):
+        sb.certify(with_gaps(9, int), Y, abstain=-2)
 
 
-def test_the_true_labels_cannot_choose_the_first_class():
+@pytest.mark.parametrize("algorithm", ["holdout", "sparse", "dirichlet_draw"])
+def test_without_classes_every_unanswered_row_is_an_error(algorithm):
     y = np.tile(["ham", "spam"], 50)
     rules = np.where(y == "spam", "spam", "")[:, None]
-    with pytest.raises(ValueError, match="classes="):
-        sb.learn(rules, y, abstain="")
-    vote = sb.learn(rules, y, "holdout", abstain="", classes=["ham", "spam"])
-    assert vote.certificate.statistics["errors"] == 0
-    assert vote.predict([["eggs"], [""]]).tolist() == ["eggs", "ham"]
+    listed = sb.learn(rules, y, algorithm, abstain="", classes=["ham", "spam"])
+    assert listed.certificate.statistics["errors"] == 0
+    assert listed.predict([["eggs"], [""]]).tolist() == ["eggs", "ham"]
 
-    rules[0] = "ham"
-    with pytest.warns(UserWarning, match="only 1 of the rows"):
-        assumed = sb.certify(rules, y, abstain="").assumptions
-    assert set(assumed) - set(vote.certificate.assumptions) == {
-        "No class that these rows lack sorts before 'ham', which is predicted where all voters "
-        "abstain."
-    }
+    certificate = sb.learn(rules, y, algorithm, abstain="").certificate
+    assert certificate.statistics["errors"] == 50 == certificate.abstention["unanswered_errors"]
+    assert "list the classes" in str(sb.verify(certificate, rules, y).certificate)
+
+
+def test_auto_needs_no_list_of_classes_to_count_unanswered_rows_by_their_label():
+    y = (np.arange(300) % 5 == 0) * 1
+    rules = np.where((y == 1) ^ (np.arange(300) % 23 == 0), 1, -1)[:, None]
+    certificate = sb.learn(rules, y, abstain=-1, random_state=0).certificate
+    assert (certificate.method, certificate.n_samples) == ("holdout", 294)
+    listed = sb.learn(rules, y, abstain=-1, classes=[0, 1], random_state=0).certificate
+    assert certificate.bound < 1.03 * listed.bound
+    sb.verify(certificate.to_json(), rules, y)
+    with pytest.raises(ValueError, match="its seed picks"):
+        sb.verify(resealed(with_value(certificate.to_dict(), ("parameters", "seed"), 1)), rules, y)
+
+
+def test_claims_about_a_class_ask_for_the_classes_where_rows_go_unanswered():
+    with pytest.raises(ValueError, match="List every class"):
+        sb.certify(VOTES, Y, abstain=-1, positive=1)
+
+
+def test_the_default_class_comes_from_the_rows_set_aside_alone():
+    """Whichever row holds the one early label, it is never counted as right."""
+    defaults = set()
+    for row in range(10):
+        y = np.where(np.arange(10) == row, 0, 1)
+        vote = sb.learn(np.full((10, 1), -1), y, "stacked", abstain=-1, random_state=0)
+        defaults.add((*vote.predict([[-1]]).tolist(), vote.certificate.statistics["errors"]))
+        sb.verify(vote.certificate, np.full((10, 1), -1), y)
+    assert defaults == {(0, 6), (1, 1)}
 
 
 @pytest.mark.parametrize(
@@ -215,14 +243,14 @@ def test_the_true_labels_cannot_choose_the_first_class():
     ],
 )
 def test_verify_refuses_another_rule(path, value):
-    content = sb.certify(VOTES, Y, abstain=-1).to_dict()
+    content = sb.certify(VOTES, Y, abstain=-1, classes=range(3)).to_dict()
     with pytest.raises((ValueError, UserWarning)):
         sb.verify(resealed(with_value(content, path, value)), VOTES, Y)
 
 
 def test_a_bound_that_cannot_cover_abstention_does_not_verify():
     content = sb.certify(FULL, Y, method="tandem").to_dict()
-    claimed = {"format_version": 2, "abstention": {"marker": -1, "first_class": 0}}
+    claimed = {"abstention": {"marker": -1, "first_class": 0}}
     with pytest.raises(ValueError, match="cannot cover voters that abstain"):
         sb.verify(resealed(content | claimed))
 

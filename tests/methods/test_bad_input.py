@@ -72,7 +72,16 @@ def test_bad_data_is_named(function, arguments, message):
         ({"algorithm": "binomial", "draws": 0}, "whole number"),
         ({"algorithm": "binomial", "draws": 10**40}, "limit is 100,000,000"),
         ({"algorithm": "dirichlet_mc", "samples": 10**40}, "limit is 100,000,000"),
-        ({"algorithm": "dirichlet", "learning_rate": -1}, "positive"),
+        ({"algorithm": "dirichlet", "solver": "paper", "learning_rate": -1}, "positive"),
+        ({"algorithm": "lacasse", "steps": 1}, "'exact' of lacasse has no use for steps.*'paper'"),
+        ({"algorithm": "lacasse", "worst_case": "bisection"}, "no use for worst_case"),
+        ({"algorithm": "dirichlet", "epochs": 1}, "no use for epochs.*solver='paper'"),
+        ({"algorithm": "tandem", "solver": "paper", "epochs": 1}, "solver='adam'"),
+        ({"algorithm": "tandem", "solver": "adam", "steps": 1}, "solver='paper'"),
+        (
+            {"algorithm": "tandem", "solver": "paper", "steps": 1, "oob_mask": VOTES == 0},
+            "no steps",
+        ),
         ({"algorithm": "dirichlet_margin", "margins": [0.5]}, "margins"),
         ({"algorithm": "dirichlet_margin", "form": "plurality"}, "classes="),
         ({"algorithm": "tandem", "votes": np.zeros((30, 10_001))}, "GB.*'dirichlet_margin'"),
@@ -109,11 +118,18 @@ def test_certify_refuses_what_it_cannot_cover(weights, options, message):
 def test_two_halves_name_the_methods_that_cover_them():
     with pytest.raises(ValueError, match="'tandem'"):
         sb.learn_halves((VOTES, Y), (VOTES, Y), "lacasse")
+    with pytest.raises(ValueError, match="'lbfgs' of tandem has no use for epochs"):
+        sb.learn_halves((VOTES, Y), (VOTES, Y), epochs=1)
 
 
-def test_partly_different_codings_draw_a_warning():
+def test_another_coding_of_the_labels_is_refused():
+    for votes, y in ((VOTES, 2 * Y - 1), ([[0], [1], [2]], [1, 2, 3])):
+        with pytest.raises(ValueError, match="Code both the same"):
+            sb.certify(votes, y)
+        assert sb.certify(votes, y, classes=range(-1, 4)).bound > 0.3
+    # A small sample of many classes can lack some on either side.
     with pytest.warns(UserWarning, match="Code both the same"):
-        sb.certify(VOTES, 2 * Y - 1)
+        sb.certify([[0], [1], [2]], [0, 1, 7])
 
 
 @pytest.mark.parametrize(

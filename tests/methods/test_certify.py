@@ -9,7 +9,7 @@ from support.votes import OUT_OF_BAG, VOTES, WEIGHTS, Y, noisy_votes
 
 import selfbound as sb
 from selfbound.core.bounds.counting import holdout
-from selfbound.core.certificate import lowest
+from selfbound.core.certificate import Draft, lowest
 from selfbound.core.methods.registry import METHODS
 
 CERTIFIERS = [name for name, method in METHODS.items() if callable(method.certify)]
@@ -115,7 +115,7 @@ def test_auto_pays_for_its_choice():
     )
     assert chosen.raw_bound == alone.raw_bound < min(chosen.alternatives.values())
     with pytest.raises(RuntimeError, match="more than delta"):
-        lowest(0.05, {"one": chosen, "other": alone})
+        lowest(0.05, {"one": Draft(**vars(chosen)), "other": Draft(**vars(alone))})
 
 
 def test_sparse_finds_the_size_of_given_weights():

@@ -26,11 +26,13 @@ SOLVERS = [(name, solver) for name, method in METHODS.items() for solver in meth
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize(("algorithm", "solver"), SOLVERS)
 def test_edges_give_valid_numbers(algorithm, solver):
-    short = {"epochs": 5} if solver == "adam" or "lbfgs" in METHODS[algorithm].solvers[:-1] else {}
-    if algorithm in ("mcallester", "seeger", "lacasse", "first_order"):
-        short["steps"] = 30
-    if algorithm == "dirichlet_mc":
-        short["epochs"] = 5
+    short = {}
+    if solver == "adam" or (
+        solver == "paper" and METHODS[algorithm].solvers[0] in ("lbfgs", "adam")
+    ):
+        short = {"epochs": 5}
+    elif solver == "paper" and algorithm in ("mcallester", "seeger", "lacasse", "first_order"):
+        short = {"steps": 30}
     for edge, (votes, y) in EDGES.items():
         if algorithm == "stacked" and len(y) == 1:
             continue

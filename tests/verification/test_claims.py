@@ -88,7 +88,7 @@ def test_every_number_of_a_claim_is_derived_without_the_rows(kind):
         ("grid", ["question", "by", 0, "values"], lambda values: values[:1]),
         ("everything", ["question", "by", 0, "source"], lambda _: "rows"),
         ("everything", ["question", "by", 0, "source"], lambda _: "caller"),
-        ("grid", ["assumptions"], lambda sentences: [s for s in sentences if "listed" not in s]),
+        ("grid", ["statements"], lambda _: {}),
         ("everything", ["claims"], lambda _: []),
     ],
 )
@@ -131,6 +131,6 @@ def test_the_rows_are_not_rechecked_without_their_subjects():
 def test_a_method_that_learns_on_the_rows_cannot_borrow_claims():
     votes, y = [[0, 0, 1]] * 50, [0] * 50
     claimed = sb.certify(votes, y, groups=range(50)).to_dict()
-    borrowed = {name: claimed[name] for name in ("format_version", "claims", "subjects")}
+    borrowed = {name: claimed[name] for name in ("claims", "subjects")}
     with pytest.raises(VerificationError, match="cannot carry claims"):
         sb.verify(sealed(sb.certify(votes, y, method="tandem").to_dict() | borrowed))

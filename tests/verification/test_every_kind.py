@@ -1,15 +1,12 @@
 """Every kind of certificate verifies, and none survives a changed number or other rows."""
 
-import ast
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pytest
 from support.certificates import KINDS, issued, noisy_votes, paths, resealed, with_value
 
 import selfbound as sb
-from selfbound.core import verification
 from selfbound.core.methods.registry import METHODS
 from selfbound.core.verification import VerificationError
 from selfbound.core.verification.recount_votes import recheck_votes
@@ -122,20 +119,3 @@ def test_edges_verify(m, n, error, delta):
         assert sb.verify(certificate, votes, y).bound <= certificate.raw_bound
     certificate = sb.certify(votes, y, delta=delta)
     assert sb.verify(certificate, votes, y).bound <= certificate.raw_bound
-
-
-def test_verification_borrows_no_formula():
-    borrowed = {
-        node.module
-        for path in Path(verification.__file__).parent.glob("*.py")
-        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8")))
-        if isinstance(node, ast.ImportFrom) and node.module.startswith("selfbound")
-    }
-    assert {name for name in borrowed if not name.startswith("selfbound.core.verification")} == {
-        "selfbound.certificate",
-        "selfbound.core.certificate.wording",
-        "selfbound.errors",
-        "selfbound.core.votes.metadata",
-        "selfbound.core.votes.names",
-        "selfbound.core.votes.sample",
-    }

@@ -62,7 +62,9 @@ def test_a_parameter_that_the_bound_does_not_use_is_refused(kind):
 @pytest.mark.parametrize(
     ("kind", "path", "value", "complaint"),
     [
-        ("holdout with a prior", ("statements",), {}, "that they were fixed"),
+        ("holdout with a prior", ("prior",), None, "that they were fixed"),
+        ("holdout", ("kind",), "fit", "not those of a fit"),
+        ("holdout", ("statements",), {"overridden_sign_of_dependence": "spells"}, "is unknown"),
         ("holdout", ("statements",), {"sensitivity": 0.99}, "'sensitivity' is unknown"),
         ("holdout", ("covers",), "model", "no weights"),
         ("holdout", ("weights",), None, "weights must be"),

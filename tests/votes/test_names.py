@@ -108,8 +108,8 @@ def test_other_tables_with_wrong_names_are_refused():
         sb.learn(pl.from_pandas(FRAME).lazy(), Y)
 
 
-def test_named_weights_for_unnamed_votes_draw_a_warning():
-    with pytest.warns(UserWarning, match="by position"):
+def test_named_weights_for_unnamed_votes_are_refused():
+    with pytest.raises(ValueError, match="no names to match"):
         sb.certify(FRAME.to_numpy(), Y, WEIGHTS)
 
 
@@ -141,8 +141,8 @@ def test_two_halves_keep_their_names():
         lambda y: sb.learn(FRAME, Y, "tandem").risk(FRAME, y),
     ],
 )
-def test_labels_with_a_reordered_index_draw_a_warning(call):
+def test_labels_with_a_reordered_index_are_refused(call):
     call(pd.Series(Y))
     call(pd.Series(Y, range(500, 620)))
-    with pytest.warns(UserWarning, match="another order"):
+    with pytest.raises(ValueError, match="another order"):
         call(pd.Series(Y).sample(frac=1, random_state=0))
