@@ -46,6 +46,7 @@ def test_an_own_bound_is_marked_in_every_table_and_figure(report):
         text = svg_text(path) if path.suffix == ".svg" else path.read_text("utf-8")
         assert "s own bound. It is unverified" in " ".join(text.split()), path.name
         assert "†" not in text, path.name
+        assert "Certificate" not in text, path.name
 
 
 def test_the_title_is_a_formula_in_each_format_and_other_text_is_not(report):

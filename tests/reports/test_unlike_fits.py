@@ -5,6 +5,7 @@ from support.made_up_results import record, results
 
 from selfbound.errors import InputError
 from selfbound.experiments.results.merging import merge
+from selfbound.experiments.results.report_options import ReportOptions
 from selfbound.reports.averages import over_repeats
 from selfbound.reports.fits import Fits
 from selfbound.reports.followups import ladder
@@ -141,3 +142,18 @@ def test_a_failure_is_dropped_once_another_folder_has_its_fit(tmp_path):
     failed = [record("t", "x", None, None, status="failed", seed=seed) for seed in (0, 1)]
     run = merge([results(tmp_path, failed), results(tmp_path, [record("t", "x", 0.1, 0.2)])])
     assert run.table[["seed", "status"]].to_numpy().tolist() == [[1, "failed"], [0, "ok"]]
+
+
+@pytest.mark.parametrize(
+    ("names", "rows", "shown"),
+    [("ab", [], False), ("aa", [], True), ("ab", ["dataset.path"], True)],
+)
+def test_a_swept_path_is_shown_if_it_tells_tasks_apart_or_is_asked_for(
+    tmp_path, names, rows, shown
+):
+    fits = [
+        record(name, "x", 0.1, 0.2, settings={"dataset": {"path": f"{number}/{name}.csv"}})
+        for number, name in enumerate(names)
+    ]
+    table = tables.table1(results(tmp_path, fits, ["dataset.path"]), ReportOptions(rows=rows))
+    assert ("dataset.path" in table.columns) == shown

@@ -11,7 +11,6 @@ from matplotlib.colors import ListedColormap
 from selfbound.rendering import plots
 from selfbound.rendering.formulas import printed_length
 from selfbound.rendering.page import Block, Figure, Section
-from selfbound.reports.averages import METRICS
 from selfbound.reports.scores import NO_TESTS, Scores
 from selfbound.reports.statistics import Comparison
 
@@ -30,9 +29,9 @@ def comparison_sections(scores: Scores, folder: Path) -> list[Section]:
 
 
 def pareto(scores: Scores, folder: Path, name: str = "pareto") -> Figure:
-    means = scores.means
+    means, bound = scores.means, scores.quantities["bound"]
     figure, [[axis]] = plots.new_figure(size=(7, 4.6))
-    axis.set(xlabel="Test risk, mean over the tasks", ylabel="Certificate, mean over the tasks")
+    axis.set(xlabel="Test risk, mean over the tasks", ylabel=f"{bound}, mean over the tasks")
     axis.margins(0.2, 0.08)
     if len(means):
         front = means[means["front"]]
@@ -46,7 +45,7 @@ def pareto(scores: Scores, folder: Path, name: str = "pareto") -> Figure:
         axis.errorbar(*centres, *margins, fmt="none", color="0.85", linewidth=0.6, zorder=0)
         plots.label_points(axis, *centres, means.index)
     caption = (
-        f"Certificate against test risk, with {scores.spread.plural} over the seeds. Circles are "
+        f"{bound} against test risk, with {scores.spread.plural} over the seeds. Circles are "
         "the Pareto front: no other method has a lower mean of one without a higher mean of "
         "the other."
     )
@@ -63,7 +62,9 @@ def ranks(scores: Scores, folder: Path, name: str = "ranks") -> Figure:
     figure, axes = plots.new_figure(2, 1, size, height_ratios=lines)
     for axis, (metric, comparison) in zip(axes.flat, scores.comparisons.items(), strict=True):
         axis.set_axis_off()
-        axis.set_title(f"{METRICS[metric]}: average rank over {len(comparison.means)} tasks")
+        axis.set_title(
+            f"{scores.quantities[metric]}: average rank over {len(comparison.means)} tasks"
+        )
         _rank_diagram(axis, comparison)
     key = (
         f"The dots on one bar are methods that are not separated at level {scores.spread.level:g}."
@@ -88,7 +89,7 @@ def significance(scores: Scores, folder: Path, name: str = "tests") -> Figure:
         names, centres = list(map(plots.plain, labels)), np.arange(len(labels)) + 0.5
         axis.set_xticks(centres, names, rotation=90)
         axis.set_yticks(centres, names)
-        axis.set(title=METRICS[metric], ylim=(len(labels), 0), frame_on=False)
+        axis.set(title=scores.quantities[metric], ylim=(len(labels), 0), frame_on=False)
         axis.tick_params(length=0)
     key = "Blue: the row's method is significantly lower. Orange: higher. Grey: not separated."
     notes = [key, *scores.verdicts, *scores.caveats]

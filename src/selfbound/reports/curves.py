@@ -14,7 +14,6 @@ from selfbound.rendering import plots
 from selfbound.rendering.look import current_look
 from selfbound.rendering.page import Figure
 from selfbound.reports.averages import (
-    METRICS,
     Spread,
     clipping_notes,
     over_repeats,
@@ -117,9 +116,9 @@ def trend_points(scores: Scores, key: str) -> pd.DataFrame:
     return scores.spread.added_to(means).reset_index()
 
 
-def trend(axes: Iterable[Axes], points: pd.DataFrame, name: str) -> None:
+def trend(axes: Iterable[Axes], scores: Scores, points: pd.DataFrame, name: str) -> None:
     """Draw the certificates and the test risks of `trend_points`."""
-    for axis, (metric, quantity) in zip(axes, METRICS.items(), strict=True):
+    for axis, (metric, quantity) in zip(axes, scores.quantities.items(), strict=True):
         for index, (label, own) in enumerate(points.groupby("label", sort=False)):
             style = plots.style(index) | {"label": plots.plain(label), "markersize": 3.5}
             _draw(axis, own["value"], own[metric], own[f"{metric}_width"], style)
@@ -142,7 +141,7 @@ def trends(scores: Scores, numeric: list[str], folder: Path, name: str) -> Figur
     shape = (2 * len(numeric), 1) if narrow else (len(numeric), 2)
     figure, axes = plots.new_figure(*shape, (width, height * (1 + narrow)))
     for row, key in zip(axes.reshape(-1, 2), numeric, strict=True):
-        trend(row, trend_points(scores, key), key)
+        trend(row, scores, trend_points(scores, key), key)
         place = ("upper center", (0.5, -0.3)) if narrow else ("upper left", (1, 1))
         if row[1].lines:
             row[1].legend(loc=place[0], bbox_to_anchor=place[1], fontsize=plots.type_size(7))

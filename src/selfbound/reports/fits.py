@@ -35,8 +35,13 @@ class Fits:
     texts: pd.DataFrame
 
     @classmethod
-    def of(cls, results: Results, rows: pd.DataFrame | None = None) -> "Fits":
-        """The fits that succeeded among ``rows`` of ``results.table``, each of them once."""
+    def of(
+        cls, results: Results, rows: pd.DataFrame | None = None, asked: Sequence[str] = ()
+    ) -> "Fits":
+        """The fits that succeeded among ``rows`` of ``results.table``, each of them once.
+
+        A path that only repeats its task's name is no key, unless it is ``asked`` for.
+        """
         rows = results.table if rows is None else rows
         once: dict[str, int] = {}
         for index in rows.index[rows["status"] == "ok"]:
@@ -52,7 +57,8 @@ class Fits:
         table["large"] = [bool(record["settings"]["dataset"].get("large")) for record in records]
         table["own_bound"] = list(map(repeats.has_own_bound, records))
         texts = {"dataset": _task_names(table)}
-        for key in repeats.differences(identities, results.swept):
+        swept = [key for key in results.swept if key != "dataset.path" or key in asked]
+        for key in repeats.differences(identities, swept):
             name = _SYNONYMS.get(key, key)
             values = [repeats.value_of(each, key) for each in identities]
             table[name] = pd.Series(values, table.index, dtype=object).infer_objects()

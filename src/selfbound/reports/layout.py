@@ -39,7 +39,8 @@ def risks_and_bounds(
     options: ReportOptions | None = None,
 ) -> Table:
     """``rows`` are any rows of ``results.table``."""
-    options, fits = options or ReportOptions(), Fits.of(results, rows)
+    options = options or ReportOptions()
+    fits = Fits.of(results, rows, [*options.rows, *options.columns])
     down, across = _sides(fits, results, options)
     spread, digits = Spread.of(options), options.digits or 3
     cells = spread.added_to(_cells(fits, down, across, _partial("Mean", results)))

@@ -64,6 +64,11 @@ class Scores:
         }
 
     @property
+    def quantities(self) -> dict[str, str]:
+        """The printed name of each metric. A bound of the user's own is no certificate."""
+        return METRICS | {"bound": "Bound"} if self.fits.table["own_bound"].any() else METRICS
+
+    @property
     def testable(self) -> bool:
         return min(self.compared["task"].nunique(), self.compared["label"].nunique()) > 1
 
@@ -100,7 +105,7 @@ class Scores:
             f"Means over the tasks, of methods with a bound (tasks: {n_tasks}, seeds: {n_seeds})",
             ["Method", *settings, *[*self.headings, "rank"] * 2, "Pareto front", "Seconds"],
             rows,
-            groups=metric_groups(1 + len(settings), 3, 2),
+            groups=self.groups(1 + len(settings), 3, 2),
             notes=[self.note("seeds"), *self.caveats],
         )
 
@@ -119,7 +124,7 @@ class Scores:
             "Means over the seeds, for each task",
             ["Task", "Method", *settings, *self.headings * 2, "Seeds"],
             rows,
-            groups=metric_groups(2 + len(settings), 2, 1),
+            groups=self.groups(2 + len(settings), 2, 1),
             notes=[self.note(units), *clipping_notes(table)],
         )
 
@@ -139,7 +144,7 @@ class Scores:
                     else Cell(None)
                     for rival in labels
                 ]
-                rows.append([METRICS[metric], name, *cells])
+                rows.append([self.quantities[metric], name, *cells])
         note = (
             "The row's method wins on a task where its mean is lower than the column's. Means that "
             f"agree to {statistics.TIE_DECIMALS} decimals tie. Bold: significantly lower, as in "
@@ -152,7 +157,7 @@ class Scores:
     def tests_table(self) -> Table:
         tested = self.comparisons if self.testable else {}
         rows = [
-            [METRICS[metric], *test[:-1], bool(test.significant)]
+            [self.quantities[metric], *test[:-1], bool(test.significant)]
             for metric, comparison in tested.items()
             for test in comparison.pairs.itertuples(index=False)
         ]
@@ -171,7 +176,9 @@ class Scores:
 
     @property
     def verdicts(self) -> list[str]:
-        return [f"{METRICS[name]}: {each.verdict}" for name, each in self.comparisons.items()]
+        return [
+            f"{self.quantities[name]}: {each.verdict}" for name, each in self.comparisons.items()
+        ]
 
     @property
     def headings(self) -> list[str]:
@@ -183,6 +190,11 @@ class Scores:
 
     def cells(self, *values: float) -> list[Cell]:
         return [Cell(x, f"{x:.{self.digits}f}" if pd.notna(x) else None) for x in values]
+
+    def groups(self, before: int, width: int, after: int) -> list[str]:
+        """Headings above a table in which each metric has ``width`` columns."""
+        names = [name for name in self.quantities.values() for _ in range(width)]
+        return [""] * before + names + [""] * after
 
     def note(self, units: str) -> str:
         meaning = "the standard deviation" if self.spread.kind == "sd" else self.spread
@@ -199,11 +211,6 @@ class Scores:
             )
             for key in keys
         ]
-
-
-def metric_groups(before: int, width: int, after: int) -> list[str]:
-    quantities = [quantity for quantity in METRICS.values() for _ in range(width)]
-    return [""] * before + quantities + [""] * after
 
 
 def _tally(differences: pd.Series, significant: bool) -> Cell:

@@ -17,7 +17,7 @@ from selfbound.reports import charts, curves
 from selfbound.reports.fits import Fits, setting_text
 from selfbound.reports.jobs import report
 from selfbound.reports.provenance import grid_rows, write_report, write_tables
-from selfbound.reports.scores import Scores, metric_groups
+from selfbound.reports.scores import Scores
 from selfbound.reports.study.claims import Claim, claim_tables
 
 _PROTOCOLS = {"As published": "published", "Exact solver, valid MinCq": "methods"}
@@ -89,7 +89,7 @@ def _ablations(
         if len(fits):
             (key,) = results.experiment["grids"][grid]["sweep"]
             points = curves.trend_points(scores, key)
-            curves.trend(column, points, name)
+            curves.trend(column, scores, points, name)
             for point in points.sort_values(["label", "value"]).to_dict("records"):
                 value = Cell(point["value"], setting_text(point["value"]))
                 rows.append([name, point["label"], value, *scores.numbers(point)])
@@ -103,7 +103,7 @@ def _ablations(
         "The numbers behind the ablations: means over the tasks",
         ["Setting", "Method", "Value", *like.headings * 2],
         rows,
-        groups=metric_groups(3, 2, 0),
+        groups=like.groups(3, 2, 0),
         notes=[like.note("seeds"), _CLIPPED],
     )
     return Figure(plots.save(figure, folder, "ablations", [_CLIPPED]), caption), table
