@@ -185,6 +185,16 @@ def test_a_model_that_learns_from_each_batch_is_always_refused(prepare, n_rows):
         refused(model, *noisy_rows(n_rows, seed=seed), match="looks across rows")
 
 
+def test_our_classifier_is_not_taken_for_random_when_it_refuses_a_lopsided_batch():
+    (X, _), (new, _) = noisy_rows(), noisy_rows(seed=1)
+    y, labels = X[:, 0] > 1.5, new[:, 0] > 1.5
+    X[y, 0] = new[labels, 0] = np.nan
+    ours = sb.SelfBoundingClassifier(FOREST, random_state=0).fit(X, y)
+    with pytest.raises(InputError, match="has no value"):
+        ours.predict(new[labels])
+    assert sb.certify_model(ours, new, labels).bound < 0.05
+
+
 def overfitted(width, seed=0):
     rng = np.random.default_rng(seed)
     X = rng.normal(size=(200, width))

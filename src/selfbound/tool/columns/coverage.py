@@ -26,6 +26,10 @@ _FEWEST_NUMBERS, _MOST_ROWS = 10, 20_000
 _NOT_COVERED = "The certificate does not cover such rows."
 
 
+class NotCovered(InputError):
+    """The refusal of such rows."""
+
+
 def summarised(
     schema: Schema, features: pd.DataFrame, rows: np.ndarray, subjects: np.ndarray | None
 ) -> Schema:
@@ -71,7 +75,7 @@ def require_covered(features: pd.DataFrame, schema: Schema) -> None:
     shares = features.isna().to_numpy().mean(axis=0).tolist()
     pairs = zip(schema.columns, shares, strict=True)
     if lost := [(c, share) for c, share in pairs if _exceeds(share, c.gaps, n_rows, schema)]:
-        raise InputError(
+        raise NotCovered(
             f"column {listing((column.name for column, _ in lost), 10)} has no value in "
             f"{lost[0][1]:.0%} of these rows, against {lost[0][0].gaps:.0%} in training: cells are "
             f"blank, hold errors, or are formulas without a saved value. {_NOT_COVERED} Fill the "
@@ -95,7 +99,7 @@ def require_unbroken(name: str, cells: Sequence[object], codes: np.ndarray) -> N
         if isinstance(cell, str) and "#" in cell and loose(cell) in _BROKEN
     ]
     if broken and 2 * np.isin(codes, broken).sum() > len(codes):
-        raise InputError(
+        raise NotCovered(
             f"column {name!r} holds {str(cells[broken[0]]).upper()!r} in place of its values. "
             f"{_NOT_COVERED} Mend the formula, and save the table again."
         )
@@ -119,7 +123,7 @@ def _require_known_values(values: pd.Series, column: Column, schema: Schema) -> 
     )
     enough = len(codes) >= 20 * schema.rows_per_subject
     if enough and _exceeds(n_new / len(codes), column.rare, len(codes), schema):
-        raise InputError(
+        raise NotCovered(
             f"{fact} {_NOT_COVERED} Write them as in training ({listing(column.categories)}), or "
             "fit a model without that column."
         )
@@ -155,7 +159,7 @@ def _require_same_units(features: pd.DataFrame, schema: Schema) -> None:
             n_odd = max(len(np.unique(own)), len(own) // 7 * (how == "larger"))
             enough = max(n_known[at] / 10, min(10, 0.75 * n_known[at]))
             if n_odd >= 3 * schema.rows_per_subject and len(own) >= enough:
-                raise InputError(
+                raise NotCovered(
                     f"the numbers in column {schema.columns[numeric[at]].name!r} are far {how} "
                     f"than in training: typically {np.nanmedian(sizes[at]):.3g} in size, against "
                     f"{low[at, 0]:.3g} to {high[at, 0]:.3g}. {_NOT_COVERED} Give them in the same "

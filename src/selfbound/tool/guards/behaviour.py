@@ -10,6 +10,7 @@ import pandas as pd
 from selfbound.core.claims.independence import Sign, settled
 from selfbound.errors import InputError
 from selfbound.tool.columns import is_record_number
+from selfbound.tool.columns.coverage import NotCovered
 from selfbound.tool.columns.inputs import column_names, count_rows, take_rows
 from selfbound.tool.guards.numeric import harm, numeric_columns
 
@@ -33,6 +34,8 @@ def require_repeatable(predict: Callable[[Any], Any], X: Any) -> None:
         batch = take_rows(X, rows[np.resize(chosen, len(rows))])
         try:
             again = np.asarray(predict(batch)).reshape(len(rows), -1)[: len(chosen)]
+        except NotCovered:  # Our own models refuse a lopsided batch, and that changes no label.
+            continue
         except ValueError as error:  # such as a division by a spread of 0
             raise _unrepeatable() from error
         # Threads and BLAS may still turn the odd near-tie.

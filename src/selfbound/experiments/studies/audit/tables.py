@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-import selfbound as sb
 from selfbound.experiments.studies.audit.populations import Array, Rng, population
 from selfbound.experiments.studies.audit.trials import Outcome, Trial
 
@@ -65,11 +64,16 @@ def oversampled_class(rng: Rng) -> Units:
 
 def from_table(trial: Trial, **settings: Any) -> Outcome:
     """The error on new units, or with ``positive`` whichever of it and the misses is worse off."""
-    units = trial.population
-    model = sb.SelfBoundingClassifier(delta=trial.delta, random_state=trial.rng, **settings)
-    certificate = model.fit(*units.draw(trial.rng)).certificate_
-    y = units.y.ravel()
-    wrong = model.predict(np.concatenate(units.X)) != y
+    from selfbound.tool.columns import open_frame
+    from selfbound.tool.fitting import Plan
+
+    units, plan = trial.population, Plan(delta=trial.delta, random_state=trial.rng, **settings)
+    source = open_frame(*units.draw(trial.rng))
+    split = plan.split(source.n_rows)
+    # As in the shell, a fit that is withheld stops before it trains.
+    model = plan.fit(source.read(split.voter_rows), split, shell=True)
+    certificate, y = model.certificate, units.y.ravel()
+    wrong = model.predict(model.reader.rows(np.concatenate(units.X))) != y
     outcomes = [Outcome(float(wrong.mean()), certificate.bound)] + [
         Outcome(float(wrong[y == 1].mean()), 1 - claim["bound"])
         for claim in certificate.claims
