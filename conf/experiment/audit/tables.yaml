@@ -12,7 +12,7 @@ grids:
     cases:
       - {case: "classifier, undeclared subjects", populations: [close_visits, loose_visits]}
       - {case: "classifier, copies", populations: [copied_rows]}
-      - {case: "classifier, an oversampled class", options: {positive: 1}, populations: [oversampled_class]}
+      - {case: "classifier, an oversampled class", options: {positive: 1, voters: forest}, populations: [oversampled_class]}
 
   dependent_rows_faults:
     <<: *grid
