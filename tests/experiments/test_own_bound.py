@@ -10,7 +10,12 @@ from support.own_bounds import HERE
 
 import selfbound as sb
 from selfbound.errors import InputError
+from selfbound.experiments.cache.keys import Keys
+from selfbound.experiments.config.composing import Configs
+from selfbound.experiments.config.overrides import Overrides
+from selfbound.experiments.config.plan import Plan
 from selfbound.experiments.config.settings import Fit
+from selfbound.experiments.config.targets import parse_target
 from selfbound.experiments.fits.fitting import fit
 from selfbound.experiments.results.folder import Results
 from selfbound.experiments.voters.votes import Votes
@@ -136,6 +141,17 @@ def test_a_wrong_signature_or_setting_stops_before_any_job(name, changes, messag
 def test_a_slip_in_the_function_is_named(name, concave, message):
     with pytest.raises(InputError, match=message):
         row_of(name, concave=concave)
+
+
+@pytest.mark.parametrize("solver", ["paper", "exact", "auto"])
+def test_it_joins_a_target_whose_grid_sets_a_solver(solver, tmp_path):
+    (tmp_path / "algorithm").mkdir()
+    (tmp_path / "algorithm/own.yaml").write_text(f"{{name: own, bound: {HERE}.tandem}}")
+    grid = {"datasets": ["moons"], "algorithms": ["seeger"], "set": {"algorithm.solver": solver}}
+    configs, overrides = Configs([tmp_path], with_targets=False), Overrides(["+algorithms=[own]"])
+    target = parse_target({"grids": {"main": grid}})
+    rows = Plan(None, target, configs, overrides, Keys(configs.base["data"])).rows
+    assert [row.step.work.algorithm.solver for row in rows] == [solver, "auto"]
 
 
 def test_settings_survive_the_way_to_a_job():

@@ -98,6 +98,12 @@ def _settings(
     for key in fit.select or ():
         if key.startswith(("voters.", "use.")):
             raise InputError(f"The audit has voters and rows of its own, and cannot select {key}.")
+    for each in fit.candidates or [fit]:
+        if isinstance(each.algorithm.options.get("prior"), list):
+            raise InputError(
+                "The audit has voters of its own, which this prior does not fit. Add "
+                "algorithm.options.prior=null."
+            )
     return {d: parse_fit({**tree, "delta": d}) for d in deltas or [_EVEN_ODDS, fit.delta]}
 
 

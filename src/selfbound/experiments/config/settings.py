@@ -207,6 +207,8 @@ class Algorithm(Settings):
 
     def why_unused(self, key: str) -> str | None:
         block, _, option = key.partition(".")
+        if self.bound and block == "solver" and self.solver == "auto":
+            return None
         if self.bound and block in ("solver", "paper", "adam", "method"):
             return "algorithm.bound takes algorithm.options and algorithm.concave"
         if block in ("paper", "adam") and self.solver != block:
