@@ -2,14 +2,15 @@
 
 import json
 import zlib
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
-from support.commands import run
+from support.commands import check_console_examples, run
 
 import selfbound as sb
-from selfbound.tool.columns import open_frame
+from selfbound.tool.columns import ReadOptions, open_frame, read_labelled
 from selfbound.tool.columns.encoding import TableEncoder
 from selfbound.tool.columns.text import is_prose
 
@@ -44,13 +45,13 @@ def test_free_text_is_used_alike_in_the_shell_and_in_python(tmp_path):
     table, new = tickets(300, 0), tickets(100, 1)
     table.to_csv(tmp_path / "t.csv", index=False)
     new.to_csv(tmp_path / "new.csv", index=False)
-    outcome = run(
-        "fit", tmp_path / "t.csv", "--target", "team", "--jobs", 1, "--out", tmp_path / "shell"
-    )
+    flags = ["--target", "team", "--voters", "boosting", "--jobs", 1, "--out", tmp_path / "shell"]
+    outcome = run("fit", tmp_path / "t.csv", *flags)
     assert "left out 'sender'" in outcome.err
     X, y = table.drop(columns="team"), table["team"]
-    sb.save(clf := sb.SelfBoundingClassifier(random_state=0).fit(X, y), tmp_path / "python")
-    assert clf.certificate_.bound < 0.04
+    clf = sb.SelfBoundingClassifier("boosting", random_state=0).fit(X, y)
+    sb.save(clf, tmp_path / "python")
+    assert sb.load(tmp_path / "shell").certificate_.bound == clf.certificate_.bound < 0.04
     for folder in (tmp_path / "shell", tmp_path / "python"):
         assert (sb.load(folder).predict_proba(new) == clf.predict_proba(new)).all()
         printed = json.loads(run("predict", folder, tmp_path / "new.csv", "--json").out)
@@ -61,6 +62,21 @@ def test_free_text_is_used_alike_in_the_shell_and_in_python(tmp_path):
     alone = [clf.predict_proba(new[i : i + 1]) for i in range(3)]
     assert np.vstack(alone) == pytest.approx(clf.predict_proba(new[:3]))
     assert len(clf.predict(new[:2].assign(message=[None, "?"]))) == 2
+
+
+def test_the_how_to(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    page = Path(__file__).parents[2] / "docs/how-to/text.md"
+    exec(page.read_text("utf-8").split("```python")[1].split("```")[0], {})
+    assert check_console_examples(page) > 2
+
+
+@pytest.mark.parametrize("flag", ["text", "keep"])
+def test_a_flag_makes_free_text_of_short_titles(flag, tmp_path):
+    tickets(60, 0).to_csv(tmp_path / "t.csv", index=False)
+    options = ReadOptions(**{flag: ["sender", "message"]})
+    columns = read_labelled(tmp_path / "t.csv", "team", options).schema.columns
+    assert [column.kind for column in columns] == ["words", "words", "number"]
 
 
 def test_the_hash_of_a_word_is_fixed_and_a_rare_word_has_none():

@@ -69,16 +69,16 @@ def choose_columns(
 ) -> tuple[list[Column], dict[Any, str]]:
     """The features of a file, and the reason for leaving out each other column."""
     as_text = {grid.find(name, "given to --text") for name in options.text}
-    kept = {grid.find(name, "given to --keep") for name in options.keep}
+    kept = as_text | {grid.find(name, "given to --keep") for name in options.keep}
     columns, left_out = [], {}
     for name in names:
         column, reason = _describe(
             grid, training, name, options, name in as_text or name in grid.nominal
         )
         reason = "index" if name in grid.row_names else reason
-        if name in kept and reason == "id" and column.kind == "text" and name not in as_text:
+        if name in kept and reason == "id" and column.kind == "text":
             column = Column(name, "words")  # as categories, none of its values could be kept
-        if reason and name not in kept | as_text:
+        if reason and name not in kept:
             left_out[name] = reason
         else:
             columns.append(column)
@@ -151,7 +151,7 @@ def _describe(
     place = {key: at for at, key in enumerate(variants)}
     codes = np.array([place.get(key, -1) for key in keys])[codes]
     texts = [commonest(found) for found in variants.values()]
-    column, reason = _text(name, texts, codes, training, may_be_prose=not as_text)
+    column, reason = _text(name, texts, codes, training, may_be_prose=name not in grid.nominal)
     if column.kind == "text" and not reason and any(len(own) > 1 for own in variants.values()):
         warnings.warn(
             f"in column {name!r}, values that differ only in letter case or in how a number is "
