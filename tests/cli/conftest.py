@@ -8,6 +8,8 @@ def fitted(tmp_path_factory):
     """A folder with table.csv and the model that `fit` made of it. Copy it before changing it."""
     folder = tmp_path_factory.mktemp("fitted")
     table = saved(folder, as_csv(records(200)))
-    outcome = run("fit", table, "--target", "label", "--out", folder / "model", "--jobs", 1)
+    outcome = run(
+        "fit", table, "--target", "label", "--out", folder / "model", "--voters", "forest"
+    )
     assert outcome.status == 0, outcome.err
     return folder

@@ -8,6 +8,7 @@ import shlex
 import subprocess
 import sys
 from dataclasses import dataclass
+from pathlib import Path
 
 from selfbound.tool.cli import main
 
@@ -27,6 +28,18 @@ def run(*words):
         except SystemExit as stop:
             status = stop.code
     return Outcome(status, out.getvalue(), err.getvalue())
+
+
+def refused(*words):
+    """The message of a command that must end with status 2, and leave the current folder alone."""
+
+    def contents():
+        return {path: path.is_file() and path.read_bytes() for path in Path().rglob("*")}
+
+    before, outcome = contents(), run(*words)
+    assert (outcome.status, outcome.out) == (2, ""), outcome.err
+    assert contents() == before
+    return outcome.err
 
 
 def check_console_examples(page):

@@ -5,13 +5,13 @@ from typing import Any
 import numpy as np
 from scipy.special import expit
 
-from selfbound.core.certificate import UNSEEN, Certificate
+from selfbound.core.certificate import UNSEEN, Draft
 from selfbound.core.claims.independence import correlated_errors, settled
 from selfbound.core.claims.joint import with_claims
 from selfbound.core.claims.outputs import Outputs, finite_scores
 from selfbound.core.claims.request import Request
 from selfbound.core.methods.holdout import holdout_draft
-from selfbound.core.votes.labels import as_labels, distinct, encode
+from selfbound.core.votes.labels import as_labels
 from selfbound.core.votes.metadata import Metadata
 from selfbound.errors import InputError
 from selfbound.tool.columns.inputs import count_rows
@@ -50,29 +50,25 @@ def with_scores(outputs: Outputs, model: Any, X: Any) -> Outputs:
     return Outputs(outputs.classes, outputs.predicted, scores, name, n_known=len(own))
 
 
-def certify_scores(
+def draft_of_scores(
     scores: np.ndarray,
-    y: np.ndarray,
-    name: str,
+    outputs: Outputs,
+    truth: np.ndarray,
     metadata: Metadata,
     request: Request,
     delta: float,
-    *,
-    against: Any = None,
-    against_name: str | None = None,
-    assume_independent: bool = False,
-) -> Certificate:
-    """For a column of scores, called ``name``, from a model that is not at hand."""
-    outputs = Outputs.of_score(scores, distinct(y, "y"), request.positive, name)
-    truth, metadata = encode(y, outputs.classes), metadata.comparing(against, against_name)
-    draft = holdout_draft(int(np.sum(outputs.predicted != truth)), len(y), delta).of_kind("score")
+    assume_independent: bool,
+) -> Draft:
+    """For a column of scores from a model that is not at hand, and its ``Outputs.of_score``."""
+    errors = int(np.sum(outputs.predicted != truth))
+    draft = holdout_draft(errors, len(truth), delta).of_kind("score")
     draft = draft.assuming(_UNSEEN, instead_of=UNSEEN)
     draft = with_claims(draft, outputs, truth, metadata, request)
     wrong = outputs.operating(draft.question).predicted != truth
     return draft.adding(
         statements=settled(correlated_errors(wrong, truth, metadata), assume_independent),
         fingerprints={"scores": scores_fingerprint(scores, truth)},
-    ).issue()
+    )
 
 
 def scores_fingerprint(scores: Any, truth: np.ndarray) -> str:

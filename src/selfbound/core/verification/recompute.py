@@ -88,6 +88,8 @@ def recompute(certificate: Certificate) -> Real:
         not fields.unread, f"{fields.method} has no statistic {min(fields.unread, default='')!r}"
     )
     _ = fields.voters, fields.tie_order, fields.chosen, fields.fitted_rows
+    # How the shell read the table, which no bound depends on.
+    require(isinstance(fields.parameter("table", {}), dict), "table must be a JSON object")
     if "unlabelled_rows" in fields.parameters:
         count(fields.parameter("unlabelled_rows"), "unlabelled_rows")
     require(

@@ -19,10 +19,11 @@ from selfbound.rendering.escaping import visible_text
 # Each is a module with `main(argv) -> int`, imported only when it is asked for.
 COMMANDS = {
     "fit": "learn a classifier from a table, with a certificate on its error",
-    "predict": "label the rows of a table with a model that `fit` saved",
-    "certify": "certify the majority vote of a table of predictions, from any tool",
+    "predict": "label the rows of a table with what `fit` or `certify` saved",
+    "certify": "certify predictions from any tool: a model, several, or a panel of judges",
     "verify": "recompute a certificate from its ingredients, in high precision",
     "monitor": "test whether a certificate still holds on later rows",
+    "plan": "say how many rows it takes to certify an error or a sensitivity",
     "run": "run one experiment, or a sweep with -m (Hydra)",
     "reproduce": "run the published experiments in the current folder (Snakemake)",
     "report": "turn a sweep's folder into tables and plots",
@@ -39,6 +40,8 @@ _OF_THE_PIPELINE = {
 _IN_RESULTS = ("run.json", "result.json", "*/result.json")
 
 FAILED, BAD_INPUT, FALLS_SHORT, INTERRUPTED, BROKEN_PIPE = 1, 2, 3, 130, 141
+# The columns that `predict` writes, and that other commands know again.
+PREDICTION, ANSWERED, SEEN = "prediction", "answered", "seen"
 _QUIET_SECONDS = 2
 
 

@@ -4,13 +4,17 @@ import argparse
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import fields
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from selfbound.errors import InputError
 from selfbound.tool.cli import COMMANDS, gate
 
 if TYPE_CHECKING:
+    from selfbound.core.certificate import Certificate
+    from selfbound.core.votes.metadata import Metadata
     from selfbound.tool.columns import ReadOptions, Roles, Schema
+    from selfbound.tool.files.grid import Grid
 
 TABLE_HELP = "a CSV, TSV, Excel (.xlsx) or Parquet file; - for standard input"
 # The flags that a page may repeat. Others can hold a path or a cell of the table.
@@ -18,6 +22,8 @@ SHARED_SETTINGS = (
     *("target", "delta", "seed", "group", "time", "by"),
     *("positive", "min_sensitivity", "max_error"),
 )
+# The flags that say what cells mean. A certificate keeps them, for the commands that read it.
+REMEMBERED = ("date_order", "spellings")
 
 
 def _separator(text: str) -> str:
@@ -36,12 +42,13 @@ def whole_number(low: int, high: int) -> Any:
     return parse
 
 
-def share(example: str) -> Any:
+def share(example: str, *, closed: bool = False) -> Any:
     def parse(text: str) -> float:
         with suppress(ValueError):
-            if 0 < float(text) < 1:
+            if 0 < float(text) < 1 or (closed and float(text) in (0, 1)):
                 return float(text)
-        raise argparse.ArgumentTypeError(f"must lie strictly between 0 and 1: {example}")
+        strictly = "" if closed else "strictly "
+        raise argparse.ArgumentTypeError(f"must lie {strictly}between 0 and 1: {example}")
 
     return parse
 
@@ -68,6 +75,7 @@ _READING: dict[str, dict[str, Any]] = {
     "keep": _repeated("COLUMN", "use a column that looks like an id or a date"),
     "text": _repeated("COLUMN", "read a column as categories, even if it holds numbers"),
 }
+READING_FLAGS = tuple(flag.replace("-", "_") for flag in _READING)
 
 
 def command_parser(name: str, details: str, example: str) -> argparse.ArgumentParser:
@@ -106,6 +114,12 @@ def add_claim_flags(parser: argparse.ArgumentParser, *, time: str) -> None:
     )
     flags.add_argument("--time", metavar="COLUMN", help=time)
     flags.add_argument(
+        "--assume-independent",
+        action="store_true",
+        help="state that the rows, or subjects, are independent draws whatever signs they show; "
+        "the certificate records the statement",
+    )
+    flags.add_argument(
         "--positive",
         metavar="LABEL",
         help="also certify the sensitivity, specificity and precision for this class",
@@ -139,11 +153,27 @@ def add_claim_flags(parser: argparse.ArgumentParser, *, time: str) -> None:
 
 def add_role_flags(parser: argparse.ArgumentParser) -> None:
     """For a certificate from Python, whose columns may have had no names."""
-    for flag, role in (("target", "true label"), ("group", "subject"), ("time", "time")):
+    roles = {"target": "true label", "group": "subject", "time": "time"}
+    for flag, role in (roles | {"against": "label from the model to compare with"}).items():
         parser.add_argument(
             f"--{flag}",
             metavar="COLUMN",
             help=f"each row's {role}, unless the model or the certificate names its column",
+        )
+
+
+def add_long_flag(parser: argparse.ArgumentParser, *, truth: bool = False) -> None:
+    parser.add_argument(
+        "--long",
+        nargs=3,
+        metavar=("ITEM", "JUDGE", "ANSWER"),
+        help="the table has one answer to a row, in these three columns",
+    )
+    if truth:
+        parser.add_argument(
+            "--truth",
+            metavar="FILE",
+            help="the column --target is in this file, beside the ids of the labelled items",
         )
 
 
@@ -171,11 +201,17 @@ def refuse(arguments: argparse.Namespace, names: Sequence[str], fault: str) -> N
         raise InputError(f"{flag_of(next(iter(passed)))} {fault}")
 
 
-def read_options(arguments: argparse.Namespace, schema: "Schema | None" = None) -> "ReadOptions":
+def read_options(
+    arguments: argparse.Namespace,
+    schema: "Schema | None" = None,
+    certificate: "Certificate | None" = None,
+) -> "ReadOptions":
     """A model's ``schema`` has settled what its columns hold, so no flag may say otherwise."""
     from selfbound.tool.columns import ReadOptions
 
-    options = ReadOptions(**given(arguments, *(item.name for item in fields(ReadOptions))))
+    table = certificate.parameters.get("table", {}) if certificate else {}
+    stated = {name: table[name] for name in REMEMBERED if name in table}
+    options = ReadOptions(**stated | given(arguments, *(item.name for item in fields(ReadOptions))))
     if schema is None:
         return options
     kinds = {column.name.casefold(): column.kind for column in schema.columns}
@@ -201,6 +237,39 @@ def roles_of(arguments: argparse.Namespace) -> "Roles":
         raise InputError("--by-values is for --group. Without it, the rows give the values.")
     values = {column: typed for column, *typed in arguments.by_values or []}
     return Roles(arguments.group, arguments.time, arguments.by or (), values)
+
+
+def saved_certificate(path: Path) -> "Certificate":
+    from selfbound.tool.verifying import verify
+
+    if not path.exists():
+        raise InputError(f"{path} does not exist.")
+    return verify(path).certificate
+
+
+def against_column(certificate: "Certificate", arguments: argparse.Namespace) -> str | None:
+    if "against" not in certificate.question:
+        refuse(arguments, ["against"], "is for a certificate that compares with another model.")
+    return arguments.against or certificate.question.get("against")
+
+
+def certified_metadata(
+    certificate: "Certificate", grid: "Grid", path: str, arguments: argparse.Namespace
+) -> "Metadata":
+    """The subjects, times, subgroups and other model that a certificate needs, from a table."""
+    from selfbound.tool.cli.panels import other_model
+    from selfbound.tool.columns import Roles
+    from selfbound.tool.files.messages import naming_file
+
+    roles = Roles.of_certificate(certificate, arguments.group, arguments.time)
+    options = read_options(arguments, certificate=certificate)
+    against = against_column(certificate, arguments)
+    with naming_file(path):
+        metadata = roles.read(grid, options, names=roles)
+        if against is None:
+            return metadata
+        predictions, _ = other_model(grid, against, certificate.classes, options)
+    return metadata.comparing(predictions, certificate.question["against"])
 
 
 def positive_of(arguments: argparse.Namespace, labels: Sequence[Any]) -> Any:

@@ -85,7 +85,7 @@ def _fitted(arguments: argparse.Namespace) -> "tuple[Predictor, Table]":
         positive=arguments.positive,
         min_sensitivity=arguments.min_sensitivity,
         max_error=arguments.max_error,
-        assume_independent=getattr(arguments, "assume_independent", False),
+        assume_independent=arguments.assume_independent,
     )
     with progress.stage(f"reading {arguments.table}"):
         options, roles = read_options(arguments), roles_of(arguments)

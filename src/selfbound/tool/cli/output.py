@@ -5,6 +5,7 @@ import os
 import sys
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -119,10 +120,10 @@ def emit_certificate(certificate: "Certificate", baseline: float, *, as_json: bo
     emit("\n".join([f"{certificate}\n", *map(aligned, sensitivity_tables(certificate))]))
 
 
-def aligned(table: "Table") -> str:
+def aligned(table: "Table", n_rows: int | None = None) -> str:
     """A table for a terminal."""
     rows = ([" ".join(visible_text(str(cell)).split()) for cell in row] for row in table.rows)
-    lines = [list(table.columns), *rows]
+    lines = [list(table.columns), *islice(rows, n_rows)]
     first, *widths = (max(map(len, column)) for column in zip(*lines, strict=True))
     padded = ([name.ljust(first), *map(str.rjust, cells, widths)] for name, *cells in lines)
     return "".join("  ".join(cells).rstrip() + "\n" for cells in padded)

@@ -3,103 +3,148 @@
 import argparse
 import json
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
-import selfbound as sb
 from selfbound import progress
 from selfbound.errors import InputError
-from selfbound.tool.cli import FAILED, say
+from selfbound.tool.cli import FAILED, gate, say
 from selfbound.tool.cli.arguments import (
+    READING_FLAGS,
+    add_long_flag,
     add_reading_flags,
     add_role_flags,
+    against_column,
+    certified_metadata,
     command_parser,
     read_options,
+    refuse,
 )
 from selfbound.tool.cli.output import emit
+
+if TYPE_CHECKING:
+    from selfbound.tool.verifying import Verification
 
 
 def main(argv: list[str]) -> int:
     arguments = _parser().parse_args(argv)
+
+    from selfbound.core.verification import VerificationError
+    from selfbound.tool.model_file.folders import CERTIFICATE, settle
+    from selfbound.tool.verifying import verify
+
     path = arguments.certificate
     if path.is_dir():
-        from selfbound.tool.model_file.folders import CERTIFICATE, settle
-
         settle(path)
         path /= CERTIFICATE
     if not path.exists():
         raise InputError(f"{path} does not exist.")
-    if not arguments.data and any(
-        vars(arguments)[flag] for flag in ("model", "target", "group", "time")
-    ):
-        raise InputError(
-            "--model, --target, --group and --time are for rechecking rows. Name those with --data."
-        )
-
-    from selfbound.core.verification import VerificationError
-
+    if not arguments.data:
+        of_rows = "model", "target", "group", "time", "against", "long", "truth", *READING_FLAGS
+        refuse(arguments, of_rows, "is for rechecking rows. Name those with --data.")
     try:
         with progress.stage("recomputing the certificate"):
-            result = sb.verify(path)
+            result = verify(path)
             if arguments.data:
-                result = _recheck(result, path.parent, arguments)
+                result = _rechecked(result, path.parent, arguments)
     except VerificationError as error:
         say(f"not verified: {error}")
         if arguments.json:
             emit(json.dumps({"verified": False, "reason": str(error)}) + "\n")
         return FAILED
-    summary = {"verified": True, "bound": result.certificate.bound, "checked": result.checked}
+    certificate = result.certificate
+    verdicts = gate.judge(certificate, arguments.require)
+    summary = {
+        "verified": True,
+        "bound": certificate.bound,
+        "checked": result.checked,
+        "unchecked": result.unchecked,
+        "statements": result.statements,
+        "requirements": verdicts,
+    }
     emit(f"{json.dumps(summary) if arguments.json else result}\n")
-    return 0
+    return gate.announce(certificate, verdicts)
 
 
-def _recheck(alone: Any, folder: Path, arguments: argparse.Namespace) -> Any:
-    from selfbound.tool.columns import Roles, read_votes
-    from selfbound.tool.columns.votes import read_scores
+def _rechecked(
+    alone: "Verification", folder: Path, arguments: argparse.Namespace
+) -> "Verification":
+    kind = alone.certificate.kind
+    if kind == "model":
+        raise InputError("recheck this one in Python: verify(certificate, X, y, model=model).")
+    if kind != "panel":
+        refuse(arguments, ("long", "truth"), "is for the certificate of a panel.")
+    if kind == "fit":
+        return _with_model(alone, arguments.model or folder, arguments)
+    refuse(arguments, ["model"], "is for a certificate from `selfbound fit`.")
+    if not arguments.target:
+        raise InputError("name the column of true labels in --data, with --target.")
+    return (_with_votes if kind == "panel" else _with_scores)(alone, arguments)
+
+
+def _with_model(
+    alone: "Verification", folder: Path, arguments: argparse.Namespace
+) -> "Verification":
+    from selfbound.tool.columns import Roles
+    from selfbound.tool.model_file.storage import read_model
+    from selfbound.tool.recheck import recheck_predictor
+
+    refuse(arguments, ["against"], "is for a certificate that compares with another model.")
+    certificate, predictor = alone.certificate, read_model(folder)
+    table = predictor.reader.labelled_file(
+        arguments.data,
+        read_options(arguments, predictor.reader.schema),
+        predictor.classes,
+        arguments.target,
+        roles=Roles.of_certificate(certificate, arguments.group, arguments.time),
+        certified=True,
+    )
+    rows = table.features, table.labels, table.metadata
+    recheck_predictor(certificate, predictor, *rows, resaved=True)
+    return alone.against_rows()
+
+
+def _with_scores(alone: "Verification", arguments: argparse.Namespace) -> "Verification":
+    from selfbound.tool.columns import read_scores
     from selfbound.tool.verifying import with_rows_rechecked
 
-    certificate, options = alone.certificate, read_options(arguments)
-    if "model" in certificate.fingerprints:
-        from selfbound.tool.model_file.storage import read_model
-        from selfbound.tool.recheck import recheck_predictor
-
-        if certificate.covers == "model":
-            raise InputError("recheck this one in Python: verify(certificate, X, y, model=model).")
-        predictor = read_model(arguments.model or folder)
-        table = predictor.reader.labelled_file(
-            arguments.data, options, predictor.classes, arguments.target, certified=True
-        )
-        cases = _cases(certificate, table.grid, arguments)
-        recheck_predictor(certificate, predictor, table.features, table.labels, cases, resaved=True)
-        return alone.against_rows()
-    if not arguments.target:
-        raise InputError("this certificate is about a table of votes. Name its --target.")
-    if "scores" in certificate.fingerprints:
-        scored = read_scores(
-            arguments.data, arguments.target, certificate.question["score"], options
-        )
-        return with_rows_rechecked(
-            alone, scored.said, scored.labels, _cases(certificate, scored.grid, arguments)
-        )
-    marker = certificate.abstention.get("marker")
-    abstain = None if marker is None else str(marker)
-    votes = read_votes(
-        arguments.data,
-        arguments.target,
-        options,
-        abstain,
-        Roles.of_certificate(certificate, arguments.group, arguments.time),
-    )
-    cases = _cases(certificate, votes.grid, arguments)
-    return with_rows_rechecked(alone, votes.frame(), votes.labels, cases)
+    certificate = alone.certificate
+    options = read_options(arguments, certificate=certificate)
+    table = read_scores(arguments.data, arguments.target, certificate.question["score"], options)
+    metadata = certified_metadata(certificate, table.grid, arguments.data, arguments)
+    return with_rows_rechecked(alone, table.said, table.labels, metadata)
 
 
-def _cases(certificate: Any, grid: Any, arguments: argparse.Namespace) -> Any:
-    from selfbound.tool.columns import Roles
-    from selfbound.tool.files.messages import naming_file
+def _with_votes(alone: "Verification", arguments: argparse.Namespace) -> "Verification":
+    import pandas as pd
 
+    from selfbound.core.verification import OtherRowsError
+    from selfbound.tool.cli import panels
+    from selfbound.tool.columns import Roles, read_answers
+    from selfbound.tool.verifying import with_rows_rechecked
+
+    certificate = alone.certificate
+    judges, marker = certificate.fingerprints.get("judges"), certificate.abstention.get("marker")
+    if judges and not arguments.long:
+        raise InputError("these answers came one to a row. Pass --long as `certify` got it.")
     roles = Roles.of_certificate(certificate, arguments.group, arguments.time)
-    with naming_file(arguments.data):
-        return roles.read(grid, read_options(arguments), names=roles)
+    answers = read_answers(
+        arguments.data,
+        read_options(arguments, certificate=certificate),
+        target=arguments.target,
+        long=arguments.long,
+        truth=arguments.truth,
+        abstain=None if marker is None else str(marker),
+        roles=panels.with_against(roles, against_column(certificate, arguments)),
+        voters=certificate.parameters.get("voters"),
+    )
+    if judges and judges != panels.judges_digest(answers.voters):
+        raise OtherRowsError("those had other judges")
+    if certificate.tie_order:
+        votes = panels.votes_of(answers).take(answers.labelled)
+    else:  # from Python, where the labels' own order decides ties
+        votes = pd.DataFrame(answers.votes(answers.labelled), columns=answers.voters)
+    metadata = certified_metadata(certificate, answers.grid, arguments.data, arguments)
+    return with_rows_rechecked(alone, votes, answers.labels, metadata)
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -121,6 +166,8 @@ def _parser() -> argparse.ArgumentParser:
         "--model", type=Path, metavar="FOLDER", help="from fit (default: the certificate's folder)"
     )
     add_role_flags(parser)
+    add_long_flag(parser, truth=True)
+    gate.add_flag(parser)
     parser.add_argument("--json", action="store_true", help="print the verdict as JSON")
     add_reading_flags(parser)
     return parser

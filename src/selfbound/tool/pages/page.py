@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 _TITLES = {
     "fit": "Certificate for predicting “{target}”",
     "panel": "Certificate for a vote on “{target}”",
+    "best": "Certificate for the best model of “{target}”",
     "score": "Certificate for predicting “{target}” from “{score}”",
 }
 _LEFT_OUT = {
@@ -102,7 +103,7 @@ def certificate_page(
         _classes(certificate, observed, wrong),
     ]
     summary = f"From a table of {observed.sizes.sum():,} labelled rows."
-    if _kind(certificate) == "fit":
+    if certificate.kind == "fit":
         assert observed.fit is not None
         predictor, table = observed.fit
         summary += (
@@ -111,11 +112,12 @@ def certificate_page(
         )
         sections += voters.of_model(predictor, observed.sample, observed.outputs, truth)
         sections.append(_columns(table))
-    elif _kind(certificate) == "panel":
+    elif certificate.kind == "panel":
         assert observed.sample is not None
         sections.append(voters.of_panel(certificate, observed.sample, settings))
+    title = _TITLES["best" if "chosen" in certificate.parameters else certificate.kind]
     page = render_page(
-        _TITLES[_kind(certificate)].format(target=observed.target, score=question.get("score")),
+        title.format(target=observed.target, score=question.get("score")),
         summary,
         sections,
         settings={**settings, "fingerprint": certificate.fingerprints},
@@ -124,15 +126,10 @@ def certificate_page(
     return visible_text(page)
 
 
-def _kind(certificate: Certificate) -> str:
-    digests = certificate.fingerprints
-    return "fit" if "model" in digests else "score" if "scores" in digests else "panel"
-
-
 def _guarantee(certificate: Certificate, observed: Observations, wrong: np.ndarray) -> Section:
     seen = f"It was wrong on {wrong.sum():,} of {len(wrong):,} rows ({wrong.mean():.1%})"
     if certificate.covers == "stochastic vote":
-        seen += ", in one draw"
+        seen += ", in one draw" if certificate.kind == "fit" else ", with its mean weights"
     if fitted := certificate.parameters.get("fitted_rows"):
         seen += f". {fitted:,} of them fitted the weights, and only the rest carry the certificate"
     scope = "one case" if certificate.claims else "one case or class"
@@ -157,7 +154,7 @@ def _classes(certificate: Certificate, observed: Observations, wrong: np.ndarray
         for rows in (observed.truth, observed.truth[wrong])
     )
     columns: dict[str, Any] = {"class": observed.classes, "rows": map(count, observed.sizes)}
-    if _kind(certificate) == "fit":
+    if certificate.kind == "fit":
         columns["certifying"] = map(count, tested)
     columns["wrong"] = map(count, errors)
     columns["error"] = [share(k / n if n else None) for k, n in zip(errors, tested, strict=True)]

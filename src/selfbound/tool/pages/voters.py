@@ -49,10 +49,14 @@ def of_panel(certificate: Certificate, sample: Sample, settings: Mapping[str, An
     blocks: list[Block] = [_rule(certificate, settings)]
     if sample.allows_abstention:
         blocks.append(
-            "A voter that abstains gives its weight to no class. The certificate also counts the "
-            f"rows on which all do, where the vote says “{certificate.tie_order[0]}”."
+            "A voter that abstains favours no class. The certificate also counts the rows on which "
+            f"all do, where the vote says “{certificate.abstention['first_class']}”."
         )
-    blocks.append(voters_table(certificate, sample, certificate.parameters["voters"]))
+    names = certificate.parameters.get("voters")
+    if names is None:
+        names = [f"judge {j + 1}" for j in range(sample.n_voters)]
+        blocks.append("The judges are numbered in the order of their names, which stay private.")
+    blocks.append(voters_table(certificate, sample, names))
     if sample.allows_abstention:
         blocks.append(_answers_chart(sample))
     return Section("The voters", blocks)
@@ -74,7 +78,7 @@ def voters_table(certificate: Certificate, sample: Sample, names: Sequence[str])
             share(errors[j] / answers[j] if answers[j] else None),
             count(answers[j]),
         ]
-        for j in np.lexsort((-answers, -weights.sum(axis=0).round(12)))
+        for j in np.lexsort((errors, -answers, -weights.sum(axis=0).round(12)))
     ]
     weight_columns = ["weight", "weight of its opposite"][: len(weights)]
     return Table(
@@ -91,6 +95,13 @@ def voters_table(certificate: Certificate, sample: Sample, names: Sequence[str])
 
 
 def _rule(certificate: Certificate, settings: Mapping[str, Any]) -> str:
+    if chosen := certificate.parameters.get("chosen"):
+        return f"Each model got an equal share of δ. “{chosen}” had the lowest bound, and decides."
+    if certificate.method == "dawid_skene":
+        return (
+            "A Dawid–Skene model learned how each voter confuses the classes, from the unlabelled "
+            "rows alone. The likeliest class wins. The weights only summarise that model."
+        )
     if fitted := certificate.parameters.get("fitted_rows"):
         origin = f"The weights were learned on {fitted:,} rows, and the others certified them."
     elif np.ptp(certificate.weights or [0]) < 1e-12:
