@@ -76,9 +76,10 @@ def case(request, tmp_path_factory):
     """A table, new rows, and the same fit from Python and from the shell, each saved."""
     (X, y), folder = drawn(request.param), tmp_path_factory.mktemp("agreement")
     X.assign(label=y).to_parquet(folder / "t.parquet")
-    flags = ["--target", "label", "--keep", "seen", "--jobs", 1, "--out", folder / "shell"]
+    voters = ["strong", "forest", "boosting"][request.param]
+    flags = ["--target", "label", "--keep", "seen", "--voters", voters, "--out", folder / "shell"]
     assert run("fit", folder / "t.parquet", *flags).status == 0
-    sb.save(clf := fit(X, y, None), folder / "python")
+    sb.save(clf := fit(X, y, voters), folder / "python")
     return X, y, drawn(request.param + 30, 60)[0], clf, folder
 
 
@@ -110,13 +111,13 @@ def test_shell_and_python_verify_either_folder(case, origin, tmp_path):
     assert "fails" not in outcome.err
 
 
-@pytest.mark.parametrize("seed", SEEDS)
-def test_shell_and_python_fit_alike(seed, tmp_path):
+@pytest.mark.parametrize(("seed", "voters"), [(0, "forest"), (1, "strong"), (2, "forest")])
+def test_shell_and_python_fit_alike(seed, voters, tmp_path):
     X, y = drawn(seed)
     X = X.drop(columns=["seen", "wait", "member"])
     X.assign(label=y).to_csv(tmp_path / "t.csv", index=False)
-    run("fit", tmp_path / "t.csv", "--target", "label", "--jobs", 1, "--out", tmp_path / "m")
-    shell, python = sb.load(tmp_path / "m"), fit(X, y, None)
+    run("fit", tmp_path / "t.csv", "--target", "label", "--voters", voters, "--out", tmp_path / "m")
+    shell, python = sb.load(tmp_path / "m"), fit(X, y, voters)
     assert shell.certificate_.statistics == python.certificate_.statistics
     assert (shell.predict_proba(X) == python.predict_proba(X)).all()
 

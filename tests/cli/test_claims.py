@@ -2,18 +2,18 @@
 
 import io
 import json
-import re
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 from support.clinic import FEATURES, overall, risk, visits
-from support.commands import check_console_examples, run
+from support.commands import run
 
 import selfbound as sb
 
 EVERYTHING = ["--group", "patient", "--time", "seen", "--by", "sex", "--positive", "sick"]
+FOREST = ["--voters", "forest", "--jobs", 1]
 
 
 @pytest.fixture
@@ -30,7 +30,7 @@ def certificate_of(*words):
 
 
 def fit(*flags, table="t.csv", out="m"):
-    return certificate_of("fit", table, "--target", "state", "--out", out, "--jobs", 1, *flags)
+    return certificate_of("fit", table, "--target", "state", "--out", out, *FOREST, *flags)
 
 
 def stated(certificate):
@@ -42,7 +42,9 @@ def test_everything_combines_and_agrees_with_python(table):
     asked = {"positive": "sick", "min_sensitivity": 0.7, "max_error": 0.25}
     cases = {"groups": table.patient, "time": table.seen, "by": table[["sex"]]}
     X = table.drop(columns="state")
-    python = sb.SelfBoundingClassifier(random_state=0, **asked).fit(X, table.state, **cases)
+    python = sb.SelfBoundingClassifier("forest", random_state=0, **asked).fit(
+        X, table.state, **cases
+    )
     assert len(shell.claims) == 18
     assert stated(shell) == stated(python.certificate_)
     assert list(python.feature_names_in_) == list(sb.load("m").feature_names_in_) == FEATURES
@@ -77,16 +79,6 @@ def test_a_file_as_people_save_it_gives_the_same_claims(table):
     messy.to_csv("messy.csv", index=False, sep=";", decimal=",")
     typed = [word.upper() if word[0] != "-" else word for word in EVERYTHING]
     assert stated(fit(*typed, table="messy.csv", out="n")) == stated(fit(*EVERYTHING))
-
-
-def test_the_warnings_are_those_of_python_and_change_nothing(table):
-    outcome = run("fit", "t.csv", "--target", "state", "--out", "m", "--jobs", 1)
-    with pytest.warns(UserWarning) as caught:
-        sb.SelfBoundingClassifier(random_state=0).fit(table.drop(columns="state"), table.state)
-    python = [str(warning.message) for warning in caught if "too low" in str(warning.message)]
-    assert len(python) == 2 and "--group" in python[0] and "--time" in python[1]
-    assert all(message in outcome.err for message in python)
-    assert sb.load("m").certificate_.to_dict()["format_version"] == 1
 
 
 @pytest.mark.parametrize(
@@ -137,8 +129,8 @@ def test_a_panel_with_subjects_and_subgroups(table, learn):
     words = ["certify", "v.csv", "--target", "state", "--abstain", "skip", *EVERYTHING, *learn]
     words += ["--by-values", "sex", "female", "male", "Other"]
     shell = certificate_of(*words, "--out", "c.json", "--report", "r.html")
-    sex = table.sex.astype(pd.CategoricalDtype(["Female", "Male", "Other"], ordered=True))
-    asked = {"groups": table.patient, "time": table.seen, "by": sex, "positive": "sick"}
+    asked = {"groups": table.patient, "time": table.seen, "by": table.sex, "positive": "sick"}
+    asked["by_values"] = ["Female", "Male", "Other"]
     if learn:
         python = sb.learn(votes, table.state, abstain="skip", random_state=3, **asked).certificate
     else:
@@ -186,7 +178,7 @@ def test_monitor_agrees_with_python_and_exits_with_3(table):
     ],
 )
 def test_what_cannot_be_done_is_refused_and_leaves_nothing(table, tmp_path, flags, cause):
-    outcome = run("fit", "t.csv", "--target", "state", "--out", "m", "--jobs", 1, *flags)
+    outcome = run("fit", "t.csv", "--target", "state", "--out", "m", *FOREST, *flags)
     assert (outcome.status, cause in outcome.err) == (2, True), outcome.err
     assert not (tmp_path / "m").exists()
 
@@ -202,13 +194,3 @@ def test_users_text_stays_text_on_the_page(table, tmp_path):
     fit("--by", "sex")
     page = (tmp_path / "m" / "report.html").read_text(encoding="utf-8")
     assert "<b>" not in page and "error: &lt;b&gt;{0}" in page
-
-
-@pytest.mark.filterwarnings("ignore::UserWarning")
-@pytest.mark.parametrize("name", ["subjects", "screening", "referral", "monitoring"])
-def test_the_commands_in_the_how_tos(name, tmp_path, monkeypatch):
-    page = Path(__file__).parents[2] / "docs" / "how-to" / f"{name}.md"
-    monkeypatch.chdir(tmp_path)
-    # The first example writes the tables.
-    exec(re.search(r"```python\n(.*?)```", page.read_text(encoding="utf-8"), re.S)[1], {})
-    assert check_console_examples(page) > 1

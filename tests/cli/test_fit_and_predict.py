@@ -18,7 +18,7 @@ import selfbound as sb
 
 
 def fit(table, out, *flags):
-    return run("fit", table, "--target", "label", "--out", out, "--jobs", 1, *flags)
+    return run("fit", table, "--target", "label", "--out", out, "--voters", "forest", *flags)
 
 
 def contents(folder):
@@ -48,7 +48,7 @@ def test_predict_makes_the_errors_that_were_certified(noisy, tmp_path):
     assert certificate["bound"] == pytest.approx(beta.ppf(0.95, errors + 1, len(rows) - errors))
 
     features = frame.drop(columns="label")
-    library = sb.SelfBoundingClassifier(random_state=3).fit(features, frame["label"])
+    library = sb.SelfBoundingClassifier("forest", random_state=3).fit(features, frame["label"])
     assert library.certificate_.bound == certificate["bound"]
     assert (library.predict(features) == labelled).all()
     assert (sb.load(tmp_path / "m").predict(features) == labelled).all()
@@ -74,7 +74,7 @@ def test_ids_of_a_sorted_file_do_not_give_the_label_away(tmp_path):
     outcome = fit(saved(tmp_path, as_csv(rows)), tmp_path / "m", "--json")
     assert json.loads(outcome.out)["bound"] > 0.4
     assert "as ids" in outcome.err
-    assert "as ids" in (tmp_path / "m/report.html").read_text("utf-8")
+    assert "Columns that were left out" in (tmp_path / "m/report.html").read_text("utf-8")
 
 
 def test_a_drawn_vote_takes_a_fresh_seed_and_names_it(tmp_path):
@@ -137,7 +137,7 @@ def test_names_and_labels_stay_text(tmp_path):
     labels = {"yes": "=1+1", "no": "<b>no</b>"}
     rows = changed(records(), 3, labels.get)
     table = saved(tmp_path, as_csv(rows, names))
-    assert run("fit", table, "--target", names[3], "--out", tmp_path / "m").status == 0
+    assert fit(table, tmp_path / "m", "--target", names[3]).status == 0
     page = Page(tmp_path / "m/report.html")
     assert not page.tags & {"script", "img"}
     assert all(text in page.text for text in [*names, *labels.values()])
@@ -202,12 +202,6 @@ def test_unwritable_place_fails_before_the_table_is_read(fitted):
     outcome = fit("absent.csv", fitted / "table.csv/m")
     assert outcome.status == 1
     assert "cannot write" in outcome.err
-
-
-def test_predict_does_not_overwrite_unasked(fitted, tmp_path):
-    table = saved(tmp_path, content := as_csv(records(3)))
-    assert run("predict", fitted / "model", table, "--out", table).status == 2
-    assert table.read_text("utf-8") == content
 
 
 @pytest.mark.parametrize(

@@ -27,7 +27,16 @@ def refit(model, *flags):
     rows = [[x, y] for x, _, _, y in records(30, seed=4)]
     table = saved(model.parent, as_csv(rows, ["amount", "label"]))
     return run(
-        "fit", table, "--target", "label", "--out", model, "--jobs", 1, "--overwrite", *flags
+        "fit",
+        table,
+        "--target",
+        "label",
+        "--out",
+        model,
+        "--voters",
+        "forest",
+        "--overwrite",
+        *flags,
     )
 
 
@@ -63,7 +72,7 @@ def test_the_next_fit_removes_abandoned_folders_but_not_a_living_one(model):
 def test_saving_over_a_folder_of_fit_leaves_none_of_its_files(model):
     sb.save(sb.load(model), model, overwrite=True)
     assert {path.name for path in model.iterdir()} == set(FILES)
-    sb.save(sb.SelfBoundingClassifier().fit(*noisy_rows(30)), model, overwrite=True)
+    sb.save(sb.SelfBoundingClassifier("forest").fit(*noisy_rows(30)), model, overwrite=True)
     assert {path.name for path in model.iterdir()} == set(FILES[:2])
 
 

@@ -38,7 +38,7 @@ def test_the_shell_gives_what_python_does_and_verifies(certify, tmp_path, method
     certificate = sb.Certificate.from_json(path.read_text("utf-8"))
     expected = sb.learn(VOTES, TRUTH, method, abstain=-1, random_state=3).certificate
     assert (certificate.raw_bound, certificate.weights) == (expected.raw_bound, expected.weights)
-    assert certificate.abstention == {"marker": "skip", "first_class": 2}
+    assert certificate.abstention == expected.abstention | {"marker": "skip"}
     assert run("verify", path, "--target", "truth", "--data", tmp_path / "table.csv").status == 0
     frame = pd.read_csv(tmp_path / "table.csv", na_values="skip")
     assert sb.verify(path, frame[NAMES[1:]], frame["truth"]).bound < certificate.raw_bound
@@ -116,7 +116,7 @@ def test_the_page_states_the_certificate_and_keeps_names_as_text(certify, tmp_pa
         (["--abstain", "skip", "--classes", "2", "10", "2.0"], None, "once"),
         (["--abstain", "skip", "--classes", "skip", "2", "10"], None, "never a label"),
         (["--out", "x", "--report", "./x"], None, "different files"),
-        (["--abstain", ""], [[2, "", "", "", ""], [10, 10, 10, 10, 10]] * 30, "--classes"),
+        (["--abstain", "", "--positive", "2"], [[2, *[""] * 4], [10] * 5] * 30, "--classes"),
     ],
 )
 def test_refusals(certify, flags, rows, message):

@@ -1,4 +1,4 @@
-"""What only a real process shows, and the examples in the docs."""
+"""What only a real process shows."""
 
 import os
 import subprocess
@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from support.commands import check_console_examples, run
+from support.commands import run
 from support.tables import as_csv, records
 
 COMMAND = [sys.executable, "-m", "selfbound"]
@@ -17,12 +17,12 @@ def test_help_imports_nothing_heavy():
     script = """
 import contextlib, sys
 from selfbound.tool.cli import main
-for command in ([], ["fit"], ["predict"], ["certify"], ["verify"]):
+for command in ([], ["fit"], ["predict"], ["certify"], ["verify"], ["monitor"], ["plan"]):
     with contextlib.suppress(SystemExit):
         main([*command, "--help"])
 sys.exit(" ".join({"torch", "cvxpy", "sklearn", "pandas"} & set(sys.modules)) or 0)
 """
-    assert subprocess.check_output([sys.executable, "-c", script]).count(b"usage:") == 5
+    assert subprocess.check_output([sys.executable, "-c", script]).count(b"usage:") == 7
 
 
 def test_unknown_or_absent_command():
@@ -61,21 +61,6 @@ def test_full_disk_behind_standard_output():
         done = certify_into(stream)
     assert done.returncode == 1
     assert b"No space left" in done.stderr
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize(
-    "page",
-    [
-        "reference/command-line.md",
-        "reference/tables.md",
-        "tutorials/practitioner.md",
-        "how-to/panels.md",
-    ],
-)
-def test_examples_in_the_docs(page, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    assert check_console_examples(Path(__file__).parents[2] / "docs" / page) > 3
 
 
 @pytest.mark.skipif(os.name != "posix", reason="closes streams with the shell")

@@ -18,16 +18,28 @@ class Outcome:
     status: int
     out: str
     err: str
+    screen: str  # both, in the order in which they were written
+
+
+class _Stream(io.StringIO):
+    def __init__(self, screen):
+        super().__init__()
+        self.screen = screen
+
+    def write(self, text):
+        self.screen.append(text)
+        return super().write(text)
 
 
 def run(*words):
-    out, err = io.StringIO(), io.StringIO()
+    screen = []
+    out, err = _Stream(screen), _Stream(screen)
     with contextlib.redirect_stdout(out), contextlib.redirect_stderr(err):
         try:
             status = main([str(word) for word in words])
         except SystemExit as stop:
             status = stop.code
-    return Outcome(status, out.getvalue(), err.getvalue())
+    return Outcome(status, out.getvalue(), err.getvalue(), "".join(screen))
 
 
 def refused(*words):
@@ -42,22 +54,30 @@ def refused(*words):
     return outcome.err
 
 
-def check_console_examples(page):
+def check_console_examples(page, namespace=None):
     """Run each ``$`` line of the page's console blocks, in the current folder. ``...`` in the
-    output stands for any text. Returns the number of commands."""
-    blocks = re.findall(r"^```console\n(.*?)^```", page.read_text("utf-8"), re.M | re.S)
-    examples = re.findall(r"^\$ (.*\n(?:> .*\n)*)((?:(?!\$ ).*\n)*)", "".join(blocks), re.M)
-    for command, expected in examples:
-        command = command.replace("\n> ", "\n")
-        if command.startswith("selfbound "):
-            outcome = run(*shlex.split(command)[1:])
-            assert (outcome.status != 0) == bool(
-                re.search("error:|not verified|Alarm after", expected)
-            )
-            lines = outcome.err.splitlines(keepends=True)
-            printed = "".join(line for line in lines if "so far)" not in line) + outcome.out
-        else:
-            command = re.sub(r"^python ", lambda _: shlex.quote(sys.executable) + " ", command)
-            printed = subprocess.check_output(command, shell=True, text=True)
-        assert doctest.OutputChecker().check_output(expected, printed, doctest.ELLIPSIS), printed
-    return len(examples)
+    output stands for any text. Given a ``namespace``, the Python blocks run in it, in their turn.
+    Returns the number of commands."""
+    blocks = re.findall(r"^```(console|python)\n(.*?)^```", page.read_text("utf-8"), re.M | re.S)
+    n_commands = 0
+    for language, block in blocks:
+        if language == "console":
+            for example in re.findall(r"^\$ (.*\n(?:> .*\n)*)((?:(?!\$ ).*\n)*)", block, re.M):
+                _check_command(*example)
+                n_commands += 1
+        elif namespace is not None:
+            exec(compile(block, str(page), "exec"), namespace)
+    return n_commands
+
+
+def _check_command(command, expected):
+    command = command.replace("\\\n> ", "").replace("\n> ", "\n")
+    if command.startswith("selfbound "):
+        outcome = run(*shlex.split(command)[1:])
+        fails = re.search("error:|not verified|Alarm after|NOT met", expected)
+        assert (outcome.status != 0) == bool(fails), outcome.err
+        printed = "".join(line for line in outcome.screen.splitlines(True) if "so far)" not in line)
+    else:
+        command = re.sub(r"^python ", lambda _: shlex.quote(sys.executable) + " ", command)
+        printed = subprocess.check_output(command, shell=True, text=True)
+    assert doctest.OutputChecker().check_output(expected, printed, doctest.ELLIPSIS), printed

@@ -131,7 +131,8 @@ def _guarantee(certificate: Certificate, observed: Observations, wrong: np.ndarr
     if certificate.covers == "stochastic vote":
         seen += ", in one draw" if certificate.kind == "fit" else ", with its mean weights"
     if fitted := certificate.parameters.get("fitted_rows"):
-        seen += f". {fitted:,} of them fitted the weights, and only the rest carry the certificate"
+        role = "fitted the weights" if certificate.method == "stacked" else "were set aside"
+        seen += f". {fitted:,} of them {role}, and only the rest carry the certificate"
     scope = "one case" if certificate.claims else "one case or class"
     remark = no_better_than(observed.baseline, certificate)
     baseline = f"Always answering the commonest class is wrong on {observed.baseline:.1%}."

@@ -102,7 +102,8 @@ def _rule(certificate: Certificate, settings: Mapping[str, Any]) -> str:
             "A Dawid–Skene model learned how each voter confuses the classes, from the unlabelled "
             "rows alone. The likeliest class wins. The weights only summarise that model."
         )
-    if fitted := certificate.parameters.get("fitted_rows"):
+    if certificate.method == "stacked":
+        fitted = certificate.parameters["fitted_rows"]
         origin = f"The weights were learned on {fitted:,} rows, and the others certified them."
     elif np.ptp(certificate.weights or [0]) < 1e-12:
         origin = "Every voter has the same weight."
