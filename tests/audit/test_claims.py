@@ -14,8 +14,8 @@ STATED = {"assume_independent": True}
         ("uneven_subjects", "classifier_by_subject", {}, "split_by_row", {}),
         ("rare_sites", "claims", {"by": True}, "delta_not_shared", {}),
         ("useless_confidence", "answered_error_alone", {"max_error": 0.199}, "grid_not_paid", {}),
-        ("uneven_subjects", "false_alarms", {}, "false_alarms", {"afresh": 40}),
-        ("coin_flips", "best_of_several", {}, "unsplit_delta", {}),
+        ("uneven_subjects", "false_alarms", {}, "false_alarms", {"afresh": 25}),
+        ("tied_scores", "difference", {}, "difference", {"discordant": True}),
         ("lazy_crowd", "with_unlabelled", {"easy": True}, "with_unlabelled", STATED),
         (
             *("no_answers", "undeclared_classes", {"algorithm": "holdout"}),

@@ -75,11 +75,11 @@ grids:
         trial: grid_not_paid
         options: {max_error: 0.199}
         populations: [useless_confidence]
-      - {case: the monitor's restarts not paid for, trial: false_alarms, options: {afresh: 40}}
+      - {case: the monitor's restarts not paid for, trial: false_alarms, options: {afresh: 15}}
       - {case: unfinished subjects monitored, trial: false_alarms, options: {visits: 1}}
-      - case: two certificates subtracted
+      - case: compared only where two models differ
         trial: difference
-        options: {unpaired: true}
+        options: {discordant: true}
         populations: [tied_scores]
       - case: easy rows stated to be drawn at random
         trial: with_unlabelled
@@ -93,3 +93,4 @@ grids:
         trial: spells
         options: {assume_independent: true}
         populations: [near_ties]
+        redraws: ${experiment.cheap_faults}

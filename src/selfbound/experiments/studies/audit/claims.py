@@ -224,16 +224,16 @@ def grid_not_paid(trial: Trial, max_error: float) -> Outcome:
     return Outcome(risk, max_error)
 
 
-def _of_cutoff(trial: Trial, rows: Rows, cutoff: float, **asked: Any) -> Certificate:
+def _certify_scores(trial: Trial, rows: Rows, **asked: Any) -> Certificate:
     groups = rows.subject if trial.population.has_subjects else None
-    called = (rows.score >= cutoff)[:, None] * 1
+    called = (rows.score >= 0.5)[:, None] * 1
     return sb.certify(called, rows.y, delta=trial.delta, **{"groups": groups} | asked)
 
 
 def subjects(trial: Trial, pooled: bool = False) -> Outcome:
     """``pooled`` is a fault: it counts each row as a subject."""
     rows = trial.population.draw(trial.rng)
-    certificate = _of_cutoff(trial, rows, 0.5, groups=None if pooled else rows.subject)
+    certificate = _certify_scores(trial, rows, groups=None if pooled else rows.subject)
     return Outcome(trial.population.failure_rate("error", None, 0.5, 0), certificate.bound)
 
 
@@ -263,18 +263,17 @@ def split_by_row(trial: Trial) -> Outcome:
     return Outcome(0.5, certificate.bound)
 
 
-def difference(trial: Trial, unpaired: bool = False) -> Outcome:
+def difference(trial: Trial, discordant: bool = False) -> Outcome:
     """The claim on the difference d of two errors alone, as the rate (1 + d)/2.
 
-    ``unpaired`` is a fault: it subtracts one model's certificate from the other's.
+    ``discordant`` is a fault: it leaves out the rows on which the two models agree.
     """
     rows = trial.population.draw(trial.rng)
+    if discordant:
+        rows = Rows(*(column[(rows.score >= 0.5) & (rows.score < _OLD_CUTOFF)] for column in rows))
     new, old = (trial.population.failure_rate("error", None, c, 0) for c in (0.5, _OLD_CUTOFF))
-    if unpaired:
-        bound = _of_cutoff(trial, rows, 0.5).bound - _of_cutoff(trial, rows, _OLD_CUTOFF).bound
-    else:
-        against = (rows.score >= _OLD_CUTOFF) * 1
-        bound = _of_cutoff(_one_of(2, trial), rows, 0.5, against=against).claims[1]["bound"]
+    asked = {"against": (rows.score >= _OLD_CUTOFF) * 1, "classes": [0, 1]}
+    bound = _certify_scores(_one_of(2, trial), rows, **asked).claims[1]["bound"]
     return Outcome((1 + new - old) / 2, (1 + bound) / 2)
 
 
@@ -310,9 +309,9 @@ def undeclared_classes(trial: Trial, algorithm: str, from_rows: bool = False) ->
 
 
 def spells(trial: Trial, **stated: Any) -> Outcome:
-    """A series in which each of 40 rows lasts 50 steps. To state independence is a fault."""
+    """A series in which each of 16 rows lasts 100 steps. To state independence is a fault."""
     own = trial.population
-    rows = np.repeat(trial.rng.integers(len(own.y), size=40), 50)
+    rows = np.repeat(trial.rng.integers(len(own.y), size=16), 100)
     asked = {"time": np.arange(len(rows))} | trial.settings | stated
     certificate = sb.certify(own.votes[rows], own.y[rows], **asked)
     return Outcome(trial.risk(certificate.weights), certificate.bound)
