@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.optimize import minimize
 from scipy.special import softmax
-from support.votes import noisy_votes
+from support.votes import noisy_votes, skip_without_extra
 
 import selfbound as sb
 from selfbound.core.bounds import cbound, markov
@@ -38,6 +38,7 @@ def best_of_restarts(bound, votes, y, prior, restarts=50):
 @pytest.mark.parametrize("name", BOUNDS)
 @pytest.mark.parametrize(("seed", "rows", "voters"), [(0, 40, 60), (1, 250, 12), (2, 900, 25)])
 def test_is_never_above_random_restarts_or_the_published_solver(name, seed, rows, voters):
+    skip_without_extra(name, "paper")
     votes, y = noisy_votes(seed, rows, voters, rates=(0.02, 0.5), shared=0.3 * seed)
     votes[:, -1] = votes[:, 0]
     prior = np.random.default_rng(seed).dirichlet(np.full(voters, 3.0))
@@ -84,7 +85,7 @@ def test_says_when_it_stops_short(monkeypatch):
 
 @pytest.mark.parametrize(("a", "b"), [(30, 0), (-200, 900), (50, 2e4)])
 def test_the_inner_problem_agrees_with_cvxpy(a, b):
-    import cvxpy as cp
+    cp = pytest.importorskip("cvxpy")
 
     pairs, prior = Sample(*noisy_votes(voters=15)).pairs, np.full(15, 1 / 15)
     theta = cp.Variable(15)

@@ -2,6 +2,7 @@ import json
 
 import numpy as np
 import pytest
+from support.votes import skip_without_extra
 
 import selfbound as sb
 from selfbound.core.methods.registry import METHODS
@@ -21,6 +22,7 @@ ITERATIVE = [
 
 
 def learned(name, solver):
+    skip_without_extra(name, solver)
     if (
         solver == "adam"
         or (solver == "paper" and "lbfgs" in METHODS[name].solvers)

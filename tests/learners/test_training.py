@@ -4,12 +4,11 @@ from functools import partial
 import numpy as np
 import pytest
 from sklearn.model_selection import StratifiedKFold
-from support.votes import noisy_votes, slopes_by_differences
+from support.votes import noisy_votes, skip_without_extra, slopes_by_differences
 
 import selfbound as sb
 from selfbound.core.bounds import counting, dirichlet
 from selfbound.core.bounds.markov import binomial_loss
-from selfbound.core.learners import mincq
 from selfbound.core.learners.surrogates import DirichletVote, DrawnVoters, Part, objective
 from selfbound.core.learners.tail_table import TailTable
 from selfbound.core.methods.drawn import TWO_VOTERS
@@ -57,6 +56,7 @@ def test_the_interpolated_tail_is_close(k):
     ],
 )
 def test_published_protocols_come_near_the_default_solver(algorithm, solver, options, slack):
+    skip_without_extra(algorithm, solver)
     votes, y = noisy_votes(rows=600, rates=(0.1, 0.3), shared=0)
     best = sb.learn(votes, y, algorithm.removesuffix("_mc")).certificate.bound
     found = sb.learn(votes, y, algorithm, solver=solver, random_state=0, **options).certificate
@@ -64,6 +64,7 @@ def test_published_protocols_come_near_the_default_solver(algorithm, solver, opt
 
 
 def test_monte_carlo_training_copes_with_more_voters_than_rows():
+    pytest.importorskip("torch")
     votes, y = noisy_votes(rows=60, voters=800, rates=(0.2, 0.6), shared=0)
     best = sb.learn(votes, y, "dirichlet").certificate.bound
     found = sb.learn(votes, y, "dirichlet_mc", random_state=0).certificate.bound
@@ -71,6 +72,8 @@ def test_monte_carlo_training_copes_with_more_voters_than_rows():
 
 
 def test_bisection_trains_like_the_closed_form():
+    pytest.importorskip("torch")
+    pytest.importorskip("cvxpy")
     weights = [
         sb.learn(*noisy_votes(), "lacasse", solver="paper", steps=12, worst_case=way).weights
         for way in ("closed_form", "bisection")
@@ -101,6 +104,7 @@ def test_cb_boost_follows_its_definition_on_the_rows():
 
 
 def test_mincq_meets_its_margin_and_pays_the_true_kl():
+    pytest.importorskip("cvxpy")
     votes, y = noisy_votes(rows=500, rates=(0.1, 0.3), shared=0)
     margins = np.where(votes == y[:, None], 1.0, -1.0)
     vote = sb.learn(votes, y, "mincq", margin=0.1)
@@ -116,6 +120,9 @@ def test_mincq_meets_its_margin_and_pays_the_true_kl():
 
 @pytest.mark.parametrize("seed", range(4))
 def test_mincq_folds_are_scikit_learns(seed):
+    pytest.importorskip("cvxpy")
+    from selfbound.core.learners import mincq
+
     y = np.random.default_rng(seed).integers(2, size=20 + seed)
     for fold, (_, held) in enumerate(StratifiedKFold(3).split(y, y)):
         assert np.array_equal(np.flatnonzero(mincq._stratified_folds(y) == fold), held)

@@ -3,7 +3,7 @@ import copy
 import numpy as np
 import pandas as pd
 import pytest
-from support.votes import noisy_votes
+from support.votes import noisy_votes, skip_without_extra
 
 import selfbound as sb
 
@@ -89,6 +89,7 @@ def test_bad_data_is_named(function, arguments, message):
     ],
 )
 def test_learn_refuses_what_it_cannot_cover(arguments, message):
+    skip_without_extra(arguments.get("algorithm"))
     with pytest.raises(ValueError, match=message):
         sb.learn(**{"votes": VOTES, "y": Y} | arguments)
 

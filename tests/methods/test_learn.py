@@ -3,7 +3,7 @@ import json
 
 import numpy as np
 import pytest
-from support.votes import noisy_votes
+from support.votes import noisy_votes, skip_without_extra
 
 import selfbound as sb
 from selfbound.core.bounds.kl import pooled_limit
@@ -26,6 +26,7 @@ SOLVERS = [(name, solver) for name, method in METHODS.items() for solver in meth
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize(("algorithm", "solver"), SOLVERS)
 def test_edges_give_valid_numbers(algorithm, solver):
+    skip_without_extra(algorithm, solver)
     short = {}
     if solver == "adam" or (
         solver == "paper" and METHODS[algorithm].solvers[0] in ("lbfgs", "adam")
@@ -56,6 +57,7 @@ def test_a_weight_of_zero_gives_a_valid_number(method):
 
 @pytest.mark.parametrize("algorithm", METHODS)
 def test_the_certificate_covers_new_rows_and_the_vote_survives_storage(algorithm):
+    skip_without_extra(algorithm)
     two_classes = algorithm in ("cb_boost", "mincq", "naive_bayes")
     votes, y = noisy_votes(1, 6000, 9, classes=2 if two_classes else 4)
     vote = sb.learn(votes[:500], y[:500], algorithm, random_state=0)
@@ -86,6 +88,7 @@ def test_a_draw_takes_fresh_entropy_and_records_it():
 
 @pytest.mark.parametrize("algorithm", [name for name, method in METHODS.items() if method.halves])
 def test_two_halves(algorithm):
+    skip_without_extra(algorithm)
     votes, y = noisy_votes(2, 5000, 11, classes=3)
     halves = (votes[:300, :5], y[:300]), (votes[300:500, 5:], y[300:500])
     vote = sb.learn_halves(*halves, algorithm, random_state=0)

@@ -3,7 +3,6 @@
 from itertools import repeat
 from types import SimpleNamespace
 
-import cvxpy as cp
 import numpy as np
 import psutil
 import pytest
@@ -11,7 +10,6 @@ from scipy import sparse
 from support.votes import noisy_votes
 
 import selfbound as sb
-from selfbound.core.learners import mincq
 from selfbound.core.votes.sample import Sample
 
 
@@ -50,6 +48,8 @@ def test_rows_that_cannot_be_kept_are_refused_without_reading_them(algorithm):
     ],
 )
 def test_each_large_table_is_refused_by_name(little_memory, call, work):
+    if "draws" in work:
+        pytest.importorskip("torch")
     with pytest.raises(ValueError, match=f"{work}.* GB of memory"):
         call()
 
@@ -62,6 +62,9 @@ def test_the_remedy_works(little_memory):
 
 @pytest.mark.parametrize("rows", [100, 1000])
 def test_mincq_on_many_voters_solves_its_program(rows):
+    cp = pytest.importorskip("cvxpy")
+    from selfbound.core.learners import mincq
+
     pairs = Sample(*noisy_votes(rows=rows, voters=320)).pairs
     margins, products = pairs.signed()
     for margin, weights in mincq.solve(pairs, [1e-4, 0.3, 0.5]).items():

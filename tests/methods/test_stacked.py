@@ -1,6 +1,5 @@
 """Stacking: its program against cvxpy, and that the certifying rows play no part in it."""
 
-import cvxpy as cp
 import numpy as np
 import pytest
 from scipy.stats import beta
@@ -37,6 +36,7 @@ def test_the_certifying_rows_do_not_reach_the_weights():
 
 
 def test_the_weights_solve_the_penalised_regression():
+    cp = pytest.importorskip("cvxpy")
     silent = np.random.default_rng(0).random(VOTES.shape) < 0.2
     votes = np.where(silent, -1, VOTES)
     vote = sb.learn(votes, Y, "stacked", abstain=-1, random_state=0)

@@ -4,6 +4,7 @@ from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
+from support.votes import skip_without_extra
 
 import selfbound as sb
 from selfbound.core.certificate import Certificate, checksum
@@ -25,6 +26,7 @@ def noisy_votes(seed: int, m: int, n: int, n_classes: int = 2, error: float = 0.
 
 
 def _learned(algorithm, n_classes=2, out_of_bag=False, **options):
+    skip_without_extra(algorithm)
     votes, y = noisy_votes(0, 500, 5, n_classes)
     given = {"oob_mask": np.random.default_rng(1).random(votes.shape) < 0.7} if out_of_bag else {}
     vote = sb.learn(votes, y, algorithm, random_state=0, **given, **options)

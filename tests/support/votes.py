@@ -1,6 +1,7 @@
 """Vote matrices for tests."""
 
 import numpy as np
+import pytest
 
 ROW_COUNTS = {
     "00000": 900,
@@ -30,6 +31,15 @@ def noisy_votes(seed=0, rows=300, voters=8, classes=2, rates=(0.05, 0.35), share
     luck = np.where(rng.random(shape) < shared, rng.random((rows, 1)), rng.random(shape))
     wrong = luck < rng.uniform(*rates, voters)
     return (y[:, None] + wrong * rng.integers(1, classes, shape)) % classes, y
+
+
+def skip_without_extra(algorithm, solver="auto"):
+    """A plain install lacks what these train with. Every other pair must run on it."""
+    in_numpy = algorithm in ("holdout", "tandem", "cb_boost", "naive_bayes")
+    if algorithm == "mincq":
+        pytest.importorskip("cvxpy")
+    elif algorithm == "dirichlet_mc" or solver == "adam" or (solver == "paper" and not in_numpy):
+        pytest.importorskip("torch")
 
 
 def slopes_by_differences(function, point, step=1e-6):

@@ -191,10 +191,8 @@ class Vote:
                 "apply. Call the classifier's predict."
             )
         blocks, classes = self._encode(votes)
-        rng, labels = (
-            np.random.default_rng(random_state) if self.stochastic else None,
-            classes.tolist(),
-        )
+        rng = np.random.default_rng(random_state) if self.stochastic else None
+        labels = classes.tolist()
         return classes[np.concatenate([self._winners(codes, labels, rng) for codes in blocks])]
 
     def shares(self, votes: Any) -> Array:

@@ -157,10 +157,8 @@ def chosen_model(certificate: Certificate, model: Any) -> Any:
     """From the candidates, the one that the certificate is about."""
     if not isinstance(model, Mapping):
         return model
-    named, chosen = (
-        {str(name): own for name, own in model.items()},
-        certificate.parameters.get("chosen"),
-    )
+    named = {str(name): own for name, own in model.items()}
+    chosen = certificate.parameters.get("chosen")
     if chosen not in named:
         wanted = "one model, not a choice" if chosen is None else f"the model {chosen!r}"
         raise InputError(f"The certificate is of {wanted}. Give that model.")

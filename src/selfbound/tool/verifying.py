@@ -173,10 +173,9 @@ def with_rows_rechecked(
     y: Any,
     metadata: Metadata,
     model: Any = None,
-    against: Any = None,
     **of_votes: Any,
 ) -> Verification:
-    certificate, metadata = alone.certificate, metadata.comparing(against)
+    certificate = alone.certificate
     if model is None and certificate.kind != "score":
         recheck_votes(certificate, rows, y, metadata=metadata, **of_votes)
     else:

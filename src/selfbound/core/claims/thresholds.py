@@ -132,10 +132,8 @@ def ranked_shares(delta: float) -> dict[str, float]:
 
 def order_statistic(sample: HeldOut, positive: Any, wanted: float, delta: float) -> dict[str, Any]:
     """The cutoff, just below the score that has ``rank`` of the positives' scores before it."""
-    code, level = (
-        sample.outputs.classes.tolist().index(positive),
-        ranked_shares(delta)["sensitivity"],
-    )
+    code = sample.outputs.classes.tolist().index(positive)
+    level = ranked_shares(delta)["sensitivity"]
     require_positives(sample.metadata, sample.truth == code, wanted, level)
     scores = np.sort(sample.outputs.score_of(code)[sample.truth == code])
 

@@ -36,17 +36,15 @@ def learn(
     positive: Any = None,
     assume_independent: bool = False,
     unlabelled: Any = None,
-    against: Any = None,
-    against_name: str | None = None,
     **options: Any,
 ) -> DraftVote:
     method = METHODS[arguments.checked_choice(algorithm, "algorithm", METHODS)]
     arguments.checked_options(options, method.learn, algorithm)
     problem = _problem(algorithm, sample, delta, prior)
-    problem = _asking(problem, _comparing(sample, metadata, against, against_name), positive)
+    problem = _asking(problem, metadata, positive)
     problem, statements = _with_unlabelled(problem, unlabelled, assume_independent)
     solver = _solver(algorithm, method.solvers, solver, options)
-    if (algorithm, sample.oob_mask is None, "steps" in options) == ("tandem", False, True):
+    if algorithm == "tandem" and sample.oob_mask is not None and "steps" in options:
         raise InputError("Out of bag, tandem is trained by L-BFGS, which takes no steps.")
     if solver == "adam":
         sample.prepare_rows()
@@ -69,8 +67,6 @@ def certify(
     positive: Any = None,
     assume_independent: bool = False,
     unlabelled: Any = None,
-    against: Any = None,
-    against_name: str | None = None,
     **options: Any,
 ) -> Draft:
     draft = METHODS[arguments.checked_choice(method, "method", METHODS)].certify
@@ -78,7 +74,7 @@ def certify(
         raise InputError(draft)
     arguments.checked_options(options, draft, method)
     problem = _problem(method, sample, delta, prior)
-    problem = _asking(problem, _comparing(sample, metadata, against, against_name), positive)
+    problem = _asking(problem, metadata, positive)
     problem, statements = _with_unlabelled(problem, unlabelled, assume_independent)
     if weights is not None:
         weights = arguments.checked_weights(weights, "weights", sample.voter_names, sample.n_voters)
@@ -93,12 +89,10 @@ def best_voter(
     positive: Any = None,
     assume_independent: bool = False,
     unlabelled: Any = None,
-    against: Any = None,
-    against_name: str | None = None,
 ) -> Draft:
     """The voter with the lowest hold-out bound, as a vote that gives it all the weight."""
     problem = _problem("holdout", sample, delta, None)
-    problem = _asking(problem, _comparing(sample, metadata, against, against_name), positive)
+    problem = _asking(problem, metadata, positive)
     problem, statements = _with_unlabelled(problem, unlabelled, assume_independent)
     names = sample.voter_names or [str(j) for j in range(sample.n_voters)]
 
@@ -140,9 +134,8 @@ def learn_halves(
 def _solver(name: str, solvers: Sequence[str], asked: str, options: dict[str, Any]) -> str:
     """The solver to run. An option that only another one reads is refused."""
     known = dict.fromkeys(["auto", *solvers])
-    solver = (
-        solvers[0] if asked == "auto" else arguments.checked_choice(asked, f"{name} solver", known)
-    )
+    arguments.checked_choice(asked, f"{name} solver", known)
+    solver = solvers[0] if asked == "auto" else asked
     # Where there is an exact solver, the published protocol is a descent of its own, not Adam.
     with_adam = [s for s in solvers if s == "adam" or (s == "paper" and "exact" not in solvers)]
     readers = dict.fromkeys(arguments.ADAM_OPTIONS, with_adam)
@@ -181,14 +174,6 @@ def _problem(name: str, sample: Sample, delta: Any, prior: Any) -> Problem:
     return Problem(name, sample, delta, prior, fallback=sample.labels[0] if declared else None)
 
 
-def _comparing(
-    sample: Sample, metadata: Metadata | None, against: Any, name: str | None
-) -> Metadata | None:
-    if against is None:
-        return metadata
-    return (metadata or Metadata(sample.n_rows)).comparing(against, name)
-
-
 def _asking(problem: Problem, metadata: Metadata | None, positive: Any) -> Problem:
     request = Request.read(positive)
     if positive is None and metadata is None:
@@ -212,10 +197,8 @@ def _with_unlabelled(
     problem: Problem, unlabelled: Any, assume_independent: Any
 ) -> tuple[Problem, dict[str, Any]]:
     """Also the statements so far. The problem's unlabelled rows know only their own labels."""
-    assumed, sample = (
-        arguments.checked_flag(assume_independent, "assume_independent"),
-        problem.sample,
-    )
+    assumed = arguments.checked_flag(assume_independent, "assume_independent")
+    sample = problem.sample
     if unlabelled is None:
         return problem, independence.settled(None, assumed)
     if sample.oob_mask is not None or (problem.metadata and problem.metadata.subjects is not None):

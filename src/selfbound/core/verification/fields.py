@@ -174,10 +174,8 @@ class Fields:
         """The best of several candidates, if each of them had an equal share of δ."""
         if "chosen" not in self.parameters:
             return None
-        names, chosen = (
-            sequence(self.parameter("candidates"), "candidates"),
-            self.parameter("chosen"),
-        )
+        names = sequence(self.parameter("candidates"), "candidates")
+        chosen = self.parameter("chosen")
         named = all(type(name) is str for name in names) and len(set(names)) == len(names)
         require(named and chosen in names, "what it chose is not one of its distinct candidates")
         require(self.method == "holdout", f"{self.method} cannot choose among models")

@@ -249,10 +249,8 @@ def _second(fields: Fields, first: Rate, quantity: str, lines: Any) -> Rate:
     """The same claim, on the distinct rows."""
     stated, signed = fields.certificate.distinct_rows, quantity == _DIFFERENCE
     rate = first._replace(tally=_tally(lines, signed, stated["n_rows"], True))
-    sizes, whole = (
-        (rate.n_rows // (1 + signed), rate.n_units),
-        (stated["n_rows"], stated["n_units"]),
-    )
+    sizes = rate.n_rows // (1 + signed), rate.n_units
+    whole = stated["n_rows"], stated["n_units"]
     fits = sizes == whole if first.name == "error" else np.less_equal(sizes, whole).all()
     require(fits, f"the tally of {first.name} on the distinct rows does not add up")
     return rate
