@@ -22,7 +22,7 @@ _MAX_FRACTIONS = 20
 _WHOLE = re.compile(r"([+-]?[0-9]{1,99})(\.0*)?")
 # How other programs write a missing value.
 NO_LABEL = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "null", "?"})
-_NO_ANSWER = NO_LABEL | {"-1", "none", "skip", "skipped", "abstain", "unknown"}
+NO_ANSWER = NO_LABEL | {"-1", "none", "skip", "skipped", "abstain", "unknown"}
 
 
 def as_labels(values: Any, name: str, ndim: int) -> Labels:
@@ -202,7 +202,7 @@ def ask_about_markers(voted: list[Any], true: list[Any]) -> None:
     """A marker of no answer, or of no label, would count as one more class."""
     # Voters that give only ±1 may have met just one of the two classes.
     for label in set(voted) - set(true) if {*voted, *true} - {-1, 1} else ():
-        if spelled(label) in _NO_ANSWER:
+        if spelled(label) in NO_ANSWER:
             raise InputError(
                 f"Voters give {label!r}, which y never holds. If it means no answer, pass "
                 f"abstain={label!r}; if it is a class, list all classes with classes=."

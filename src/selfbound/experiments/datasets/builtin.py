@@ -86,12 +86,13 @@ def votes(source: Mapping[str, Any], seed: int) -> Rows:
         )
     if source["target"] is None:
         raise InputError(f"Give the column of true labels in {path}: add dataset.target=COLUMN.")
-    from selfbound.tool.columns.votes import read_votes
+    from selfbound.tool.columns import read_answers
 
     marker = None if source["abstain"] is None else str(source["abstain"])
-    read = read_votes(path, str(source["target"]), _read_options(source), marker)
+    read = read_answers(path, _read_options(source), target=str(source["target"]), abstain=marker)
+    votes = read.votes(read.labelled)
     cells = np.frompyfunc(lambda cell: "" if cell is None else str(cell), 1, 1)
-    return Rows.build(np.empty((len(read.labels), 0)), cells(read.labels), cells(read.votes))
+    return Rows.build(np.empty((len(read.labels), 0)), cells(read.labels), cells(votes))
 
 
 def _read_options(source: Mapping[str, Any]) -> "ReadOptions":

@@ -79,6 +79,8 @@ def of_votes(arguments: argparse.Namespace) -> Certified:
         classes, grid, target = answers.classes, answers.grid, str(answers.target)
         if arguments.classes:
             classes = listed_order(arguments.classes, classes, options)
+        else:
+            answers.require_no_marker()
         metadata = _metadata(arguments, grid, target, classes)
     _describe(answers, arguments)
     weights = arguments.weights and read_weights(arguments.weights, answers.voters, options)

@@ -17,6 +17,7 @@ from scipy import sparse
 
 from selfbound.core.certificate.wording import counted
 from selfbound.core.limits import MAX_CLASSES, MAX_VOTERS
+from selfbound.core.votes.labels import NO_ANSWER
 from selfbound.errors import InputError
 from selfbound.tool.columns.kinds import DATE_NAME, ID_NAME
 from selfbound.tool.columns.labels import (
@@ -24,7 +25,6 @@ from selfbound.tool.columns.labels import (
     commonest,
     has_label,
     label_of,
-    labelled_rows,
     same_label,
     settled_spellings,
     spelling_counts,
@@ -78,6 +78,17 @@ class Answers:
             return self._classes[codes - 1]
         return np.array([None, *self.classes], dtype=object)[codes]
 
+    def require_no_marker(self) -> None:
+        """Ask about an answer such as −1, which would count as one more class."""
+        true = set(self.labels.tolist())
+        for label in self.classes if set(self.classes) - {-1, 1} else ():
+            if label not in true and loose(str(label)) in NO_ANSWER:
+                raise InputError(
+                    f"voters give {label!r}, which {self.target!r} never holds. If it means no "
+                    "answer, pass it to --abstain, or to --missing if that has another text. If it "
+                    "is a class, list all classes with --classes."
+                )
+
     def spread(self, values: Sequence[Any]) -> list[Any]:
         """The items' ``values``, with None in the place of each blank row of the file."""
         return self.all_items.spread(values)
@@ -109,7 +120,6 @@ def read_answers(
     roles: Roles | None = None,
     voters: Sequence[str] | None = None,
     classes: Sequence[Any] | None = None,
-    only_labelled: bool = False,
 ) -> Answers:
     """Read a panel's answers.
 
@@ -142,7 +152,7 @@ def read_answers(
                 *(roles or Roles()).found(items).names,
             ]
             names, found = _voter_columns(items, [target, key, *further], options, voters)
-            items = _complete_rows(items, target, found, abstain, options, only_labelled)
+            items = _complete_rows(items, target, found, abstain, options)
             columns = [
                 _answers_in(items, name, abstain, options, j) for j, name in enumerate(found)
             ]
@@ -181,16 +191,9 @@ def _predict_added(grid: Grid, name: str) -> bool:
 
 
 def _complete_rows(
-    grid: Grid,
-    target: str | None,
-    voters: list[str],
-    abstain: str | None,
-    options: ReadOptions,
-    only_labelled: bool,
+    grid: Grid, target: str | None, voters: list[str], abstain: str | None, options: ReadOptions
 ) -> Grid:
     """Unless voters may abstain, a row with a gap is no item, and an error if it has a label."""
-    if target is not None and only_labelled:
-        grid = labelled_rows(grid, target, options.missing)
     if abstain is not None:
         return grid
     needed = (
@@ -506,9 +509,9 @@ def _check_votes(
         if (scores or mostly or len(own) > MAX_CLASSES) and column.name not in kept:
             raise _no_votes(column.name, own, classes)
         strangers.update(own)
-    if strangers:
+    if odd := sorted(own for own in strangers if canonical(own, fold=True) not in NO_ANSWER):
         warnings.warn(
-            f"voters predict {listing(sorted(strangers))}, which {target!r} never holds; such "
+            f"voters predict {listing(odd)}, which {target!r} never holds; such "
             "votes count as wrong. If one means no answer, pass it to "
             f"{'--abstain' if abstain is None else '--missing'}.",
             stacklevel=2,

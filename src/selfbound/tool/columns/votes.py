@@ -1,4 +1,4 @@
-"""Tables of what voters or models said: votes, scores and predictions, and voters' weights."""
+"""Tables of one model's scores or predictions, and the classes and weights of a vote."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -6,10 +6,8 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from selfbound.errors import InputError
-from selfbound.tool.columns.answers import read_answers
 from selfbound.tool.columns.labels import (
     check_classes,
     has_label,
@@ -18,31 +16,13 @@ from selfbound.tool.columns.labels import (
     labelled_rows,
     same_label,
 )
-from selfbound.tool.columns.roles import Roles, filled, numbers_or_times
+from selfbound.tool.columns.roles import filled, numbers_or_times
 from selfbound.tool.columns.schema import Column, Schema
 from selfbound.tool.columns.values import feature_frame, settle_conventions
 from selfbound.tool.files.cells import canonical, tidy
 from selfbound.tool.files.grid import Grid, read_grid
 from selfbound.tool.files.messages import listing, naming_file
 from selfbound.tool.files.options import ReadOptions
-
-
-@dataclass(frozen=True)
-class VoteTable:
-    """A voter that abstains has None in ``votes``."""
-
-    voters: list[str]
-    votes: np.ndarray
-    labels: np.ndarray
-    grid: Grid  # all columns of those rows, as text
-    target: str
-
-    @property
-    def classes(self) -> list[Any]:
-        return sorted({*pd.unique(self.votes.ravel()).tolist(), *self.labels.tolist()} - {None})
-
-    def frame(self) -> pd.DataFrame:
-        return pd.DataFrame(self.votes, columns=self.voters)
 
 
 def listed_order(listed: Sequence[str], labels: Iterable[Any], options: ReadOptions) -> list[Any]:
@@ -58,21 +38,6 @@ def listed_order(listed: Sequence[str], labels: Iterable[Any], options: ReadOpti
             "with spaces between them."
         )
     return [spelled.get(key, tidy(text)) for key, text in zip(keys, listed, strict=True)]
-
-
-def read_votes(
-    path: str | Path,
-    target: str,
-    options: ReadOptions,
-    abstain: str | None = None,
-    roles: Roles | None = None,
-) -> VoteTable:
-    """The labelled rows of a table with a column for each voter, as a dense matrix."""
-    answers = read_answers(
-        path, options, target=target, abstain=abstain, roles=roles, only_labelled=True
-    )
-    votes = answers.votes(answers.labelled)
-    return VoteTable(answers.voters, votes, answers.labels, answers.grid, str(answers.target))
 
 
 def read_weights(path: str | Path, voters: list[str], options: ReadOptions) -> np.ndarray:
