@@ -1,12 +1,13 @@
 """The figures of docs/background/guards.md.
 
-    python scripts/measure_guards.py DATA_FOLDER [subjects] [order] [openml] [synthetic] [speed]
+    python scripts/measure_guards.py DATA [subjects] [order] [openml] [synthetic] [seen] [speed]
 
-That page lists the files which the folder must hold. The guards are called without a fit.
+The folder holds the UCI, LIBSVM and OpenML files that are named below. Times are CPU seconds.
 """
 
 import sys
 import time
+import warnings
 from collections import Counter
 from pathlib import Path
 
@@ -14,9 +15,12 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 from sklearn import datasets
+from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
+from sklearn.naive_bayes import GaussianNB
 
+import selfbound as sb
 from selfbound.core.votes.metadata import Metadata
-from selfbound.tool.guards.copies import has_copies
+from selfbound.tool.guards.copies import copied_units, has_copies
 from selfbound.tool.guards.dependence import find_dependence
 
 
@@ -76,7 +80,13 @@ def order(data):
         "usvotes": read(data / "usvotes/house-votes-84.data", 0, header=None),
         "mushrooms": read(data / "mushrooms/agaricus-lepiota.data", 0, header=None),
         "mammography": read(data / "mammography/mammography.csv"),
+        "glass": read(data / "glass/glass.data", header=None, index_col=0),
+        "heart": read(data / "heart/processed.cleveland.data", header=None),
+        "shuttle": read(data / "shuttle/shuttle.tst", header=None, sep=r"\s+"),
     }
+    for name in ("a1a", "cod-rna.gz", "pendigits", "phishing.gz", "svmguide1"):
+        X, y = datasets.load_svmlight_file(data / name.removesuffix(".gz") / name)
+        tables[name] = X.toarray(), y
     for name in ("digits", "iris", "wine", "breast_cancer"):
         tables[name] = getattr(datasets, f"load_{name}")(return_X_y=True)
     for name, (X, y) in tables.items():
@@ -146,22 +156,59 @@ def synthetic(_, seeds=range(500)):
     print(f"of {len(seeds)}: {withheld} withheld, {both_ways} both ways ({seconds:.0f} s)")
 
 
+def seen(data):
+    """Models from elsewhere, on the half of each OpenML table that trained them, and the other."""
+    counts = Counter()
+    for path in sorted((data / "openml").glob("*.csv")):
+        X, y = shuffled(*read(path), 0)
+        X, y = pd.get_dummies(X).to_numpy(float)[:3000], y[:3000]
+        halves = {"training": slice(len(y) // 2), "new": slice(len(y) // 2, None)}
+        forest = RandomForestClassifier(20, random_state=0)
+        for model in (forest, HistGradientBoostingClassifier(max_iter=50, random_state=0)):
+            if model is not forest and len(np.unique(y)) > 10:
+                continue
+            model.fit(X[halves["training"]], y[halves["training"]])
+            kind, error = type(model).__name__, 1 - model.score(X[halves["new"]], y[halves["new"]])
+            for name, rows in halves.items():
+                try:
+                    with warnings.catch_warnings(action="ignore"):
+                        bound = sb.certify_model(model, X[rows], y[rows]).bound
+                    outcome = "too low" if bound < error else "issued"
+                    words = f"{bound:.3f} for {error:.3f}"
+                except sb.NoCertificate as refusal:
+                    outcome, words = "withheld", str(refusal)[:150]
+                counts[kind, name, outcome] += 1
+                if outcome == ("too low" if name == "training" else "withheld"):
+                    print(f"{path.stem}, {kind}, {name} rows: {words}")
+    for key, count in sorted(counts.items()):
+        print(*key, count)
+
+
 def speed(_):
+    """All that the guards add to a fit: the search for copies, the finder and the row hashes."""
     rng = np.random.default_rng(0)
     for n_rows, width in ((1000, 20), (100_000, 20), (1_000_000, 20), (10_000, 800), (500, 10_000)):
         X = pd.DataFrame(rng.normal(size=(n_rows, width)))
         y = rng.random(n_rows) < expit(2 * X[0].to_numpy())
         rounded = (X * 20).round().astype(int)
-        visits = X.assign(id=rng.integers(n_rows // 10, size=n_rows))
+        visits = X.assign(id=rng.integers(n_rows // 10, size=n_rows)).set_axis(
+            range(width + 1), axis=1
+        )
         for name, table, labels in (
             ("real numbers", X, y),
             ("whole numbers", rounded, y),
-            ("subjects", visits, y[visits["id"]]),
+            ("subjects", visits, y[visits[width]]),
         ):
-            print(f"{n_rows:,} × {width:,} {name}: {verdict(table, labels)[1]}")
+            small = sb.SelfBoundingClassifier(GaussianNB()).fit(table[:40], labels[:40])
+            start = time.process_time()
+            copied_units(table, labels, np.arange(n_rows * 9 // 10))
+            words = verdict(table, labels)[1]
+            small.predictor_.panel.knowing(table, Metadata(n_rows), np.ones(n_rows, bool))
+            seconds = time.process_time() - start
+            print(f"{n_rows:,} × {width:,} {name}: {seconds:.1f} s; the finder: {words}")
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (subjects, order, openml, synthetic, speed)}
+    parts = {part.__name__: part for part in (subjects, order, openml, synthetic, seen, speed)}
     for name in sys.argv[2:] or parts:
         parts[name](Path(sys.argv[1]))
