@@ -25,7 +25,7 @@ from sklearn.ensemble import (
     VotingClassifier,
 )
 from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
-from sklearn.feature_selection import SelectKBest
+from sklearn.feature_selection import SelectKBest, chi2, f_classif
 from sklearn.frozen import FrozenEstimator
 from sklearn.gaussian_process import GaussianProcessClassifier
 from sklearn.linear_model import LogisticRegression, SGDClassifier
@@ -268,6 +268,17 @@ def test_a_fingerprint_is_of_content_and_not_of_the_names_of_classes():
     certificate = sb.certify_model(GaussianNB().fit(X[:99], y[:99]), X[99:], y[99:])
     renamed = sb.certify_model(Renamed().fit(X[:99], y[:99]), X[99:], y[99:])
     assert renamed.fingerprints == certificate.fingerprints
+
+
+def test_a_librarys_function_counts_by_its_name_and_not_its_code(monkeypatch, tmp_path):
+    X, y = noisy_rows(100)
+    sb.save(fit(make_pipeline(SelectKBest(k=2), LINEAR), X, y), tmp_path)
+    monkeypatch.setattr(f_classif, "__defaults__", ("of another release",))
+    loaded = sb.load(tmp_path)
+    assert "Only the predictions" not in str(sb.verify(loaded.certificate_, X, y, model=loaded))
+    loaded.predictor_.panel.groups[0].steps[0].score_func = chi2
+    with pytest.raises(ValueError, match="not the one that was certified"):
+        sb.verify(loaded.certificate_, X, y, model=loaded)
 
 
 def test_a_part_that_cannot_be_saved_is_named(tmp_path):

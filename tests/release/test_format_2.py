@@ -10,15 +10,18 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.feature_selection import f_classif
 from support.commands import run
 
 import selfbound as sb
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*(saved by scikit-learn|did not learn from)")
+pytestmark = pytest.mark.filterwarnings(
+    "ignore:.*(saved by scikit-learn|be repeated|did not learn from)"
+)
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 FITS = "forest strong boosting mixed mixed-strong group time by sensitivity referral"
-SAVED = "compiled-trees objects out-of-bag pipeline stacked"
+SAVED = "compiled-trees function objects out-of-bag pipeline stacked"
 MODELS = [f"fit-format-2/{name}" for name in FITS.split()]
 MODELS += [f"model-format-2/{name}" for name in SAVED.split()]
 
@@ -56,6 +59,20 @@ def test_the_commands_take_a_model(name):
     verdict = json.loads(done("verify", folder / "certificate.json", "--data", rows, "--json"))
     assert verdict["verified"]
     assert verdict["bound"] == pytest.approx(read(folder / "certificate.json")["raw_bound"])
+
+
+def test_a_model_whose_digest_covers_a_librarys_code_opens_when_that_changes(monkeypatch, tmp_path):
+    folder, rows = FIXTURES / "model-format-2/function", FIXTURES / "model-format-2/rows.csv"
+    monkeypatch.setattr(f_classif, "__defaults__", ("of another release",))
+    with pytest.warns(UserWarning, match="Verify the certificate with the model"):
+        sb.save(sb.load(folder), tmp_path)
+    X = pd.read_csv(rows)
+    y, clf = X.pop("label"), sb.load(tmp_path)
+    assert clf.predict(X).tolist() == read(folder / "expected.json")["predict"]
+    assert "Only the predictions" in str(sb.verify(folder / "certificate.json", X, y, model=clf))
+    assert "Only the predictions" in done("verify", folder, "--data", rows, "--target", "label")
+    with pytest.raises(ValueError, match="not the one that was certified"):
+        sb.verify(folder.with_name("pipeline") / "certificate.json", X, y, model=clf)
 
 
 @pytest.mark.parametrize("name", ["panel", "panel-learned", "score", "score-referral", "stacked"])

@@ -16,6 +16,7 @@ from selfbound.tool.ensembles.panel import Panel, positions
 from selfbound.tool.model_file.fingerprints import (
     has_data_fingerprint,
     has_fingerprint,
+    holds_library_function,
     model_fingerprint,
 )
 from selfbound.tool.splitting import Split
@@ -96,6 +97,21 @@ class Predictor:
     def has_fingerprint(self, digest: str | None) -> bool:
         """Unlike a comparison with ``fingerprint``, this also knows those of earlier releases."""
         return has_fingerprint(self._deciding(), digest)
+
+    @property
+    def has_fragile_fingerprint(self) -> bool:
+        """Releases 0.1.0 and 0.2.0, which both say 0.1.0, digested the code of library functions.
+
+        Under another Python or scikit-learn, nothing can repeat such a digest.
+        """
+        is_released = self.certificate.versions.get("selfbound") == "0.1.0"
+        return is_released and holds_library_function(self._deciding())
+
+    @property
+    def fits_certificate(self) -> bool:
+        """As far as a fingerprint can tell."""
+        digest = self.certificate.fingerprints["model"]
+        return self.has_fingerprint(digest) or self.has_fragile_fingerprint
 
     def _deciding(self) -> list[Any]:
         from selfbound.tool.model_file.codec import deciding  # It builds this class.

@@ -61,8 +61,7 @@ def recheck(
     # Other libraries, and format 1, hold the same dates in other types.
     schema = predictor.reader.schema
     timed = bool(schema and any(c.kind in ("moment", "duration") for c in schema.columns))
-    recheck_predictor(certificate, predictor, features, labels, metadata, resaved=timed)
-    return True
+    return recheck_predictor(certificate, predictor, features, labels, metadata, resaved=timed)
 
 
 def recheck_predictor(
@@ -73,9 +72,14 @@ def recheck_predictor(
     metadata: Metadata,
     *,
     resaved: bool,
-) -> None:
+) -> bool:
+    """As ``recheck``, for features that were read already."""
     stated, own, split = certificate.fingerprints, predictor.certificate, predictor.split
-    require(predictor.has_fingerprint(stated.get("model")), _MISMATCHES["model"])
+    is_same_model = predictor.has_fingerprint(stated.get("model"))
+    require(
+        is_same_model or (certificate == own and predictor.has_fragile_fingerprint),
+        _MISMATCHES["model"],
+    )
     require(stated.get("table") == own.fingerprints.get("table"), _MISMATCHES["model"])
     same = stated.get("data") == own.fingerprints.get("data")
     if not (same and predictor.was_fitted_on(features, y, resaved=resaved)):
@@ -109,6 +113,7 @@ def recheck_predictor(
         recheck_claims(
             certificate, metadata, outputs.classes, truth, outputs.predicted, outputs.scores
         )
+    return is_same_model
 
 
 def _distinct_rows_as_drawn(split: Split, features: Any) -> np.ndarray:

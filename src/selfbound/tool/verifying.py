@@ -66,8 +66,9 @@ class Verification:
         }
         return tuple(name for name, applies in unchecked.items() if applies)
 
-    def against_rows(self) -> "Verification":
-        return replace(self, checked=self.checked + _AGAINST_ROWS)
+    def against_rows(self, *, same_model: bool = True) -> "Verification":
+        instead = () if same_model else (_PREDICTIONS_ONLY,)
+        return replace(self, checked=self.checked + instead + _AGAINST_ROWS)
 
     def __str__(self) -> str:
         certificate, others = self.certificate, len(self.certificate.claims) - 1
@@ -181,8 +182,7 @@ def with_rows_rechecked(
     else:
         from selfbound.tool.recheck import recheck
 
-        if not recheck(certificate, model, rows, y, metadata):
-            alone = replace(alone, checked=(*alone.checked, _PREDICTIONS_ONLY))
+        return alone.against_rows(same_model=recheck(certificate, model, rows, y, metadata))
     return alone.against_rows()
 
 

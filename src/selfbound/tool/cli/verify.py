@@ -99,8 +99,8 @@ def _with_model(
         certified=True,
     )
     rows = table.features, table.labels, table.metadata
-    recheck_predictor(certificate, predictor, *rows, resaved=True)
-    return alone.against_rows()
+    same_model = recheck_predictor(certificate, predictor, *rows, resaved=True)
+    return alone.against_rows(same_model=same_model)
 
 
 def _with_scores(alone: "Verification", arguments: argparse.Namespace) -> "Verification":

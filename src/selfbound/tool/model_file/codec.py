@@ -149,7 +149,7 @@ def require_sound(predictor: Predictor) -> None:
             group.members.check(group.n_features or 0, len(group.classes))
         if isinstance(group.members, blend.Blend):
             _require_sound_blend(group.members, group.n_features or 0, len(group.classes))
-    if not predictor.has_fingerprint(certificate.fingerprints["model"]):
+    if not predictor.fits_certificate:
         raise InputError("it is not the model that its certificate covers")
     n_voters = len(predictor.voter_names)
     # stacked fits its weights on some of the certifying rows.

@@ -4,6 +4,8 @@ Certificates and saved models hold these digests: change a rule only with a new 
 """
 
 import hashlib
+import inspect
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import cache, partial
@@ -84,6 +86,19 @@ def model_fingerprint(model: Any) -> str:
 def has_fingerprint(model: Any, digest: Any) -> bool:
     """Also by the rule of the certificates of versions 1 and 2, which no migration can redo."""
     return bool(digest == model_fingerprint(model) or digest == _digest(walk(model, _as_released)))
+
+
+def holds_library_function(model: Any) -> bool:
+    """Such as ``f_classif`` in ``SelectKBest``."""
+    return any(map(_is_library_function, walk(model)))
+
+
+def _is_library_function(value: Any) -> bool:
+    if not inspect.isroutine(value):
+        return False
+    home = str(getattr(value, "__module__", ""))
+    exported = getattr(sys.modules.get(home), getattr(value, "__name__", ""), None)
+    return home.partition(".")[0] in _STEADY and exported is value
 
 
 def _digest(parts: Iterator[Any]) -> str:
@@ -167,6 +182,8 @@ def _parts(value: Any, state: Callable[[Any], list[Any]]) -> list[Any]:
         return _columns(value)
     if isinstance(value, pd.DataFrame | pd.Series | pd.Index):
         return [value.to_numpy()]
+    if state is _state and _is_library_function(value):
+        return [value.__name__]  # Its code changes with every release, and with Python.
     if isinstance(value, FunctionType):
         return [value.__name__, value.__code__, value.__defaults__, value.__closure__]
     if isinstance(value, CodeType):

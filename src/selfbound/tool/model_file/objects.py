@@ -77,7 +77,7 @@ def dumps(estimators: list[Any]) -> bytes:
                 break
         raise InputError(
             f"These voters cannot be saved without pickle: skops cannot store {culprit} ({error}). "
-            "Replace that part, or keep the classifier by other means."
+            "Replace that part, or pickle the classifier."
         ) from None
 
 

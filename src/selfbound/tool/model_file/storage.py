@@ -128,7 +128,8 @@ def load(folder: str | os.PathLike[str]) -> SelfBoundingClassifier:
     Warns
     -----
     UserWarning
-        If voters of your own were saved by another release of scikit-learn.
+        If voters of your own were saved by another release of scikit-learn, or if their fingerprint
+        is from 0.2.0 or before and covers code of another Python.
 
     Examples
     --------
@@ -147,7 +148,7 @@ def load(folder: str | os.PathLike[str]) -> SelfBoundingClassifier:
 def write_model(predictor: Predictor, scratch: Path) -> None:
     """Into a folder that ``replacing_together`` gave."""
     certificate, schema = predictor.certificate, predictor.reader.schema
-    if not predictor.has_fingerprint(certificate.fingerprints["model"]):
+    if not predictor.fits_certificate:
         raise InputError("The classifier was changed after it was certified. Fit it again.")
     with _private(scratch / MODEL) as file:
         np.savez(file, **_entries(predictor))
@@ -155,8 +156,8 @@ def write_model(predictor: Predictor, scratch: Path) -> None:
         _read(scratch / MODEL)
     except InputError as error:
         raise InputError(
-            f"These voters cannot be saved without pickle: {error.__cause__}. Build them from "
-            "scikit-learn's own estimators, or keep the classifier by other means."
+            f"These voters cannot be saved without pickle: {error.__cause__}. Replace that "
+            "part, or pickle the classifier."
         ) from None
     write_text(scratch / CERTIFICATE, certificate.to_json() + "\n")
     if schema and schema.origin == "file":
@@ -254,6 +255,14 @@ def _read(path: Path) -> Predictor:
         warnings.warn(
             f"The voters were saved by scikit-learn {version}, and {sklearn.__version__} may make "
             "them predict differently. Verify the certificate with the model and its rows.",
+            stacklevel=4,
+        )
+    elif predictor.has_fragile_fingerprint and not predictor.has_fingerprint(
+        predictor.certificate.fingerprints["model"]
+    ):
+        warnings.warn(
+            "The model's fingerprint cannot be repeated, as it covers code of the Python that "
+            "saved it. Verify the certificate with the model and its rows.",
             stacklevel=4,
         )
     return predictor
