@@ -30,6 +30,7 @@ AGAINST = {
     "voters": ("n_voters", "Voters"),
 }
 MOST_PANELS, MOST_CURVES = 64, 24
+_MOST_TICKS = 8  # up to this many values each get their own
 
 
 def curve_points(results: Results, fits: Fits, against: str, spread: Spread) -> pd.DataFrame:
@@ -81,7 +82,13 @@ def task_curves(
             _draw(axis, curve["x"], curve["bound"], curve["bound_width"], styles[label])
         axis.set_title(plots.plain(plots.wrapped(str(task), width / across, 8.5)))
         _scale_x(axis, own["x"])
-        if own["bound"].max() > 1:
+        if axis.get_xscale() == "linear" and own["x"].nunique() > _MOST_TICKS:
+            axis.locator_params("x", integer=True, nbins=5)
+        # The means set the limits; intervals from two or three seeds would dwarf them.
+        low, high = own["bound"].min(), own["bound"].max()
+        room, (bottom, top) = max((high - low) / 2, 0.02), axis.get_ylim()
+        axis.set_ylim(max(bottom, low - room), min(top, high + room))
+        if high > 1:
             axis.axhline(1, color="0.5", linestyle=":", linewidth=0.7, zorder=0)
         if index % across == 0:
             axis.set_ylabel("Bound")
@@ -181,8 +188,8 @@ def _scale_x(axis: Axes, xs: pd.Series) -> None:
     values = np.unique(xs.to_numpy(dtype=float))
     if values.size and values[0] > 0 and values[-1] >= 10 * values[0]:
         axis.set_xscale("log")
-    elif values.size > 8 and values[0] == 0 and values[1] == 1 and values[-1] >= 50:
+    elif values.size > _MOST_TICKS and values[0] == 0 and values[1] == 1 and values[-1] >= 50:
         axis.set_xscale("symlog", linthresh=1, linscale=0.3)  # steps, from 0
-    if values.size <= 8:
+    if values.size <= _MOST_TICKS:
         axis.set_xticks(values, [setting_text(float(f"{value:.6g}")) for value in values])
     axis.minorticks_off()
