@@ -146,7 +146,7 @@ def test_verify_finds_the_voters_by_name(certify, tmp_path):
         return run("verify", path, "--target", "truth", "--data", data)
 
     assert verified([row[::-1] for row in ROWS], NAMES[::-1]).status == 0
-    for names in (["truth", "b", "a", "c"], ["truth", "a", "b", "d"]):
-        outcome = verified(ROWS, names)
-        assert outcome.status == 1
-        assert "not the certified rows" in outcome.err and "fails" not in outcome.err
+    outcome = verified(ROWS, ["truth", "b", "a", "c"])
+    assert outcome.status == 1
+    assert "not the certified rows" in outcome.err and "fails" not in outcome.err
+    assert "no column 'c'" in verified(ROWS, ["truth", "a", "b", "d"]).err

@@ -142,17 +142,18 @@ def test_a_panel_with_subjects_and_subgroups(table, learn):
 def test_monitor_agrees_with_python_and_exits_with_3(table):
     fit("--group", "patient", "--positive", "sick", "--by", "sex")
     later = visits(seed=1).sort_values("patient", kind="stable")
+    later["patient"] += 1000
     later.to_csv("later.csv", index=False)
     quiet = run("monitor", "m", "later.csv")
     assert quiet.status == 0 and "no proof" in quiet.out and "finished subjects" in quiet.out
 
-    later.loc[(later.patient > 150) & (later.sex == "Female"), "a"] -= 3
+    later.loc[(later.patient > 1150) & (later.sex == "Female"), "a"] -= 3
     later.to_csv("later.csv", index=False)
     outcome, model = run("monitor", "m", "later.csv", "--json"), sb.load("m")
     predictions = model.predict(later)
     python = sb.monitor(model.certificate_, later.state, predictions, later.patient, by=later.sex)
     assert outcome.status == 3
-    assert json.loads(outcome.out)["at"] == python.at > (later.patient <= 150).sum()
+    assert json.loads(outcome.out)["at"] == python.at > (later.patient <= 1150).sum()
     assert "sensitivity where sex is Female" in run("monitor", "m", "later.csv").out
 
     later.assign(said=predictions).to_csv("said.csv", index=False)

@@ -210,7 +210,7 @@ def test_unwritable_place_fails_before_the_table_is_read(fitted):
         ("model.npz", lambda old: old[: len(old) // 2]),
         ("table.json", lambda old: old[:-20]),
         ("table.json", lambda old: old.replace(b'"text"', b'"number"')),
-        ("table.json", lambda old: old.replace(b'"format_version": 2', b'"format_version": 3')),
+        ("table.json", lambda old: old.replace(b'"format_version": ', b'"format_version": 9')),
         ("table.json", lambda old: b"[]"),
     ],
 )

@@ -79,7 +79,7 @@ def test_the_listed_classes_decide_ties_and_unanswered_rows(certify, tmp_path):
     certificate = json.loads(certify(*flags, "--classes", "10.0", "2", "other").out)
     predicted = np.where((VOTES == 10).sum(axis=1) >= (VOTES == 2).sum(axis=1), 10, 2)
     assert certificate["statistics"]["errors"] == np.sum(predicted != TRUTH)
-    assert certificate["tie_order"] == [10, 2, "other"]
+    assert certificate["tie_order"] == ["10", "2", "other"]
     assert not any("sorts before" in text for text in certificate["assumptions"])
     assert run("verify", path, "--target", "truth", "--data", tmp_path / "table.csv").status == 0
 

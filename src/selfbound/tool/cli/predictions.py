@@ -2,7 +2,7 @@
 
 import argparse
 import secrets
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -81,6 +81,9 @@ def of_votes(arguments: argparse.Namespace) -> Certified:
             classes = listed_order(arguments.classes, classes, options)
         else:
             answers.require_no_marker()
+        if len(set(map(type, classes))) > 1:  # a word that is listed among numbers
+            classes = list(map(str, classes))
+            answers = replace(answers, classes=list(map(str, answers.classes)))
         metadata = _metadata(arguments, grid, target, classes)
     _describe(answers, arguments)
     weights = arguments.weights and read_weights(arguments.weights, answers.voters, options)

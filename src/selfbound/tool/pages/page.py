@@ -71,8 +71,9 @@ class Observations:
         if not predictor.panel.blend:
             votes = predictor.votes(features)
             sample = Sample(votes, labels[rows], range(len(classes)))
-            predicted = predictor.vote.predict(votes, random_state=0)
-            outputs = Outputs(classes, predicted, outputs.scores)
+            if predictor.vote.stochastic:
+                drawn = predictor.vote.predict(votes, random_state=0)
+                outputs = Outputs(classes, drawn, outputs.scores)
         return cls(
             target=table.schema.target,
             classes=predictor.reader.spelled(classes),
