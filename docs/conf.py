@@ -1,7 +1,7 @@
 """Sphinx's settings. `scripts/docs` builds the site."""
 
-from latex2mathml.converter import convert
 from docutils import nodes
+from latex2mathml.converter import convert
 
 from selfbound import __version__
 
