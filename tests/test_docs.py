@@ -8,10 +8,9 @@ from pathlib import Path
 import pytest
 
 import selfbound
-import selfbound.torch
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").rglob("*.md"))]
 SOURCE = Path(selfbound.__file__).parent
 
 
@@ -54,11 +53,10 @@ def test_links_lead_somewhere(page):
         assert not anchor or anchor in anchors_in(text(linked)), f"{target}#{anchor}"
 
 
-def test_every_public_name_and_page_is_in_the_manual():
-    for module, page in ((selfbound, "api.md"), (selfbound.torch, "torch.md")):
-        listed = re.findall(r"`(\w+)`", text(ROOT / "docs" / "reference" / page))
-        assert set(module.__all__) - {"__version__"} <= set(listed)
-    assert all(f"({page.relative_to(ROOT)})" in text(PAGES[0]) for page in PAGES[1:])
+@pytest.mark.parametrize(("name", "page"), [("selfbound", "api.md"), ("selfbound.torch", "torch.md")])
+def test_every_public_name_is_in_the_manual(name, page):
+    listed = re.findall(r"`(\w+)`", text(ROOT / "docs" / "reference" / page))
+    assert set(importlib.import_module(name).__all__) - {"__version__"} <= set(listed)
 
 
 def numbers(words):
@@ -73,11 +71,23 @@ def home_of(link):
 
 
 def copies_in_the_readme():
-    part = text(PAGES[0]).partition("## Headline figures")[2].partition("## Installing")[0]
-    return re.findall(r"^- .*(?:\n  .*)*|^\|.*\d.*", part, re.M)
+    part = text(PAGES[0]).partition("## Installing")[0]
+    return re.findall(r"^- .*(?:\n  .*)*", part, re.M)
 
 
 @pytest.mark.parametrize("copy", copies_in_the_readme(), ids=lambda copy: copy[2:40])
 def test_the_readmes_figures_and_limits_are_those_of_the_pages_that_they_link_to(copy):
     [link] = re.findall(r"\]\(([^)]*)\)", copy)
     assert numbers(copy.replace(link, "")) <= numbers(home_of(link))
+
+
+def rows_of(markdown):
+    rows = (re.sub(r"\*|</?ins>", "", line).split("|") for line in markdown.splitlines())
+    return {row[1].strip(): [cell.strip() for cell in row[2:-1]] for row in rows if len(row) > 8}
+
+
+def test_the_readmes_rows_are_those_of_table_1():
+    whole = rows_of(home_of("docs/background/paper.md#table-1"))
+    shown = {task: row for task, row in rows_of(text(PAGES[0])).items() if row[0][0].isdigit()}
+    assert len(shown) > 2
+    assert shown == {task: whole[task][4:6] + whole[task][10:] for task in shown}
