@@ -53,7 +53,9 @@ def test_links_lead_somewhere(page):
         assert not anchor or anchor in anchors_in(text(linked)), f"{target}#{anchor}"
 
 
-@pytest.mark.parametrize(("name", "page"), [("selfbound", "api.md"), ("selfbound.torch", "torch.md")])
+@pytest.mark.parametrize(
+    ("name", "page"), [("selfbound", "api.md"), ("selfbound.torch", "torch.md")]
+)
 def test_every_public_name_is_in_the_manual(name, page):
     listed = re.findall(r"`(\w+)`", text(ROOT / "docs" / "reference" / page))
     assert set(importlib.import_module(name).__all__) - {"__version__"} <= set(listed)

@@ -283,11 +283,11 @@ class SelfBoundingClassifier(ClassifierMixin, BaseEstimator):
         return tags
 
     def __getstate__(self) -> dict[str, Any]:
-        return codec.pickled(vars(self))
+        return codec.pickled(self.__dict__)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         # A parameter that is newer than the pickle takes its default.
-        vars(self).update(vars(SelfBoundingClassifier()) | codec.unpickled(state))
+        self.__dict__.update(vars(SelfBoundingClassifier()) | codec.unpickled(state))
 
     def __reduce_ex__(self, protocol: Any) -> Any:
         if type(self) is not SelfBoundingClassifier:

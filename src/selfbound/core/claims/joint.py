@@ -148,7 +148,7 @@ def _claimed(draft: Draft, samples: Sequence[HeldOut], request: Request) -> Draf
             draft = _with_distinct(draft, samples[1], of_distinct)
     _warn_of_gaps(claims, question, metadata, subgroups)
     if metadata.against is not None:
-        digest = hashlib.sha256(np.packbits(samples[0].errors_against())).hexdigest()
+        digest = hashlib.sha256(np.packbits(samples[0].errors_against()).tobytes()).hexdigest()
         draft = draft.adding(fingerprints={"against": digest})
     listed = {
         "by_values": any(column.source == "caller" for column in subgroups.values()),

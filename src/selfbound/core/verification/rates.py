@@ -31,7 +31,7 @@ _CLAIM = {"quantity", "where", "side", "bound", "observed", "n_units", "delta"}
 _CLAIM |= {"observed_among_rows", "n_rows", "tally"}
 _MOST_THRESHOLDS = 40
 _LOG_ODDS = [-10.5 + 0.7 * k for k in range(10)] + [-3.85 + 0.275 * k for k in range(27)]
-_PER_MILLE = [0, 200, 300, 400, 500, 550, 600, 625, 650, 675]
+_PER_MILLE: list[float] = [0, 200, 300, 400, 500, 550, 600, 625, 650, 675]
 _PER_MILLE += [*(700 + 12.5 * k for k in range(23)), 985, 990, 995, 998, 999, 999.9, 999.99]
 _GRIDS = {
     "cutoff": [0, *(float(f"{1 / (1 + exp(-x)):.2g}") for x in _LOG_ODDS), 0.98, 0.99],

@@ -91,7 +91,7 @@ def recheck_claims(
     }
     if "against" in question:
         behind = _errors_against(metadata, labels, truth)
-        digest = hashlib.sha256(np.packbits(behind)).hexdigest()
+        digest = hashlib.sha256(np.packbits(behind).tobytes()).hexdigest()
         if not distinct and digest != certificate.fingerprints.get("against"):
             raise OtherRowsError("the model to compare with erred on other rows")
         rows_and_failures["error_difference"] = every, wrong * 1 - behind * 1

@@ -94,7 +94,8 @@ def run_one(config: DictConfig, swept: set[str]) -> None:
         tree: Any = OmegaConf.to_container(config)
         records: list[Record] = []
         failures: list[BaseException] = []
-        data, unused = None, {}
+        data = None
+        unused: dict[str, Any] = {}
 
         @contextmanager
         def failing_alone(settings: Tree) -> Iterator[None]:
@@ -136,7 +137,7 @@ def _with_a_job_for_each_table(words: list[str]) -> list[str]:
         found = {path: table_files(path) for path in paths if "${" not in path}
         if not any(found.values()):
             return words
-        files = [str(file) for path in paths for file in found.get(path) or [path]]
+        files = [str(file) for path in paths for file in found.get(path) or (path,)]
     if any(word.startswith("dataset.name=") for word in words):
         raise InputError("Each table's task has the name of its file. Leave out dataset.name.")
     if not {"-m", "--multirun"} & set(words):

@@ -288,7 +288,7 @@ class Fit(Settings):
         """Undo ``to_dict``. Nothing is checked again."""
         algorithm = content["algorithm"]
         also = {label: AlsoCertify(**each) for label, each in algorithm["also_certify"].items()}
-        parts = {
+        parts: Tree = {
             "voters": VoterSettings(**content["voters"]),
             "algorithm": Algorithm(
                 **algorithm | {"also_certify": also, "slips": Slips(**algorithm["slips"])}
@@ -436,7 +436,8 @@ class Call:
 
     @classmethod
     def from_dict(cls, content: Tree) -> "Call":
-        return cls(**content | {"votes": content["votes"] and Fit.from_dict(content["votes"])})
+        parts: Tree = {"votes": content["votes"] and Fit.from_dict(content["votes"])}
+        return cls(**content | parts)
 
     def to_dict(self) -> Tree:
         return vars(self) | {"votes": self.votes and self.votes.to_dict()}

@@ -42,6 +42,7 @@ def fit(settings: Fit, votes: Votes) -> list[Record]:
     assert not settings.candidates, "each candidate is a fit of its own"
     votes = _cut(votes, settings.use.rows, settings.use.voters)
     start, slips = time.perf_counter(), settings.algorithm.slips
+    reason: str | None
     if settings.algorithm.bound:
         vote, reason, columns = _minimise_own_bound(settings, votes)
     elif slips.names and not slips.restates:

@@ -78,7 +78,8 @@ class _Function:
             # Copies, so that `kl += …` or `wrong *= …` changes nothing of ours.
             given = {name: tensor.clone() for name, tensor in (leaves | fixed).items()}
             result = self.call(**given, **self._constants)
-            value, found = self._number(result), [None] * len(leaves)
+            value = self._number(result)
+            found: tuple[torch.Tensor | None, ...] = (None,) * len(leaves)
             if getattr(result, "requires_grad", False):
                 found = torch.autograd.grad(result, list(leaves.values()), allow_unused=True)
         except Exception as error:
@@ -153,7 +154,7 @@ class Objective:
         else:
             pull = self._joint @ weights
         log_ratio = np.log(np.maximum(weights, 1e-300) / self.prior)
-        moments = _moments(self._errors @ weights, weights @ pull, weights @ log_ratio)
+        moments = _moments(self._errors @ weights, weights @ pull, float(weights @ log_ratio))
         return moments | {"weights": weights}, 2 * pull, log_ratio
 
     def with_gradient(self, weights: Array) -> tuple[float, Array]:
@@ -372,7 +373,7 @@ def _check_slopes(objective: Objective) -> None:
         measured, slope = (ahead - behind) / (2 * step), gradient @ direction
         if measured or slope:
             allowed = 1e-3 * abs(measured) + 1e-8 * (1 + abs(value))
-            findings.append(np.nan if np.isnan(slope) else abs(slope - measured) > allowed)
+            findings.append(np.nan if np.isnan(slope) else float(abs(slope - measured) > allowed))
     if findings and np.isnan(findings).all():
         raise InputError(
             f"The gradient of {function.name} is NaN. Look for a square root or a logarithm of 0, "

@@ -147,7 +147,7 @@ def as_csv(columns: Mapping[str, Sequence[object]]) -> str:
             f"warning: text like {min(changed)[:60]!r} gets an apostrophe before it, or "
             "spreadsheets would run it as a formula. `predict --json` gives it unchanged."
         )
-        rows = [tuple(map(changed.get, row, row)) for row in rows]  # type: ignore[arg-type]
+        rows = [tuple(map(changed.get, row, row)) for row in rows]
     stream = io.StringIO()
     # The writer quotes only the line ends that it writes itself.
     if any("\r" in cell for cell in texts):

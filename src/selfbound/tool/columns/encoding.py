@@ -195,7 +195,7 @@ def _told_apart(column: Any, keys: np.ndarray, levels: list[str] | None = None) 
     if levels is not None and not any(map(_ENDS_IN_ZERO.fullmatch, levels)):
         return keys
     codes, cells = pd.factorize(np.asarray(column, dtype=object))
-    own = [isinstance(cell, str) and _ENDS_IN_ZERO.fullmatch(cell) for cell in cells]
+    own = [isinstance(cell, str) and bool(_ENDS_IN_ZERO.fullmatch(cell)) for cell in cells]
     if levels is None:
         readings = Counter(
             float(cell) for cell in cells if isinstance(cell, str) and _DECIMAL.fullmatch(cell)
@@ -203,8 +203,8 @@ def _told_apart(column: Any, keys: np.ndarray, levels: list[str] | None = None) 
         own = [ends and readings[float(cell)] > 1 for cell, ends in zip(cells, own, strict=True)]
     else:
         own = [ends and cell in levels for cell, ends in zip(cells, own, strict=True)]
-    apart = np.array([*map(bool, own), False])[codes]
-    return np.where(apart, np.append(cells, None)[codes], keys) if apart.any() else keys
+    apart = np.array([*own, False])[codes]
+    return np.where(apart, np.asarray(cells)[codes], keys) if apart.any() else keys
 
 
 def too_close_for_bags(numbers: np.ndarray) -> bool:

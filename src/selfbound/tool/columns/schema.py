@@ -100,8 +100,8 @@ class Schema:
             written = "" if version == FORMAT_VERSION else _text(content, version)
             for step in range(version, FORMAT_VERSION):
                 content = _MIGRATIONS[step](content)
-            columns = [Column(**entry) for entry in content["columns"]]
-            return cls(**(content | {"columns": columns}), written=written)
+            content["columns"] = [Column(**entry) for entry in content["columns"]]
+            return cls(**content, written=written)
         except (ValueError, TypeError, KeyError, AttributeError, RecursionError) as error:
             raise InputError(f"not a description of a table that `fit` wrote ({error}).") from None
 

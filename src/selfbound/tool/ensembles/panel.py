@@ -95,10 +95,10 @@ class Group:
         rows at their thresholds. Otherwise, or ``with_scores``, the model is kept as it is.
         """
         members, steps, final = self.members, lean_copy(self.steps), unwrap(model)[1]
-        is_listed = isinstance(members, list) and not with_scores
-        if is_listed and self.n_features and all(map(_is_numeric_tree, members)):
-            indices = [self._indices(j, tree.classes_) for j, tree in enumerate(members)]
-            flat = FlatTrees.of(members, self.columns, indices)
+        trees = members if isinstance(members, list) and not with_scores else []
+        if trees and self.n_features and all(map(_is_numeric_tree, trees)):
+            indices = [self._indices(j, tree.classes_) for j, tree in enumerate(trees)]
+            flat = FlatTrees.of(trees, self.columns, indices)
             tried = [flat.rows_at_thresholds(self.n_features)]
             tried += [] if X is None else [self.prepare(X)]
             members = KeptForest(final) if isinstance(final, FORESTS) else members
@@ -252,7 +252,7 @@ class Panel:
             bits = fewest_cell_bits(self._encoded(sample), len(shaped))
         rows = replace(Known.of_rows(self.hashes(X, bits), shaped, metadata.units), cell_bits=bits)
         subjects = None
-        if metadata.subjects is not None:
+        if metadata.subject_ids is not None:
             subjects = Known.of_subjects(
                 metadata.subject_ids, np.bincount(metadata.units, shaped) > 0
             )

@@ -149,8 +149,8 @@ def _widths(text: bytes, separator: str, quotes: bool) -> Counter[int]:
 
 def _regularity(text: bytes, separator: str) -> tuple[int, bool]:
     """How many of the first lines ``separator`` splits into the same number of cells."""
-    start = _FIRST_LINES.match(text[:1_000_000])
-    start = _unpadded(start[0] if start else b"", separator)
+    lines = _FIRST_LINES.match(text[:1_000_000])
+    start = _unpadded(lines[0] if lines else b"", separator)
     if separator != "\t":  # a wrong separator trips over quotes
         start = start[: _end_of_good_quotes(start.replace(b'\\"', b'""'), separator)]
     most = max(_widths(start, separator, quotes=True).values(), default=0)

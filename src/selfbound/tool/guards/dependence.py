@@ -103,7 +103,7 @@ def require_independent(
     found = _unique_groups(metadata, trains) or find_dependence(X, y, metadata, **options)
     if found and not assume_independent:
         raise NoCertificate(found.message(shell=shell))
-    return settled(found and Sign(found.clause, ""), assume_independent)
+    return settled(Sign(found.clause, "") if found else None, assume_independent)
 
 
 def _unique_groups(metadata: Metadata, trains: bool) -> Finding | None:
@@ -245,7 +245,7 @@ class _Table:
 
     def of_series(self) -> Iterator[Finding]:
         for runs in signs.series(self.features, self.others, self.points, self.classes):
-            name = runs.clock and runs.clock.name
+            name = runs.clock.name if runs.clock else None
             where = runs.clock.title if runs.clock else "the table"
             alike = f"{self.noun.capitalize()} that are close together in {where} are alike"
             if self.wrong is not None and runs.clock and runs.clock.kind == "date":
@@ -317,7 +317,7 @@ def _recalled(
     for fold in range(N_FOLDS):
         counts = np.zeros((units.max() + 1, classes.max() + 1), np.int32)
         np.add.at(counts, (units[folds != fold], classes[folds != fold]), 1)
-        known = (folds == fold) & counts.any(axis=1)[units]
+        known = (folds == fold) & (counts.sum(axis=1) > 0)[units]
         errors[known] = counts.argmax(axis=1)[units[known]] != classes[known]
     return errors
 

@@ -147,7 +147,7 @@ class Known:
 
     def among_subjects(self, metadata: Metadata, *, shaped_only: bool = False) -> np.ndarray:
         """For each row, whether its subject is known."""
-        if metadata.subjects is None:
+        if metadata.subject_ids is None:
             return np.zeros(metadata.n_rows, dtype=bool)
         known = self.among(row_hashes(list(metadata.subject_ids)), shaped_only=shaped_only)
         return np.asarray(known[metadata.subjects])

@@ -63,7 +63,7 @@ _DECIDING_IN_A_VOTE = ("weights", "classes", "negations", "alpha", "first_half")
 
 def encode(predictor: Predictor) -> dict[str, Any]:
     reader, split = predictor.reader, predictor.split
-    table = reader.schema and reader.schema.to_json()
+    table = reader.schema.to_json() if reader.schema else None
     return {
         "format": FORMAT,
         "format_version": FORMAT_VERSION,

@@ -57,7 +57,8 @@ def rebuild_trees(model: Any) -> None:
 def _missing(part: Any) -> dict[str, Any]:
     if not is_scikit_learns(part):
         return {}
-    defaults = _defaults(type(part))
+    kind: type = type(part)
+    defaults = _defaults(kind)
     if isinstance(part, BaseDecisionTree) and "tree_" in vars(part):
         defaults = {
             name: None for name, value in vars(_stump(1)).items() if value is None

@@ -157,7 +157,7 @@ class _Classifier(_Part):
             model = _version_2(state.pop("predictor_"))
         elif "vote_" in state:
             model = _version_1(state, today.get_params(deep=False))
-        vars(today).update(migrations.with_forest_named(state))
+        today.__dict__.update(migrations.with_forest_named(state))
         today.voters = completed(today.voters)
         if model:
             today.predictor_ = codec.decode({"format": migrations.FORMAT} | model)

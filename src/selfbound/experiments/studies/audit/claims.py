@@ -227,7 +227,8 @@ def grid_not_paid(trial: Trial, max_error: float) -> Outcome:
 def _certify_scores(trial: Trial, rows: Rows, **asked: Any) -> Certificate:
     groups = rows.subject if trial.population.has_subjects else None
     called = (rows.score >= 0.5)[:, None] * 1
-    return sb.certify(called, rows.y, delta=trial.delta, **{"groups": groups} | asked)
+    asked.setdefault("groups", groups)
+    return sb.certify(called, rows.y, delta=trial.delta, **asked)
 
 
 def subjects(trial: Trial, pooled: bool = False) -> Outcome:
@@ -304,7 +305,7 @@ def undeclared_classes(trial: Trial, algorithm: str, from_rows: bool = False) ->
     """Judges who skip. ``from_rows`` is a fault: it declares the classes that the sample holds."""
     votes, y = trial.draw()
     classes = np.union1d(y, votes[votes >= 0]) if from_rows else None
-    asked = trial.settings | {"classes": classes, "random_state": trial.rng}
+    asked: dict[str, Any] = trial.settings | {"classes": classes, "random_state": trial.rng}
     return trial.outcome(sb.learn(votes, y, algorithm, **asked))
 
 
@@ -312,7 +313,7 @@ def spells(trial: Trial, **stated: Any) -> Outcome:
     """A series in which each of 16 rows lasts 100 steps. To state independence is a fault."""
     own = trial.population
     rows = np.repeat(trial.rng.integers(len(own.y), size=16), 100)
-    asked = {"time": np.arange(len(rows))} | trial.settings | stated
+    asked: dict[str, Any] = {"time": np.arange(len(rows))} | trial.settings | stated
     certificate = sb.certify(own.votes[rows], own.y[rows], **asked)
     return Outcome(trial.risk(certificate.weights), certificate.bound)
 
