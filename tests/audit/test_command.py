@@ -93,7 +93,7 @@ def test_an_audit_that_could_not_have_refuted_is_inconclusive(keys, words, reaso
         ("learn: holdout", ["dataset=wdbc"], "wdbc"),
         ("learn: holdout", ["delta=0.1,0.2"], "one value"),
         ("learn: holdout", ["select={voters.n_trees:[1,2]}"], "cannot select"),
-        ("learn: tandem, options: {prior: [1, 2]}", [], "prior=null"),
+        (f"bound: {HERE}.tandem, options: {{prior: [1, 2]}}", [], "prior=null"),
         ("learn: holdout", ["--out", "mine/algorithm/own.yaml"], "would be lost"),
         ("learn: holdout", ["--replay", "mine/algorithm/own.yaml"], "no refutation"),
     ],

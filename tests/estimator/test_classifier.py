@@ -140,15 +140,15 @@ def test_tables_with_text_and_gaps(voters):
     clf = fit(*mixed_table(), voters)
     table, labels = mixed_table(seed=1)
     assert clf.score(table, labels) > 0.95
-    assert set(clf.predict(table.assign(colour="never seen", age=None))) <= {"no", "yes"}
+    table.loc[0, ["colour", "age"]] = "never seen", None
+    assert clf.predict(table)[0] in ("no", "yes")
 
 
-def test_text_in_a_column_of_numbers_is_missing_and_announced():
+def test_text_in_a_column_of_numbers_is_refused():
     table, labels = mixed_table()
     clf = fit(table, labels)
-    with pytest.warns(UserWarning, match="'age' held numbers"):
-        shares = clf.predict_proba(table.assign(age="old"))
-    assert (shares == clf.predict_proba(table.assign(age=np.nan))).all()
+    with pytest.raises(ValueError, match="'age' held numbers"):
+        clf.predict_proba(table.assign(age="old"))
 
 
 def test_sparse_rows_and_threads_change_no_prediction():

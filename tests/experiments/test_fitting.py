@@ -143,7 +143,7 @@ def test_a_result_of_format_1_opens():
     [
         ('[{"format_ver', "damaged"),
         ("[1]", "damaged"),
-        (json.dumps([{"format_version": 3}]), "Upgrade"),
+        (json.dumps([{"format_version": 99}]), "Upgrade"),
         (json.dumps([{"format_version": 1, "inputs": {}}]), "the key 'inputs'"),
     ],
 )

@@ -33,7 +33,7 @@ def test_editing_a_users_table_renames_its_votes(tmp_path):
         ("core/bounds/kl.py", "EDITED = 1", {"cb_boost", "seeger"}),
         ("experiments/voters/families.py", "EDITED = 1", {"cb_boost", "seeger", "votes"}),
         ("experiments/datasets/preparation.py", "EDITED = 1", {"cb_boost", "seeger", "votes"}),
-        ("experiments/datasets/routes/url.py", "EDITED = 1", set()),
+        ("experiments/datasets/web.py", "EDITED = 1", set()),
         ("rendering/page.py", "EDITED = 1", set()),
     ],
 )

@@ -78,8 +78,8 @@ def test_a_terminal_shows_the_stage_and_the_time_left(capsys, monkeypatch):
     run.start(1, "grow")
     run.handler.close()
     out, err = capsys.readouterr()
-    # Nine jobs are left, each at the mean of the first guess of 4 s and the 16 s that one took.
-    assert "Growing the voters" in err and "0:16 so far, about 1:30 left" in err
+    # Nine jobs are left, each at the mean of the first guess of 6 s and the 16 s that one took.
+    assert "Growing the voters" in err and "0:16 so far, about 1:39 left" in err
     assert "Stopped with 9 jobs to go" in err and not out
 
 

@@ -125,7 +125,7 @@ def test_mincq_folds_are_scikit_learns(seed):
 
     y = np.random.default_rng(seed).integers(2, size=20 + seed)
     for fold, (_, held) in enumerate(StratifiedKFold(3).split(y, y)):
-        assert np.array_equal(np.flatnonzero(mincq._stratified_folds(y) == fold), held)
+        assert np.array_equal(np.flatnonzero(mincq.stratified_folds(y) == fold), held)
 
 
 def test_sparse_search_matches_enumeration():

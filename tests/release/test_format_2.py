@@ -55,6 +55,7 @@ def test_the_commands_take_a_model(name):
     expected = read(folder / "expected.json")
     rows = folder.parent / expected["rows"]
     printed = json.loads(done("predict", folder, rows, "--json"))
+    assert "yes" in printed.pop("seen", ["yes"])  # these are the rows that it was fitted on
     assert printed == expected.get("printed", {"prediction": expected["predict"]})
     verdict = json.loads(done("verify", folder / "certificate.json", "--data", rows, "--json"))
     assert verdict["verified"]

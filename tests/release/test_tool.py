@@ -128,8 +128,8 @@ def test_fit_predict_and_verify(tmp_path):
     assert files == {"model.npz", "certificate.json", "table.json", "report.html"}
     done("predict", model, table, "--copy", "city", "--out", out, "--overwrite")
     copied = {"city": [row[2] for row in ROWS], "prediction": LABELS}
-    assert pd.read_csv(out).to_dict("list") == copied
-    assert json.loads(done("predict", model, table, "--json")) == {"prediction": LABELS}
+    assert pd.read_csv(out).drop(columns="seen").to_dict("list") == copied
+    assert json.loads(done("predict", model, table, "--json"))["prediction"] == LABELS
     features = pd.read_csv(table).drop(columns="label")
     assert sb.load(model).predict(features).tolist() == LABELS
     assert sb.load(model).predict(features.to_numpy()).tolist() == LABELS

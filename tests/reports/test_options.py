@@ -219,7 +219,7 @@ def test_changed_settings_are_marked_in_every_file(tmp_path):
 def test_trends_are_sorted_and_their_bands_whole(tmp_path):
     scores = Scores(Fits.of(results(tmp_path, fits([50, 10, 30], [0, 1], ["x"]))))
     _, [axes] = plots.new_figure(1, 2)
-    curves.trend(axes, curves.trend_points(scores, "voters.n_trees"), "Trees")
+    curves.trend(axes, scores, curves.trend_points(scores, "voters.n_trees"), "Trees")
     assert list(axes[0].lines[0].get_xdata()) == [10, 30, 50]
     top = axes[0].collections[0].get_paths()[0].vertices[:, 1].max()
     assert top == pytest.approx(0.4 + 12.706 * 0.1, abs=1e-3)

@@ -17,7 +17,8 @@ from hypothesis import strategies as st
 from support.tables import HEADER, as_arff, as_csv, records, saved
 
 from selfbound.errors import InputError
-from selfbound.tool.columns import ReadOptions, read_labelled, read_votes
+from selfbound.tool.columns import ReadOptions, read_labelled
+from selfbound.tool.columns.answers import read_answers
 from selfbound.tool.columns.reading import read_like
 from selfbound.tool.files import options
 from selfbound.tool.files.cells import MISSING_WORDS, amount, canonical, tidy
@@ -79,7 +80,7 @@ def test_damaged_files(tmp_path, kind, n_files=25):
         with contextlib.suppress(InputError):
             assert list(read_like(path, schema, ReadOptions()).features) == HEADER[:3]
         with contextlib.suppress(InputError):
-            read_votes(path, "1", ReadOptions(no_header=True))
+            read_answers(path, ReadOptions(no_header=True), target="1")
 
 
 @settings(derandomize=True, deadline=None, max_examples=60, database=None)

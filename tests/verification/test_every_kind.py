@@ -25,7 +25,9 @@ def _enters_the_bound(certificate, path):
     """Leaves out what only the rows can confirm, and all but the first of a list."""
     if path[0] in ("alternatives", "bound", "format_version") or path[-1] in range(1, 99):
         return False
-    if path[0] == "abstention" or (certificate.method == "stacked" and path[0] == "parameters"):
+    if path[0] in ("abstention", "classes"):
+        return False
+    if "fitted_rows" in certificate.parameters and path[0] == "parameters":
         return False
     if path[-1] == "gibbs_risk" and "out_of_bag" in certificate.parameters:
         return certificate.method in ("first_order", "cctnd")

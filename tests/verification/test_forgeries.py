@@ -62,7 +62,6 @@ def test_a_parameter_that_the_bound_does_not_use_is_refused(kind):
 @pytest.mark.parametrize(
     ("kind", "path", "value", "complaint"),
     [
-        ("holdout with a prior", ("prior",), None, "that they were fixed"),
         ("holdout", ("kind",), "fit", "not those of a fit"),
         ("holdout", ("statements",), {"overridden_sign_of_dependence": "spells"}, "is unknown"),
         ("holdout", ("statements",), {"sensitivity": 0.99}, "'sensitivity' is unknown"),
@@ -79,6 +78,14 @@ def test_a_parameter_that_the_bound_does_not_use_is_refused(kind):
 def test_what_cannot_be_derived_is_refused(kind, path, value, complaint):
     with pytest.raises(VerificationError, match=complaint):
         sb.verify(resealed(with_value(issued(kind).certificate.to_dict(), path, value)))
+
+
+def test_the_hold_out_bound_of_uneven_weights_needs_the_statement():
+    votes, y = noisy_votes(0, 500, 5)
+    content = sb.certify(votes, y, [5, 4, 3, 2, 1], weights_fixed=True).to_dict()
+    sb.verify(content)
+    with pytest.raises(VerificationError, match="that they were fixed"):
+        sb.verify(resealed(content | {"statements": {}}))
 
 
 @pytest.mark.parametrize(

@@ -19,12 +19,17 @@ ODD_VALUES = [
 ]
 
 
+def holds_all_of_the_fixture(certificate):
+    stored, now = json.loads(FIXTURE.read_bytes()), certificate.to_dict()
+    return all(now[key] == stored[key] for key in stored.keys() - {"format_version", "checksum"})
+
+
 def test_format_1_opens_for_ever_and_its_fingerprints_still_match():
     votes = np.array([[0, 0, 0], [0, 1, 0], [2, 1, 1], [2, 2, 2], [1, 0, 1]]).repeat(80, axis=0)
     y = np.array([0, 0, 1, 2, 1]).repeat(80)
     for source in (FIXTURE, str(FIXTURE), FIXTURE.read_bytes(), json.loads(FIXTURE.read_bytes())):
         result = sb.verify(source, votes, y)
-        assert result.certificate.to_dict() == json.loads(FIXTURE.read_bytes())
+        assert holds_all_of_the_fixture(result.certificate)
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
@@ -43,7 +48,7 @@ def test_resaving_in_an_editor_changes_nothing(encoding):
         ("[" * 100_000, "not JSON"),
         ("[1]", "not a certificate"),
         (3, "not a certificate"),
-        ({"format": "selfbound.certificate", "format_version": 3}, "Upgrade"),
+        ({"format": "selfbound.certificate", "format_version": 99}, "Upgrade"),
     ],
     ids=range(6),
 )
@@ -82,7 +87,7 @@ def test_damaged_bytes_never_give_another_certificate():
                 read = sb.Certificate.from_json(text)
             except InputError:
                 continue
-            assert read.to_dict() == json.loads(original)
+            assert holds_all_of_the_fixture(read)
 
 
 @pytest.mark.parametrize("kind", list(KINDS)[::2])

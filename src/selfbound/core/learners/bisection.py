@@ -28,7 +28,8 @@ def bisect_worst_outcomes(seen: Outcomes, radius: float, width: float = 0.01) ->
             break
         if e.value is None or d.value is None:
             break
-        found = pair_outcomes(float(e.value) + float(d.value) / 2, float(e.value))
+        joint_error, disagreement = np.array([e.value, d.value]).tolist()
+        found = pair_outcomes(joint_error + disagreement / 2, joint_error)
         low, high = (low, middle) if np.asarray(problem.value) < 0 else (middle, high)
     # The program has no solution when the ball lies wholly past a joint error of ½.
     return found or worst_outcomes(seen, radius)

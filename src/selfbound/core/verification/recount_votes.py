@@ -122,7 +122,7 @@ def _samples(
         if given != shape:
             raise OtherRowsError(f"those votes had the shape {shape}, and these have {given}")
     if fields.fitted_rows:
-        fitting, certifying = _split_again(fields, samples[0], metadata)
+        fitting, certifying = split_again(fields, samples[0], metadata)
         samples, metadata = (
             [samples[0].take(certifying)],
             metadata and metadata.take(certifying, fitting),
@@ -155,7 +155,7 @@ def _in_tie_order(sample: Sample, order: list[str]) -> Sample:
         raise OtherRowsError(f"those had only the labels {order[:10]}") from None
 
 
-def _split_again(fields: Fields, sample: Sample, metadata: Metadata | None) -> tuple[Array, Array]:
+def split_again(fields: Fields, sample: Sample, metadata: Metadata | None) -> tuple[Array, Array]:
     """The rows that fitted the vote and those that certified it, from the seed."""
     size = fields.certificate.subjects.get("count", fields.m)
     rng = np.random.default_rng([fields.seed, 3])

@@ -8,6 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from selfbound.core.certificate import Certificate
+from selfbound.core.verification.fields import Fields
+from selfbound.core.verification.recount_votes import split_again
 from selfbound.core.vote import Vote
 from selfbound.core.votes.sample import Sample
 from selfbound.errors import InputError
@@ -91,13 +94,19 @@ def votes_behind(record: Record, vote: Vote, data: dict[str, Any]) -> Votes:
     same = restated or isclose(vote.risk(votes.test_votes, votes.test_y), risk, abs_tol=1e-9)
     if same and vote.certificate and votes.first_half is None:
         sample = Sample(votes.votes, votes.y, votes.classes, votes.oob_mask, abstain=votes.abstain)
-        same = sample.summary.fingerprints["votes"] == vote.certificate.fingerprints["votes"]
+        same = _are_certified(sample, vote.certificate)
     if not same:
         raise InputError(
             "The voters, grown again, are not those of this result. It was made with "
             f"scikit-learn {record['versions'].get('scikit-learn')}: install that version."
         )
     return votes
+
+
+def _are_certified(sample: Sample, certificate: Certificate) -> bool:
+    if "fitted_rows" in certificate.parameters:  # only a part of the rows certified
+        sample = sample.take(split_again(Fields(certificate), sample, None)[1])
+    return bool(sample.summary.fingerprints["votes"] == certificate.fingerprints["votes"])
 
 
 def votes_on(settings: Tree, data: Any, X: Array) -> Array:
