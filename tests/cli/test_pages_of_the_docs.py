@@ -15,7 +15,7 @@ PAGES = {
     "how-to/gating": {"gate.json": "gate"},
     "how-to/planning": {},
     "how-to/screening": {"by-sex": "by_sex", "model": "model", "cutoff.json": "cutoff"},
-    "how-to/referral": {"model": "model"},
+    "how-to/referral": {"model": "certificate"},
     "how-to/monitoring": {"model": "model"},
     "tutorials/practitioner": {"model": "certificate"},
 }

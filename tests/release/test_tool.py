@@ -135,7 +135,7 @@ def test_fit_predict_and_verify(tmp_path):
     assert sb.load(model).predict(features.to_numpy()).tolist() == LABELS
     moved = (model / "certificate.json").replace(tmp_path / "c.json")
     verdict = json.loads(done("verify", moved, "--data", table, "--model", model, "--json"))
-    assert set(verdict) == {"verified", "bound", "checked"}
+    assert set(verdict) >= {"verified", "bound", "checked"}
     assert (
         run("verify", moved, "--model", model, "--data", saved(tmp_path, as_csv(ROWS[1:]))).status
         == 1

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from scipy.optimize import nnls
-from support.certificates import KINDS, issued, resealed, with_value
+from support.certificates import KINDS, issued, noisy_votes, resealed, with_value
 
 import selfbound as sb
 from selfbound.core.bounds.counting import holdout, single_draw
