@@ -13,6 +13,8 @@ myst_enable_extensions = ["dollarmath"]
 myst_heading_anchors = 4
 autodoc_typehints = "none"  # the docstrings give the types in words
 autodoc_member_order = "bysource"
+# scikit-learn adds these to every estimator, with links into its own manual.
+autodoc_default_options = {"exclude-members": "set_fit_request, set_score_request"}
 autosummary_generate = False
 napoleon_use_ivar = True
 napoleon_use_rtype = False
