@@ -1,5 +1,8 @@
 """Each kind of dependence is found where it does harm, and not in tables that resemble it."""
 
+import runpy
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -171,6 +174,13 @@ def test_real_effects_of_a_category_or_a_count_are_no_finding():
     score = 3 * rng.normal(size=14)[region] + (age - 50) / 5 + rng.logistic(size=1000)
     X = pd.DataFrame({"region": region.astype(str), "age": age, "x": rng.normal(size=1000)})
     assert find(X, score > 0) is None
+
+
+@pytest.mark.parametrize("seed", [313, 441])
+def test_a_shift_in_the_classes_shares_between_folds_is_no_finding(seed):
+    """In these tables a category of 12 values has a strong effect, and nothing else tells it."""
+    script = runpy.run_path(Path(__file__).parents[2] / "scripts/measure_guards.py")
+    assert find(*script["independent_table"](seed)) is None
 
 
 def test_odd_cells_are_passed_over():

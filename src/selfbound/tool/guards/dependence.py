@@ -215,6 +215,8 @@ class _Table:
             return None
         # A column with few values may have any effect on the label, unless it settles it.
         is_id = is_pure or (n_units >= signs.MANY_VALUES and repeats.strength > 0)
+        if repeats.in_outcome_alone and not is_id:
+            return None  # holding out whole values would only shift the classes' shares
         name = column.title
         kind, alike = "subjects", f"{self.noun.capitalize()} with the same {name} are alike"
         if column.kind == "date" and self.times is None:

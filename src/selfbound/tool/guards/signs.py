@@ -36,6 +36,7 @@ class Repeats:
     column: Column
     strength: float  # 0 if only its counts are too even for chance
     by_prefix: bool = False
+    in_outcome_alone: bool = False  # neither the other columns nor the counts show anything
 
 
 def repeating_columns(
@@ -70,8 +71,11 @@ def repeating_columns(
             agrees = outcome[own] == outcome[[same, following]]
             gains.append(1.0 * agrees[0] - agrees[1])
         strength = sum(map(_clear_mean, gains))
-        if strength or (column.is_whole and _is_too_even((prefixes or column).values)):
-            found.append(Repeats(prefixes or column, strength, prefixes is not None))
+        shows = _clear_mean(gains[0]) or (
+            column.is_whole and _is_too_even((prefixes or column).values)
+        )
+        if strength or shows:
+            found.append(Repeats(prefixes or column, strength, prefixes is not None, not shows))
     return sorted(found, key=lambda repeats: -repeats.strength - 0.3 * repeats.column.is_whole)
 
 
