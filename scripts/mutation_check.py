@@ -86,7 +86,7 @@ def verdict(copy: Path, fault: Fault) -> tuple[str, str]:
         return "SURVIVED", ""
     failure = re.search(r"^FAILED tests/(.*)", output, re.M)
     if status != 1 or not failure or CRASH.search(failure[1]):
-        return "BROKEN", output[-500:]
+        return "BROKEN", failure[1] if failure else output[-500:]
     return "caught", failure[1].split(" - ")[0]
 
 

@@ -51,7 +51,6 @@ grids:
         trial: given
         options: {method: biggs_guedj_plus}
         populations: ${experiment.hardest}
-      - {case: "certify_model, each class", trial: per_class}
 
   costly:
     <<: *grid
@@ -158,6 +157,7 @@ grids:
         options: {voters: forest}
         populations: [coin_flips, ten_classes]
       - {case: "classifier, a list", options: {voters: list}}
+      - {case: "certify_model, each class", trial: per_class, populations: [coin_flips, ten_classes]}
       - case: classifier, out of bag
         options: {voters: forest, out_of_bag: true}
         populations: [real_task]
@@ -202,7 +202,7 @@ grids:
       - {case: unanswered rows left out, trial: unanswered_rows_left_out, populations: [shy_judges]}
       - {case: regions grown on the certifying rows, trial: regions_saw_the_rows}
       - {case: halves swapped, trial: halves_swapped, populations: [near_ties]}
-      - {case: voters trained on the certifying rows, trial: voters_saw_the_rows}
+      - {case: voters trained on the certifying rows, trial: voters_saw_the_rows, redraws: 30}
 
   # Wrong too, but too slightly or too loosely to be caught for sure. They do not affect the verdict.
   blind_spots:

@@ -91,7 +91,7 @@ def test_a_failed_audit_fails_its_job_and_keeps_its_report(tmp_path, method, fau
     page.write(results, [tmp_path / "report.html"])
     html = (tmp_path / "report.html").read_text(encoding="utf-8")
     assert "The audit failed" in html and "<a>" not in html
-    with pytest.raises(SystemExit, match=complaint):
+    with pytest.raises(ValueError, match=complaint):
         verdict.write(results, [tmp_path / "verdict.txt"])
     assert not (tmp_path / "verdict.txt").exists()
 
@@ -108,7 +108,7 @@ def test_six_redraws_that_are_all_violated_are_inconclusive(tmp_path):
     results = Results(tmp_path, records, "audit", [], {"false_alarm": 0.01})
     page.write(results, [tmp_path / "report.html"])
     assert "INCONCLUSIVE" in (tmp_path / "methods.md").read_text(encoding="utf-8")
-    with pytest.raises(SystemExit, match="The audit is inconclusive"):
+    with pytest.raises(ValueError, match="The audit is inconclusive"):
         verdict.write(results, [tmp_path / "verdict.txt"])
 
 

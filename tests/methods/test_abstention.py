@@ -201,7 +201,8 @@ def test_without_classes_every_unanswered_row_is_an_error(algorithm):
     assert listed.predict([["eggs"], [""]]).tolist() == ["eggs", "ham"]
 
     certificate = sb.learn(rules, y, algorithm, abstain="").certificate
-    assert certificate.statistics["errors"] == 50 == certificate.abstention["unanswered_errors"]
+    assert certificate.statistics["errors"] == 50
+    assert certificate.abstention.get("unanswered_errors") == 50
     assert "list the classes" in str(sb.verify(certificate, rules, y).certificate)
 
 

@@ -17,7 +17,7 @@ grids:
   dependent_rows_faults:
     <<: *grid
     label: faults
-    settings: {<<: *settings, redraws: "${experiment.costly_faults}"}
+    settings: {<<: *settings, redraws: 30} # they fail nearly always
     cases:
       - case: dependent rows stated to be independent
         options: {voters: forest, assume_independent: true}
