@@ -35,7 +35,7 @@ from selfbound.experiments.locations import ENVIRONMENT, PAPER_RULES, rule_of
 from selfbound.experiments.results.records import versions
 from selfbound.experiments.workflow import ASKED
 from selfbound.experiments.workflow.graph import Graph, Job, Params
-from selfbound.files import write_text
+from selfbound.files import replacing, write_text
 
 InputFunction = Callable[[Any], list[str]]
 
@@ -86,6 +86,7 @@ class Planner:
         self._keys = Keys(self.data, {"conda": content_hash(ENVIRONMENT)} if self._conda else None)
         self._graph = Graph(self._keys)
         SCRATCH.mkdir(parents=True, exist_ok=True)
+        _name_python_plainly()
         self._newest = SCRATCH / f"settings-or-code-changed-{uuid.uuid4().hex[:8]}"
         self._newest.touch()
         atexit.register(self._newest.absolute().unlink, missing_ok=True)
@@ -303,6 +304,16 @@ def _download_log(parsed: Path) -> Path:
 
 def _description(output: str) -> Path:
     return SCRATCH / "jobs" / f"{digest(output)}.json"
+
+
+def _name_python_plainly() -> None:
+    """Snakemake puts ``sys.executable`` into shell commands unquoted, so a space would split it."""
+    if (quoted := shlex.quote(sys.executable)) != sys.executable:
+        launcher = SCRATCH / f"python-{digest(sys.executable)}"
+        with replacing(launcher) as scratch:
+            scratch.write_text(f'#!/bin/sh\nexec {quoted} "$@"\n', encoding="utf-8")
+            scratch.chmod(0o755)
+        sys.executable = str(launcher)
 
 
 def _config_folders(folder: str | None) -> list[Path]:
