@@ -13,6 +13,14 @@ ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").rglob("*.md"))]
 SOURCE = Path(selfbound.__file__).parent
 
+# Every other example must run after a plain install.
+NEED_THE_EXTRA = {"bounds.md", "pipeline.md", "researcher.md", "torch.md", "experiments", "torch"}
+
+
+def skip_without_the_extra(*names):
+    if NEED_THE_EXTRA.intersection(names):
+        pytest.importorskip("torch")
+
 
 def text(page):
     return page.read_text(encoding="utf-8")
@@ -24,6 +32,7 @@ def examples(page):
 
 @pytest.mark.parametrize("page", [page for page in PAGES if examples(page)], ids=lambda p: p.name)
 def test_examples_run(page, tmp_path, monkeypatch):
+    skip_without_the_extra(page.name)
     monkeypatch.chdir(tmp_path)
     namespace = {"__name__": "__main__"}
     for example in examples(page):
@@ -36,6 +45,7 @@ def test_examples_run(page, tmp_path, monkeypatch):
 )
 def test_docstring_examples_run(path):
     name = ".".join(path.relative_to(SOURCE.parent).with_suffix("").parts)
+    skip_without_the_extra(*name.split("."))
     failed, attempted = doctest.testmod(importlib.import_module(name), optionflags=doctest.ELLIPSIS)
     assert (failed, attempted > 0) == (0, True)
 
@@ -57,6 +67,7 @@ def test_links_lead_somewhere(page):
     ("name", "page"), [("selfbound", "api.md"), ("selfbound.torch", "torch.md")]
 )
 def test_every_public_name_is_in_the_manual(name, page):
+    skip_without_the_extra(page)
     listed = re.findall(r"`(\w+)`", text(ROOT / "docs" / "reference" / page))
     assert set(importlib.import_module(name).__all__) - {"__version__"} <= set(listed)
 

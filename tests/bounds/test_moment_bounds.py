@@ -8,7 +8,6 @@ from scipy.special import rel_entr
 from support.votes import slopes_by_differences
 
 from selfbound.core.bounds import barrier, cbound, markov
-from selfbound.core.learners.bisection import bisect_worst_outcomes
 
 BOUNDS = [markov.first_order, markov.tandem, cbound.mcallester, cbound.seeger, cbound.lacasse]
 REFERENCE = {
@@ -97,6 +96,9 @@ def test_lacasse_is_the_supremum_of_its_definition(e, d, kl, m):
     ("r", "e", "m"), [(0.18, 0.08, 2000), (0.08, 0.03, 150), (0.02, 0.004, 664)]
 )
 def test_the_papers_bisection_finds_the_closed_forms_worst_case(r, e, m):
+    pytest.importorskip("cvxpy")
+    from selfbound.core.learners.bisection import bisect_worst_outcomes
+
     seen, radius = cbound.pair_outcomes(r, e), cbound.lacasse_radius(0.3, m, 0.05)
     worst = cbound.worst_outcomes(seen, radius)
     assert bisect_worst_outcomes(seen, radius) == pytest.approx(worst, abs=2e-3)

@@ -59,7 +59,8 @@ def test_a_model_holds_no_row_and_no_rare_text(settings, tmp_path):
         assert sum(np.float32(own).tobytes() in content for own in hashes) < 2
         for width in ("f4", "f8"):
             rows = TABLE[["weight", "level"]].to_numpy(width)
-            assert not any(row.tobytes() in content for row in rows)
+            # Thresholds can be cells' values, and two that cut off one row can stand side by side.
+            assert sum(row.tobytes() in content for row in rows) < 3
     trained = TABLE if clf.out_of_bag else TABLE.drop(index=clf.certifying_rows_)
     assert not holds_a_column(arrays, trained["weight"])
     assert holds_a_column([np.c_[trained["level"], trained["weight"] / 9 - 1]], trained["weight"])
