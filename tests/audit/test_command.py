@@ -51,10 +51,8 @@ def test_a_false_bound_is_refuted_and_the_saved_population_refutes_it_again(keys
     assert evidence in capsys.readouterr().out
 
 
-@pytest.mark.parametrize(
-    "name",
-    ["tandem", *(pytest.param(n, marks=pytest.mark.slow) for n in ("first_order", "seeger"))],
-)
+@pytest.mark.parametrize("name", ["first_order", "tandem", "seeger"])
+@pytest.mark.slow
 def test_a_true_bound_holds_and_is_refuted_below_the_factor_that_it_reports(name, audit):
     status, printed = audit(f"bound: {HERE}.{name}")
     factor = float(re.search(r"own: holds\. .* Scaled down to ([\d.]+) times", printed)[1])
@@ -64,6 +62,7 @@ def test_a_true_bound_holds_and_is_refuted_below_the_factor_that_it_reports(name
         assert audit(f"bound: {HERE}.tandem, options: {{factor: {4 * factor}}}")[0] == 3
 
 
+@pytest.mark.slow
 def test_a_learner_that_keeps_the_lowest_of_many_certificates_is_refuted(audit):
     assert audit(f"learn: {HERE}.lowest_of_many")[0] == 3
 
@@ -80,6 +79,7 @@ def test_a_method_of_the_library_holds_also_as_the_best_of_several(audit):
         (f"learn: {HERE}.fussy", [], "failed on coin_flips"),
     ],
 )
+@pytest.mark.slow
 def test_an_audit_that_could_not_have_refuted_is_inconclusive(keys, words, reason, audit):
     status, printed = audit(keys, *words)
     assert status == 4 and reason in printed

@@ -42,6 +42,7 @@ def refit(model, *flags):
 
 @pytest.mark.parametrize("dies", [False, True], ids=["interrupted", "killed"])
 @pytest.mark.parametrize("step", range(5))
+@pytest.mark.slow
 def test_a_replacement_that_is_cut_short_leaves_a_whole_model(model, monkeypatch, step, dies):
     renames, rename = [], Path.replace
 

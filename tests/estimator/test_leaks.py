@@ -21,6 +21,7 @@ from support.rows import mixed_table, noisy_rows
 
 import selfbound as sb
 from selfbound.errors import InputError
+from selfbound.tool.ensembles.out_of_bag import random_splits_see_all_gaps
 
 FOREST = RandomForestClassifier(6, random_state=0)
 BAGGED = [
@@ -145,6 +146,8 @@ def test_frozen_voters_refuse_their_training_rows_unless_overridden():
 
 @pytest.mark.parametrize("forest", BAGGED)
 def test_a_tree_does_not_depend_on_its_out_of_bag_rows(forest):
+    if isinstance(forest, ExtraTreesClassifier) and random_splits_see_all_gaps():
+        pytest.skip("with this scikit-learn, such trees are refused on a table with gaps")
     (table, labels), (other, _) = mixed_table(150), mixed_table(150, seed=1)
     labels[::7] = "no"
     first = fit(table, labels, forest, out_of_bag=True, algorithm="first_order")

@@ -36,6 +36,7 @@ def shortened(settings):
 
 
 @pytest.mark.parametrize("name", ["followups", "followups_as_published", "study", "beyond"])
+@pytest.mark.slow
 def test_every_kind_of_fit_beats_chance(name):
     kinds = kinds_of_fit(name)
     assert kinds

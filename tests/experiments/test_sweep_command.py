@@ -97,6 +97,7 @@ def interrupt_at(seed, monkeypatch):
 
 
 @pytest.mark.parametrize("killed", [False, True])
+@pytest.mark.slow
 def test_a_stopped_sweep_is_partial_and_loses_no_earlier_result(killed, folder, monkeypatch):
     assert selfbound_run("-m seed=3,4 hydra.sweep.dir=out") == 0
     extended = "-m seed=range(5) hydra.sweep.dir=out"

@@ -91,8 +91,6 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def say(message: str) -> None:
     """Tell the user something, on standard error: standard output is for results."""
-    if sys.stderr is None:  # closed, and print would fall back on standard output
-        return
     try:
         with progress.paused():
             print(f"selfbound: {visible_text(message)}", file=sys.stderr, flush=True)
@@ -116,6 +114,8 @@ def _occupy_closed_streams() -> None:
     while (number := os.open(os.devnull, os.O_RDWR)) <= 2:
         pass
     os.close(number)
+    # Libraries write there without asking whether it is open.
+    sys.stderr = sys.stderr or open(2, "w", encoding="utf-8", closefd=False)  # noqa: SIM115
 
 
 def _discard(stream: TextIO | None) -> None:

@@ -107,9 +107,7 @@ def as_pandas(X: Any) -> pd.DataFrame:
     if isinstance(X, np.ndarray):
         return pd.DataFrame(X, copy=False)
     if isinstance(X, pa.Table):
-        columns = list(map(_signed, X.columns))
-        fields = [own.with_type(column.type) for own, column in zip(X.schema, columns, strict=True)]
-        return pa.table(columns, schema=pa.schema(fields, X.schema.metadata)).to_pandas()
+        return with_signed_codes(X).to_pandas()
     if not isinstance(X, pd.DataFrame):
         return as_pandas(nw.from_native(X, eager_only=True).to_arrow())
     X = X.copy(deep=False)
@@ -117,6 +115,12 @@ def as_pandas(X: Any) -> pd.DataFrame:
         if isinstance(dtype, pd.ArrowDtype):
             X.isetitem(j, _signed(pa.array(X.iloc[:, j])).to_pandas().set_axis(X.index))
     return X
+
+
+def with_signed_codes(table: pa.Table) -> pa.Table:
+    columns = list(map(_signed, table.columns))
+    fields = [own.with_type(column.type) for own, column in zip(table.schema, columns, strict=True)]
+    return pa.table(columns, schema=pa.schema(fields, table.schema.metadata))
 
 
 def _signed(column: Any) -> Any:

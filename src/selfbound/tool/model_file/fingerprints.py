@@ -14,7 +14,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from scipy import sparse
+
+from selfbound.tool.columns.inputs import with_signed_codes
 
 # Whether two of these are one object can change with saving, so each is read every time.
 _SHARED_BY_CHANCE = (list, tuple, dict, set, frozenset, np.ndarray, np.dtype, type)
@@ -62,6 +65,7 @@ def _columns(X: Any) -> list[Any]:
         return [np.array(X.shape), X.indptr, X.indices, X.data]
     if isinstance(X, pd.DataFrame):
         return [column.to_numpy() for _, column in X.items()]
+    X = with_signed_codes(X) if isinstance(X, pa.Table) else X
     table = np.array(X, dtype=object) if isinstance(X, list | tuple) else np.asarray(X)
     return list(table.reshape(len(table), -1).T)
 
