@@ -23,6 +23,7 @@ STATED = {"assume_independent": True}
         ),
     ],
 )
+@pytest.mark.slow
 def test_a_fault_in_the_claims_is_caught(population, honest, options, faulty, fault):
     def violations(trial, options):
         settings = {"case": "", "populations": [population], "seed": 0, "redraws": 20}

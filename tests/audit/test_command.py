@@ -42,6 +42,7 @@ def audit(tmp_path, monkeypatch, capsys):
         f"bound: {HERE}.lucky_voters",
     ],
 )
+@pytest.mark.slow
 def test_a_false_bound_is_refuted_and_the_saved_population_refutes_it_again(keys, audit, capsys):
     status, printed = audit(keys)
     [evidence] = re.findall(r"^own: refuted\. .*", printed, re.M)

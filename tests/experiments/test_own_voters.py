@@ -359,6 +359,7 @@ def test_trees_and_an_estimator_share_a_table(data, tmp_path):
     assert Fits.of(Results(tmp_path, records, "both", [])).settings() == ["voters"]
 
 
+@pytest.mark.slow
 def test_the_default_voters_import_no_other_family():
     program = (
         "import sys; from support import pipeline; import selfbound.experiments.voters.growing;"

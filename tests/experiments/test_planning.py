@@ -21,6 +21,7 @@ def keys(planned):
 
 
 @pytest.mark.parametrize("name", pipeline.configs().files.names("experiment"))
+@pytest.mark.slow
 def test_every_experiment_can_be_planned(name):
     assert plan(name).rows
 

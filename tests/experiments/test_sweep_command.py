@@ -69,12 +69,14 @@ def test_a_setting_that_would_do_nothing_is_refused(words, named, capsys):
     assert named in capsys.readouterr().err
 
 
+@pytest.mark.slow
 def test_a_sweep_over_algorithms_needs_one_fit_that_reads_each_setting(capsys):
     assert selfbound_run("-m algorithm.method=tandem", "holdout,sparse") == 2
     assert "algorithm.method had no effect on any fit" in capsys.readouterr().err
     assert selfbound_run("-m algorithm.solver=exact,paper algorithm.paper.steps=2", "seeger") == 0
 
 
+@pytest.mark.slow
 def test_a_folder_takes_a_sweep_that_repeats_or_extends_its_own_and_no_other(folder, capsys):
     assert selfbound_run("-m seed=0,1 hydra.sweep.dir=out") == 0
     assert main(["report", "out"]) == 0
@@ -165,6 +167,7 @@ TABLES = {
         ("dataset.path=t", ["a", "b é[1]", "c"]),
     ],
 )
+@pytest.mark.slow
 def test_a_folder_or_a_pattern_gives_a_task_for_each_table_as_in_a_grid(words, tasks, folder):
     write(folder, TABLES)
     assert selfbound_run(f"{words} dataset=csv hydra.sweep.dir=out hydra.run.dir=out") == 0
@@ -199,6 +202,7 @@ def test_a_sweep_selects_too_and_leads_back_to_the_chosen_votes(capsys):
     assert main(["verify", "out", "--votes"]) == 0
 
 
+@pytest.mark.slow
 def test_jobs_that_share_a_folder_keep_all_their_rows():
     assert selfbound_run("-m seed=0,1,2 hydra.sweep.subdir=. hydra.sweep.dir=out") == 0
     assert len(pd.read_csv("out/results.csv")) == len(load_results("out").table) == 3
@@ -246,6 +250,7 @@ GRID = "grids: {main: {datasets: [moons], voters: [stumps], algorithms: [%s]}}\n
         "name: ${hydra:runtime.choices.dataset}\nlearn: holdout",
     ],
 )
+@pytest.mark.slow
 def test_a_file_means_the_same_in_run_and_in_reproduce(content, folder):
     write(folder, {"mine/algorithm/own.yaml": content, "mine/experiment/mine.yaml": GRID % "own"})
     assert selfbound_run("voters.thresholds=10 hydra.run.dir=out --config-dir mine", "own") == 0

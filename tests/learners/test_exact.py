@@ -37,6 +37,7 @@ def best_of_restarts(bound, votes, y, prior, restarts=50):
 
 @pytest.mark.parametrize("name", BOUNDS)
 @pytest.mark.parametrize(("seed", "rows", "voters"), [(0, 40, 60), (1, 250, 12), (2, 900, 25)])
+@pytest.mark.slow
 def test_is_never_above_random_restarts_or_the_published_solver(name, seed, rows, voters):
     skip_without_extra(name, "paper")
     votes, y = noisy_votes(seed, rows, voters, rates=(0.02, 0.5), shared=0.3 * seed)

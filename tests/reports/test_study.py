@@ -63,6 +63,7 @@ def test_the_study_covers_every_method_with_a_certificate_on_trees():
 @pytest.mark.parametrize(
     "grids", [["methods", "published", "delta"], pytest.param(["delta"], marks=pytest.mark.slow)]
 )
+@pytest.mark.slow
 def test_a_partial_study_writes_exactly_the_files_that_it_declares(tmp_path, grids):
     fits = [
         record(
