@@ -101,6 +101,10 @@ def rows_of(markdown):
 
 def test_the_readmes_rows_are_those_of_table_1():
     whole = rows_of(home_of("docs/background/paper.md#table-1"))
-    shown = {task: row for task, row in rows_of(text(PAGES[0])).items() if row[0][0].isdigit()}
+    shown = {
+        task: row
+        for task, row in rows_of(text(PAGES[0]).replace(" of all 16", "")).items()
+        if row[0][0].isdigit()
+    }
     assert len(shown) > 2
     assert shown == {task: whole[task][4:6] + whole[task][10:] for task in shown}

@@ -22,9 +22,7 @@ from selfbound.files import write_text
 
 _PUBLISHED_KEYS = ("fingerprint", "urls", "files", "folder", "layout", "openml", "package")
 _COMPRESSED = r"(?i:\.(gz|bz2|xz|zip))?$"
-_TABLE = re.compile(
-    rf"(?i:\.(csv|tsv|xls[xm]|parquet|pq|feather|arff|npz|svm|libsvm)){_COMPRESSED}"
-)
+_TABLE = re.compile(rf"(?i:\.(csv|tsv|xls[xm]|parquet|pq|arff|npz|svm|libsvm)){_COMPRESSED}")
 
 
 def load_task(dataset: Dataset, seed: int, data: Data) -> Task:

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from selfbound.tool.columns import ReadOptions, Roles, Schema
     from selfbound.tool.files.grid import Grid
 
-TABLE_HELP = "a CSV, TSV, Excel (.xlsx) or Parquet file; - for standard input"
+TABLE_HELP = "a CSV, TSV, Excel (.xlsx), Parquet or ARFF file; - for standard input"
 # The flags that a page may repeat. Others can hold a path or a cell of the table.
 SHARED_SETTINGS = (
     *("target", "delta", "seed", "group", "time", "by"),
