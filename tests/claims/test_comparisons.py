@@ -94,6 +94,8 @@ def test_stacked_compares_on_its_certifying_rows_alone():
         (X[:, 0], "scores"),
         (2 * SAID[:, 0] - 1, "Code both the same way"),
         (np.array(["no", "yes"])[SAID[:, 0]], "Code both the same way"),
+        (np.array(["unsure", *np.array(["no", "yes"])[SAID[1:, 0]]]), "Code both the same way"),
+        (np.append(7, 2 * SAID[1:, 0] - 1), "Code both the same way"),
         (np.where(Y, np.nan, 0), "missing"),
         (pd.Series(SAID[:, 0])[::-1], "another order"),
     ],

@@ -56,6 +56,16 @@ def test_a_subject_enters_once_in_the_order_of_first_rows():
         sb.monitor(certificate, [0] * 9, said)
 
 
+@pytest.mark.parametrize(("usual", "alarm"), [(0.05, False), (0.2, True)])
+def test_a_shuffle_that_brings_large_subjects_first_changes_no_verdict(usual, alarm):
+    rng = np.random.default_rng(0)
+    is_large = rng.random(1000) < 0.1
+    groups = rng.permutation(np.repeat(np.arange(1000), np.where(is_large, 30, 1)))
+    wrong = rng.random(len(groups)) < np.where(is_large, 0.5, usual)[groups]
+    certificate = certified(0.115, subjects={"count": 2000})
+    assert sb.monitor(certificate, wrong * 0, wrong * 1, groups).alarm == alarm
+
+
 def test_several_claims_share_alpha_and_a_missed_rare_class_alarms():
     y = np.arange(2000) % 20 == 0
     certificate = sb.certify((y ^ (np.arange(2000) % 20 == 1))[:, None], y, positive=True)

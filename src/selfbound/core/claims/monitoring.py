@@ -225,7 +225,7 @@ def watch(
         outputs = replace(outputs, answered=_flags(answers, "answers", len(y_true))[rows])
     sample, subgroups = HeldOut(outputs, truth, metadata), _matched(certificate, metadata)
 
-    watched = []
+    watched, orders = [], _orders(metadata.units)
     for claim in claims:
         included, failed = sample.outcomes(claim["quantity"], certificate.question.get("positive"))
         for column, value in claim["where"].items():
@@ -234,9 +234,11 @@ def watch(
             else:
                 own = subgroups[column]
                 included = included & (own.codes == own.values.index(value))
-        watched.append(
-            _verdict(claim, *_in_order(included, failed, metadata.units), alpha, len(claims))
+        verdicts = (
+            _verdict(claim, *_in_order(included, failed, metadata.units, order), alpha, len(claims))
+            for order in orders
         )
+        watched.append(min(verdicts, key=lambda verdict: verdict["evidence"]))
     at = min((entry["at"] for entry in watched if entry["alarm"]), default=None)
     return Monitoring(
         alarm=at is not None,
@@ -300,9 +302,19 @@ def _verdict(
     }
 
 
-def _in_order(included: Array, failed: Array, units: Array) -> tuple[Array, Array]:
-    """Each unit's rate, in the order of first rows, and the rows seen once it is complete."""
-    order = np.argsort(np.unique(units, return_index=True)[1])
+def _orders(units: Array) -> list[Array]:
+    """The units by their first row, and where that differs, by a random one of their rows.
+
+    The first is blind to a subject's size in a log of enrolment, the second in a shuffled file.
+    """
+    shuffled = np.argsort(np.random.default_rng(0).random(len(units)))
+    first = np.argsort(np.unique(units, return_index=True)[1])
+    drawn = np.argsort(shuffled[np.unique(units[shuffled], return_index=True)[1]])
+    return [first] if np.array_equal(first, drawn) else [first, drawn]
+
+
+def _in_order(included: Array, failed: Array, units: Array, order: Array) -> tuple[Array, Array]:
+    """Each unit's rate, and the rows seen once it is complete."""
     ends = len(units) - np.unique(units[::-1], return_index=True)[1]
     sizes, failures = (np.bincount(units, rows)[order] for rows in (included, included * failed))
     seen = np.maximum.accumulate(ends[order])

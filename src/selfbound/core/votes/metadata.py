@@ -131,10 +131,11 @@ class Metadata:
             # Labels in another coding would all count as errors, and flatter the new model.
             if fractions(strange):
                 raise scores_error("against", fractions(strange))
-            if len(set(places) - {-1}) < len(classes) and len(labels) <= len(classes):
+            if len(set(places) - {-1}) < len(classes):
                 raise InputError(
                     f"The model to compare with predicts {strange[0]!r:.40}, but the labels are "
-                    f"{classes[:10]}. Code both the same way."
+                    f"{classes[:10]}. Code both the same way, and in place of an answer that is "
+                    "no class, give a wrong label."
                 )
         return np.asarray(places[codes])
 
