@@ -12,6 +12,7 @@ false_alarm: 0.01  # the chance that the audit fails although every certificate 
 # Redraws of the sample for each method, population and delta.
 cheap: 1000
 costly: 200
+costliest: 100 # whole fits of the default classifier on dependent rows
 cheap_faults: 1000
 costly_faults: 200
 

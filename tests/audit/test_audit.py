@@ -114,7 +114,7 @@ def test_six_redraws_that_are_all_violated_are_inconclusive(tmp_path):
 
 @pytest.mark.slow
 def test_the_short_audit_passes_and_catches_every_fault(tmp_path):
-    short = ["deltas=[0.5]", "cheap=100", "costly=15"]
+    short = ["deltas=[0.5]", "cheap=100", "costly=15", "costliest=15"]
     command = [sys.executable, "-m", "selfbound", "reproduce", "audit", "--cores", "2", *short]
     run = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert run.returncode == 0, run.stderr[-3000:]

@@ -7,7 +7,7 @@ grids:
     job_per: [delta]
     settings: &settings
       trial: from_table
-      redraws: ${experiment.costly}
+      redraws: ${experiment.costliest}
       seed: ${experiment.seed}
     cases:
       - {case: "classifier, undeclared subjects", populations: [close_visits, loose_visits]}
