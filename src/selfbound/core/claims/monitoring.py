@@ -234,9 +234,11 @@ def watch(
             else:
                 own = subgroups[column]
                 included = included & (own.codes == own.values.index(value))
+        sizes = np.bincount(metadata.units, included)
+        failures = np.bincount(metadata.units, included * failed)
         verdicts = (
-            _verdict(claim, *_in_order(included, failed, metadata.units, order), alpha, len(claims))
-            for order in orders
+            _verdict(claim, *_in_order(sizes, failures, order, seen), alpha, len(claims))
+            for order, seen in orders
         )
         watched.append(min(verdicts, key=lambda verdict: verdict["evidence"]))
     at = min((entry["at"] for entry in watched if entry["alarm"]), default=None)
@@ -302,22 +304,23 @@ def _verdict(
     }
 
 
-def _orders(units: Array) -> list[Array]:
+def _orders(units: Array) -> list[tuple[Array, Array]]:
     """The units by their first row, and where that differs, by a random one of their rows.
 
     The first is blind to a subject's size in a log of enrolment, the second in a shuffled file.
+    Each order comes with the number of rows seen once each of its units is complete.
     """
     shuffled = np.argsort(np.random.default_rng(0).random(len(units)))
     first = np.argsort(np.unique(units, return_index=True)[1])
     drawn = np.argsort(shuffled[np.unique(units[shuffled], return_index=True)[1]])
-    return [first] if np.array_equal(first, drawn) else [first, drawn]
-
-
-def _in_order(included: Array, failed: Array, units: Array, order: Array) -> tuple[Array, Array]:
-    """Each unit's rate, and the rows seen once it is complete."""
+    orders = [first] if np.array_equal(first, drawn) else [first, drawn]
     ends = len(units) - np.unique(units[::-1], return_index=True)[1]
-    sizes, failures = (np.bincount(units, rows)[order] for rows in (included, included * failed))
-    seen = np.maximum.accumulate(ends[order])
+    return [(order, np.maximum.accumulate(ends[order])) for order in orders]
+
+
+def _in_order(sizes: Array, failures: Array, order: Array, seen: Array) -> tuple[Array, Array]:
+    """The rates of the units that bear on a claim, and the rows seen by then."""
+    sizes, failures = sizes[order], failures[order]
     return failures[sizes > 0] / sizes[sizes > 0], seen[sizes > 0]
 
 
